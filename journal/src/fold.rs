@@ -1,0 +1,411 @@
+//! Folds events into a [`RunState`], and rejects those that cannot have happened.
+//!
+//! A live run, `inspect` and `recover` all pass through [`RunState::apply`].
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use crate::{
+    Benchmark, BenchmarkId, BenchmarkState, Binding, Entry, Epoch, Event, Group, Held, Layout, LeftBehind,
+    Outcome, Phase, Resource, ResourceId, RunState, Scope, Side, SideId, SideState, Status, Step, Task,
+    TaskResult, Timestamp,
+};
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("impossible event: {0}")]
+pub struct Impossible(pub &'static str);
+
+type Folded = Result<(), Impossible>;
+
+fn require(condition: bool, otherwise: &'static str) -> Folded {
+    if condition { Ok(()) } else { Err(Impossible(otherwise)) }
+}
+
+impl RunState {
+    /// The state after a run's first entry.
+    pub fn begin(entry: Entry) -> Result<Self, Impossible> {
+        let Event::Created(origin, mut plan) = entry.event else {
+            return Err(Impossible("the run was never created"));
+        };
+        let (sides, benchmarks) = (std::mem::take(&mut plan.sides), std::mem::take(&mut plan.benchmarks));
+        let groups = std::mem::take(&mut plan.groups);
+        let mut state = Self {
+            origin: *origin,
+            plan: plan.into(),
+            phase: Phase::Created,
+            timeline: vec![(Phase::Created, entry.at)],
+            last_event: entry.at,
+            supervision: None,
+            epochs: Vec::new(),
+            resources: Vec::new(),
+            sides: Vec::new(),
+            benchmarks: Vec::new(),
+            hook_made: BTreeSet::new(),
+            group: 0,
+            scope: None,
+            concluding: None,
+            arrears: Vec::new(),
+            batches: 0,
+            in_flight: None,
+            cut_off: None,
+            shell_starts: Vec::new(),
+            discarded_rounds: 0,
+            judgements: BTreeMap::new(),
+            probes: Vec::new(),
+            finding: None,
+            weather: Vec::new(),
+            caveats: Vec::new(),
+            stop: None,
+            settlement: None,
+            rejections: Vec::new(),
+            status: None,
+        };
+        state.extend(sides, benchmarks, groups)?;
+        Ok(state)
+    }
+
+    /// Folds in one more entry. A rejected entry leaves the state as it was.
+    pub fn apply(&mut self, Entry { at, event }: Entry) -> Folded {
+        self.check(&event)?;
+        match event {
+            Event::Created(..) => return Err(Impossible("the run was created twice")),
+            Event::Supervised(supervision) => self.supervision = Some(supervision),
+            Event::Resumed => self.reopen(at),
+            Event::EpochStarted(containment) => self.epochs.push(Epoch { started: at, containment }),
+            Event::Entered(phase) => self.enter(phase, at),
+            Event::Acquired(resource) => self.resources.push(Held { resource, released: false }),
+            Event::Released(id) => self.release(id),
+            Event::BatchStarted { id, tasks } => (self.batches, self.in_flight) = (id, Some(tasks)),
+            Event::BatchFinished { outcomes, .. } => {
+                self.in_flight = None;
+                for outcome in outcomes {
+                    self.absorb(outcome);
+                }
+            }
+            Event::Built { side, artifacts: Ok(artifacts) } => {
+                (self.sides[side].ready, self.sides[side].checked) = (true, false);
+                self.sides[side].artifacts = Some(artifacts);
+            }
+            Event::Built { side, artifacts: Err(failure) } => {
+                self.sides[side].failure = Some((Task::Build(side), failure))
+            }
+            Event::Bound(id, binding) => self.bind(id, binding),
+            Event::ScopeOpened(members) => self.open_scope(members),
+            Event::ScopeClosed => self.close_scope(),
+            Event::Enough(id) => self.benchmarks[id].enough = true,
+            Event::Judged(judgement) => drop(self.judgements.insert(judgement.pair, judgement)),
+            Event::GroupFinished => self.group += 1,
+            Event::Extended { sides, benchmarks, group, probe } => {
+                self.extend(sides, benchmarks, vec![group])?;
+                self.probes.push(probe);
+            }
+            Event::Found(finding) => self.finding = Some(finding),
+            Event::Observed(weather) => self.weather.push(*weather),
+            Event::Noted(caveat) => self.caveats.push(caveat),
+            Event::Stopped(reason) => drop(self.stop.get_or_insert(reason)),
+            Event::Settled(settlement) => self.settlement = Some(settlement),
+            Event::Checked { side, failure } => {
+                self.sides[side].checked = true;
+                self.rejections.extend(failure);
+            }
+            Event::Finished(status) => {
+                self.enter(Phase::Finished, at);
+                self.status = Some(status);
+            }
+        }
+        self.last_event = at;
+        Ok(())
+    }
+
+    fn check(&self, event: &Event) -> Folded {
+        let known = |id: &BenchmarkId| id.0 < self.benchmarks.len();
+        let working = matches!(self.phase, Phase::Building | Phase::Measuring);
+        match event {
+            Event::Supervised(_) => {
+                let only_files =
+                    self.unreleased().all(|(_, resource)| matches!(resource, Resource::Checkout(_)));
+                require(only_files, "the last supervisor's processes are not released")
+            }
+            Event::EpochStarted(_) => require(self.phase == Phase::Created, "an epoch began in mid-run"),
+            Event::Resumed => {
+                let clean = self.settlement.as_ref().is_some_and(|settled| settled.grade.is_clean());
+                let resumable = self.status.is_some_and(Status::is_resumable) && clean;
+                require(resumable, "only a cleanly stopped run can be resumed")
+            }
+            Event::Entered(next) => require(self.may_enter(*next), "that phase cannot follow this one"),
+            Event::Acquired(_) => require(self.supervision.is_some(), "a resource without a supervisor"),
+            Event::Released(id) => {
+                require(self.resources.get(id.0).is_some_and(|held| !held.released), "nothing to release")
+            }
+            Event::BatchStarted { id, tasks } => {
+                require(self.in_flight.is_none() && *id == self.batches + 1, "a batch out of sequence")?;
+                require(tasks.iter().all(|&(task, _)| self.knows(task)), "a task outside the plan")?;
+                let closing = tasks.iter().all(|(task, _)| task.is_closing());
+                require(closing || (working && self.stop.is_none()), "work after the run stopped")
+            }
+            Event::BatchFinished { id, outcomes } => {
+                let tasks = self.in_flight.as_ref().filter(|_| *id == self.batches);
+                let tasks = tasks.ok_or(Impossible("a batch finished that was not in flight"))?;
+                let tasks: BTreeSet<Task> = tasks.iter().map(|&(task, _)| task).collect();
+                require(
+                    outcomes.iter().all(|outcome| tasks.contains(&outcome.task)),
+                    "an outcome without a task",
+                )?;
+                require(
+                    outcomes.iter().all(|outcome| self.fits(outcome)),
+                    "a sample that does not fit its task",
+                )
+            }
+            Event::Built { side, .. } | Event::Checked { side, .. } => {
+                require(side.0 < self.sides.len(), "a side outside the plan")
+            }
+            Event::Bound(id, _) | Event::Enough(id) => require(known(id), "a benchmark outside the plan"),
+            Event::ScopeOpened(members) => {
+                require(self.phase == Phase::Measuring && self.scope.is_none(), "a scope cannot open now")?;
+                require(!members.is_empty() && members.iter().all(known), "a benchmark outside the plan")
+            }
+            Event::ScopeClosed => {
+                require(self.scope.is_some() && self.owed().next().is_none(), "hooks are owed")
+            }
+            Event::Judged(judged) => require(
+                known(&judged.pair.baseline) && known(&judged.pair.candidate),
+                "a pair outside the plan",
+            ),
+            Event::GroupFinished => {
+                require(self.current_group().is_some() && self.scope.is_none(), "no group to finish")
+            }
+            Event::Finished(status) => {
+                require(self.phase == Phase::Validating && *status != Status::Running, "finished unvalidated")
+            }
+            Event::Created(..)
+            | Event::Extended { .. }
+            | Event::Found(_)
+            | Event::Observed(_)
+            | Event::Noted(_)
+            | Event::Stopped(_)
+            | Event::Settled(_) => Ok(()),
+        }
+    }
+
+    fn may_enter(&self, next: Phase) -> bool {
+        match (self.phase, next) {
+            // A bisection builds again between its comparisons.
+            (Phase::Created | Phase::Measuring, Phase::Building) | (Phase::Building, Phase::Measuring) => {
+                !self.epochs.is_empty()
+            }
+            // Recovery settles from any phase, and again while a cleanup is unconfirmed.
+            (_, Phase::Settling) => true,
+            (Phase::Settling, Phase::Validating) => self.settlement.is_some() && self.in_flight.is_none(),
+            _ => false,
+        }
+    }
+
+    fn knows(&self, task: Task) -> bool {
+        match task {
+            Task::Checkout(side) | Task::Build(side) => side.0 < self.sides.len(),
+            Task::Benchmark(id, _) => id.0 < self.benchmarks.len(),
+        }
+    }
+
+    fn fits(&self, outcome: &Outcome) -> bool {
+        match (&outcome.result, outcome.task) {
+            (TaskResult::Measured(sample), Task::Benchmark(id, Step::Sample)) => {
+                sample.metrics.len() == self.plan.benchmarks[id].metrics.len()
+            }
+            (TaskResult::Measured(_), _) => false,
+            _ => true,
+        }
+    }
+
+    fn extend(&mut self, sides: Vec<Side>, benchmarks: Vec<Benchmark>, groups: Vec<Group>) -> Folded {
+        let side_count = self.sides.len() + sides.len();
+        let benchmark_count = self.benchmarks.len() + benchmarks.len();
+        require(benchmarks.iter().all(|benchmark| benchmark.side.0 < side_count), "a side outside the plan")?;
+        for group in &groups {
+            let paired = group.pairs.iter().flat_map(|pair| [&pair.baseline, &pair.candidate]);
+            let known = group.members.iter().chain(paired).all(|id| id.0 < benchmark_count);
+            require(known && !group.members.is_empty(), "a benchmark outside the plan")?;
+        }
+        self.sides.resize_with(side_count, SideState::default);
+        self.benchmarks.resize_with(benchmark_count, BenchmarkState::default);
+        let plan = Arc::make_mut(&mut self.plan);
+        plan.sides.extend(sides);
+        plan.benchmarks.extend(benchmarks);
+        plan.groups.extend(groups);
+        Ok(())
+    }
+
+    fn enter(&mut self, phase: Phase, at: Timestamp) {
+        if phase == Phase::Settling {
+            (self.settlement, self.status) = (None, None);
+        }
+        self.phase = phase;
+        self.timeline.push((phase, at));
+    }
+
+    fn reopen(&mut self, at: Timestamp) {
+        self.enter(Phase::Created, at);
+        (self.stop, self.settlement, self.status, self.cut_off) = (None, None, None, None);
+        self.rejections.clear();
+        self.judgements.retain(|_, judgement| judgement.settled);
+        self.sides.iter_mut().for_each(|side| side.checked = false);
+        self.arrears = self.owed_hooks();
+        self.concluding = None;
+        self.close_scope();
+    }
+
+    fn release(&mut self, id: ResourceId) {
+        self.resources[id].released = true;
+        let Resource::Checkout(path) = &self.resources[id].resource else { return };
+        for (side, state) in self.plan.sides.iter().zip(&mut self.sides) {
+            if side.checkout.as_ref().is_some_and(|checkout| checkout.path == *path) {
+                (state.checked_out, state.ready) = (false, false);
+            }
+        }
+    }
+
+    fn bind(&mut self, id: BenchmarkId, binding: Binding) {
+        let state = &mut self.benchmarks[id];
+        if let Some(before) = &state.binding {
+            state.rebound = true;
+            for (one, other) in [(before, &binding), (&binding, before)] {
+                let differing = one.files().filter(|&file| other.files().all(|same| same != file));
+                self.hook_made.extend(differing.map(|file| file.path.clone()));
+            }
+        }
+        state.binding = Some(binding);
+    }
+
+    fn open_scope(&mut self, members: Vec<BenchmarkId>) {
+        let mut owed: Vec<BenchmarkId> = Vec::new();
+        for &id in &members {
+            self.benchmarks[id].warmed = 0;
+            self.benchmarks[id].scopes += 1;
+            let cleanup =
+                |id: BenchmarkId| (&self.plan.benchmarks[id].hooks.cleanup, &self.plan.benchmarks[id].place);
+            if cleanup(id).0.is_some() && !owed.iter().any(|&other| cleanup(other) == cleanup(id)) {
+                owed.push(id);
+            }
+        }
+        let has_setup = self.plan.benchmarks[members[0]].hooks.setup.is_some();
+        if has_setup && owed.is_empty() {
+            owed.push(members[0]);
+        }
+        self.scope = Some(Scope { members, set_up: !has_setup, samples: 0, owed, closing: false });
+    }
+
+    fn close_scope(&mut self) {
+        let Some(scope) = self.scope.take() else { return };
+        if scope.samples > 0 && self.current_group().is_some_and(|group| group.layout != Layout::Rounds) {
+            self.benchmarks[scope.members[0]].round += 1;
+        }
+    }
+
+    fn absorb(&mut self, outcome: Outcome) {
+        if outcome.result == TaskResult::CutOff {
+            self.cut_off.get_or_insert(outcome.task);
+        }
+        match outcome.task {
+            Task::Checkout(side) | Task::Build(side) => self.absorb_build(side, outcome),
+            Task::Benchmark(id, step) => {
+                self.track_hooks(id, step, &outcome.result);
+                self.absorb_step(id, step, outcome);
+            }
+        }
+    }
+
+    fn absorb_build(&mut self, side: SideId, outcome: Outcome) {
+        let state = &mut self.sides[side];
+        merge(&mut state.leftovers, outcome.leftovers);
+        match (outcome.result, outcome.task) {
+            (TaskResult::Passed, Task::Checkout(_)) => (state.checked_out, state.build_time) = (true, None),
+            (TaskResult::Passed, _) => state.build_time = Some(outcome.wall),
+            (TaskResult::Failed(failure), task) => state.failure = Some((task, failure)),
+            _ => {}
+        }
+    }
+
+    /// Keeps account of which closing steps are due. One that was cut off stays due.
+    fn track_hooks(&mut self, id: BenchmarkId, step: Step, result: &TaskResult) {
+        let ran = *result != TaskResult::CutOff;
+        self.arrears.retain(|&owed| !ran || owed != (id, step));
+        match (step, &mut self.scope) {
+            (Step::Prepare | Step::Warmup | Step::Sample, _) if self.plan.benchmarks[id].concludes() => {
+                self.concluding = Some(id);
+            }
+            (Step::Conclude, _) if ran => self.concluding = None,
+            (Step::Setup, Some(scope)) => scope.set_up = true,
+            (Step::Cleanup, Some(scope)) => {
+                scope.closing = true;
+                scope.owed.retain(|&other| !ran || other != id);
+            }
+            _ => {}
+        }
+    }
+
+    fn absorb_step(&mut self, id: BenchmarkId, step: Step, outcome: Outcome) {
+        let in_rounds = self.current_group().is_some_and(|group| group.layout == Layout::Rounds);
+        let state = &mut self.benchmarks[id];
+        merge(&mut state.leftovers, outcome.leftovers);
+        match (step, &outcome.result) {
+            (Step::ShellStart, _) | (_, TaskResult::CutOff | TaskResult::Disturbed) => {}
+            (Step::Setup | Step::Warmup | Step::Cleanup, _) => state.overhead += outcome.wall,
+            (Step::Prepare | Step::Sample | Step::Conclude, _) => state.sampling += outcome.wall,
+        }
+        match (step, outcome.result) {
+            (_, TaskResult::Measured(sample)) => {
+                state.latest = Some(sample.wall);
+                if in_rounds {
+                    state.round = sample.round + 1;
+                }
+                state.samples.push(*sample);
+                if let Some(scope) = &mut self.scope {
+                    scope.samples += 1;
+                }
+            }
+            (Step::ShellStart, TaskResult::Passed) => self.shell_starts.push(outcome.wall),
+            (Step::Warmup, TaskResult::Passed) => {
+                state.latest = Some(outcome.wall);
+                state.warmed += 1;
+            }
+            // The members of a scope share its setup, so they fail with it.
+            (Step::Setup, TaskResult::Failed(failure)) => {
+                for &member in self.scope.iter().flat_map(|scope| &scope.members) {
+                    self.benchmarks[member].failures.push((step, failure.clone()));
+                }
+            }
+            (_, TaskResult::Failed(failure)) => state.failures.push((step, failure)),
+            (Step::Sample, TaskResult::Disturbed) => self.discard_round(outcome.round, in_rounds),
+            _ => {}
+        }
+    }
+
+    fn discard_round(&mut self, round: u32, in_rounds: bool) {
+        self.discarded_rounds += 1;
+        // In a block, only the disturbed sample itself is lost.
+        for &id in self.scope.iter().filter(|_| in_rounds).flat_map(|scope| &scope.members) {
+            let state = &mut self.benchmarks[id];
+            if state.is_active()
+                && let Some(sample) = state.samples.pop_if(|sample| sample.round == round)
+            {
+                state.round = round;
+                state.sampling = state.sampling - sample.wall;
+            }
+        }
+    }
+}
+
+/// The most distinct names that are kept of the processes that one command left.
+pub const LEFTOVER_NAMES: usize = 5;
+
+fn merge(total: &mut Option<LeftBehind>, more: Option<LeftBehind>) {
+    let Some(more) = more else { return };
+    let total = total.get_or_insert_default();
+    total.count = total.count.saturating_add(more.count);
+    total.kept = more.kept;
+    for name in more.names {
+        if total.names.len() < LEFTOVER_NAMES && !total.names.contains(&name) {
+            total.names.push(name);
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The pieces of work in a batch, and how each ended.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{BenchmarkId, Exit, Nanos, Role, Sample, SideId};
+
+/// One execution that the plan calls for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Task {
+    Checkout(SideId),
+    Build(SideId),
+    Benchmark(BenchmarkId, Step),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Step {
+    /// Runs the benchmark's shell with nothing to do, to show what its start-up costs.
+    ShellStart,
+    Setup,
+    Prepare,
+    Warmup,
+    Sample,
+    /// Also ends what `Prepare` left running, so it is a step even without a hook.
+    Conclude,
+    /// Also ends what `Setup` left running, so it is a step even without a hook.
+    Cleanup,
+}
+
+impl Task {
+    /// The keeper that runs it.
+    pub fn role(self) -> Role {
+        match self {
+            Self::Checkout(_) | Self::Build(_) => Role::Build,
+            Self::Benchmark(_, Step::ShellStart | Step::Warmup | Step::Sample) => Role::Measure,
+            Self::Benchmark(_, Step::Setup | Step::Cleanup) => Role::Setup,
+            Self::Benchmark(_, Step::Prepare | Step::Conclude) => Role::Prepare,
+        }
+    }
+
+    /// Whether the task undoes an earlier one, and so still runs after the run was told to stop.
+    pub fn is_closing(self) -> bool {
+        matches!(self, Self::Benchmark(_, Step::Conclude | Step::Cleanup))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub task: Task,
+    pub round: u32,
+    pub wall: Nanos,
+    pub result: TaskResult,
+    pub leftovers: Option<LeftBehind>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskResult {
+    Passed,
+    Measured(Box<Sample>),
+    Failed(Failure),
+    /// Cut short by a signal, the deadline or the supervisor's death: no fault of the command.
+    CutOff,
+    /// Ctrl-Z or a system suspend fell inside it, so its whole round is taken again.
+    Disturbed,
+}
+
+/// Processes that outlived the command that started them.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LeftBehind {
+    pub count: u32,
+    /// The first few distinct command names.
+    pub names: Vec<String>,
+    /// Whether they were allowed to live until the run ended.
+    pub kept: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub message: String,
+    /// How the process ended, if it started. After a kill, `kind` gives the reason.
+    pub exit: Option<Exit>,
+    /// The last lines that it printed.
+    pub output_tail: String,
+}
+
+impl Failure {
+    pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), exit: None, output_tail: String::new() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureKind {
+    NotStarted,
+    ExitCode,
+    Signal,
+    Timeout,
+    MemoryLimit,
+    CpuLimit,
+    Leftovers,
+    WrongOutput,
+    Metric,
+    /// A fingerprinted file is missing or has changed.
+    Evidence,
+}

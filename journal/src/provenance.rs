@@ -1,0 +1,127 @@
+//! Where a run took place, and on what.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Bytes, Identity, OsText, Reading};
+
+/// Facts that were true when the run was created.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub run_id: String,
+    pub version: String,
+    /// Where the run's folder was made. Anywhere else it is a copy, whose commands never run.
+    pub location: OsText,
+    /// runproof's own arguments.
+    pub invocation: Vec<OsText>,
+    /// The folder that it was called from, or the suite's.
+    pub folder: OsText,
+    /// The nearest folder at or above `folder` with a suite or a git repository.
+    pub project: Option<OsText>,
+    pub source: Reading<Source>,
+    pub host: Host,
+    pub user: u32,
+    /// A random mark in the environment of every process of the run, and the salt of `variables`.
+    pub token: String,
+    /// The inherited variables that the commands name.
+    pub variables: Vec<Variable>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Source {
+    pub repository: OsText,
+    pub commit: String,
+    /// Tracked files that differ from the commit, each with a digest of what it holds now. Where a
+    /// private checkout takes untracked files too, they are listed as well.
+    pub changes: Vec<(OsText, String)>,
+    pub untracked: u64,
+}
+
+impl Source {
+    pub fn is_dirty(&self) -> bool {
+        !self.changes.is_empty()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Host {
+    pub name: String,
+    /// A digest of the machine id, which tells apart hosts of the same name.
+    pub machine: Option<String>,
+    pub kernel: String,
+    pub architecture: String,
+    pub cpu_model: Option<String>,
+    /// The CPUs that the run may use.
+    pub cpus: usize,
+    pub memory: Option<Bytes>,
+}
+
+impl Host {
+    pub fn is_same_machine(&self, other: &Self) -> bool {
+        (&self.name, &self.machine) == (&other.name, &other.machine)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Supervision {
+    pub supervisor: Identity,
+    pub pids: PidSpace,
+}
+
+/// The place in which recorded pids mean something.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PidSpace {
+    pub boot_id: String,
+    /// The inode of the PID namespace. Containers share a boot id, but not this.
+    pub namespace: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Variable {
+    pub name: String,
+    /// A salted digest of the value; `None` if it was unset.
+    pub digest: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fingerprint {
+    pub path: OsText,
+    pub length: Bytes,
+    pub sha256: String,
+}
+
+/// The files behind one benchmark.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Binding {
+    pub executable: Reading<Fingerprint>,
+    pub input: Option<Fingerprint>,
+}
+
+impl Binding {
+    pub fn files(&self) -> impl Iterator<Item = &Fingerprint> {
+        self.executable.value().into_iter().chain(&self.input)
+    }
+}
+
+/// Something observed that a reader of the figures should know.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Caveat {
+    pub id: String,
+    pub severity: Severity,
+    pub message: String,
+    pub machine_key: String,
+    pub machine_value: String,
+}
+
+impl Caveat {
+    /// The key and value are for machines, and the message is for people.
+    pub fn new(severity: Severity, id: &str, (key, value): (&str, impl ToString), message: String) -> Self {
+        Self { id: id.into(), severity, message, machine_key: key.into(), machine_value: value.to_string() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Info,
+    Warn,
+}

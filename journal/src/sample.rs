@@ -1,0 +1,144 @@
+//! One timed execution, and what was seen of the host around it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Bytes, Nanos, Reading, Timestamp};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Sample {
+    /// Samples of the same round and epoch are compared with each other.
+    pub round: u32,
+    pub epoch: u32,
+    pub started: Timestamp,
+    pub wall: Nanos,
+    /// The part of `wall` spent waiting for a CPU that other programs held. It is known only in
+    /// comparisons, and only when the command was a single thread, which cannot delay itself.
+    pub queued: Option<Nanos>,
+    pub usage: Usage,
+    pub peak_memory: Bytes,
+    pub memory_source: MemorySource,
+    pub io: Reading<Io>,
+    pub exit: Exit,
+    /// In the order of the benchmark's metrics.
+    pub metrics: Vec<f64>,
+    pub timeline: Vec<Tick>,
+    /// Taken only in the first round of a comparison.
+    pub stdout: Option<Digest>,
+}
+
+/// The kernel's account of a whole process tree, orphans included.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    pub user: Nanos,
+    pub system: Nanos,
+    pub largest_process: Bytes,
+    pub minor_faults: u64,
+    pub major_faults: u64,
+    pub voluntary_switches: u64,
+    pub involuntary_switches: u64,
+}
+
+impl Usage {
+    pub fn cpu(&self) -> Nanos {
+        self.user + self.system
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        self.user += other.user;
+        self.system += other.system;
+        self.largest_process = self.largest_process.max(other.largest_process);
+        self.minor_faults += other.minor_faults;
+        self.major_faults += other.major_faults;
+        self.voluntary_switches += other.voluntary_switches;
+        self.involuntary_switches += other.involuntary_switches;
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MemorySource {
+    /// The kernel's exact peak for the largest process; no look at the tree saw more.
+    LargestProcess,
+    /// The highest sampled sum of proportional set sizes, which counts a shared page once.
+    SampledPss,
+}
+
+/// The seven counters of `/proc/PID/io`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Io {
+    pub rchar: u64,
+    pub wchar: u64,
+    pub syscr: u64,
+    pub syscw: u64,
+    pub read_bytes: u64,
+    pub write_bytes: u64,
+    pub cancelled_write_bytes: u64,
+}
+
+impl Io {
+    /// Combines each counter with the same one of `other`.
+    pub fn zip(self, other: Self, combine: impl Fn(u64, u64) -> u64) -> Self {
+        Self {
+            rchar: combine(self.rchar, other.rchar),
+            wchar: combine(self.wchar, other.wchar),
+            syscr: combine(self.syscr, other.syscr),
+            syscw: combine(self.syscw, other.syscw),
+            read_bytes: combine(self.read_bytes, other.read_bytes),
+            write_bytes: combine(self.write_bytes, other.write_bytes),
+            cancelled_write_bytes: combine(self.cancelled_write_bytes, other.cancelled_write_bytes),
+        }
+    }
+}
+
+/// How a process ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exit code {code}"),
+            Self::Signal(signal) => write!(f, "signal {signal}"),
+        }
+    }
+}
+
+/// One look at a running tree. CPU time and I/O are totals so far.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tick {
+    /// Since the sample started.
+    pub at: Nanos,
+    pub cpu: Nanos,
+    pub memory: Bytes,
+    pub read: Option<Bytes>,
+    pub written: Option<Bytes>,
+}
+
+/// Enough to tell that two outputs differ.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Digest {
+    pub length: Bytes,
+    pub crc32: u32,
+}
+
+/// The state of the host between two batches. All but the load are totals since boot.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Weather {
+    pub at: Timestamp,
+    pub load: Reading<f64>,
+    /// Time in which some task waited for the resource.
+    pub cpu_pressure: Reading<Nanos>,
+    pub memory_pressure: Reading<Nanos>,
+    pub io_pressure: Reading<Nanos>,
+    /// CPU time that the hypervisor gave to others.
+    pub steal: Reading<Nanos>,
+    pub swapped_pages: Reading<u64>,
+    /// Time in which our cgroup's CPU quota held it back.
+    pub throttled: Reading<Nanos>,
+}

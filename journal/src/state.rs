@@ -1,0 +1,187 @@
+//! What is known of a run after some of its events. `fold.rs` is the only code that changes it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use crate::{
+    BenchmarkId, Binding, Caveat, Failure, Finding, Fingerprint, Group, Identity, Judgement, LeftBehind,
+    Level, Nanos, Origin, OsText, Pair, Phase, Plan, Probe, Resource, ResourceId, Role, Sample, Settlement,
+    SideId, Status, Step, StopReason, Supervision, Task, Timestamp, Weather,
+};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct RunState {
+    pub origin: Origin,
+    pub plan: Arc<Plan>,
+    pub phase: Phase,
+    pub timeline: Vec<(Phase, Timestamp)>,
+    pub last_event: Timestamp,
+    pub supervision: Option<Supervision>,
+    pub epochs: Vec<Epoch>,
+    pub resources: Vec<Held>,
+    pub sides: Vec<SideState>,
+    pub benchmarks: Vec<BenchmarkState>,
+    /// Executables and inputs that a hook wrote, which may differ at any other time.
+    pub hook_made: BTreeSet<OsText>,
+    /// The position of the first group that is not finished.
+    pub group: usize,
+    pub scope: Option<Scope>,
+    /// The benchmark whose conclude step is due.
+    pub concluding: Option<BenchmarkId>,
+    /// Closing steps that an earlier epoch never ran, and no later one has.
+    pub arrears: Vec<(BenchmarkId, Step)>,
+    pub batches: u64,
+    /// The tasks of the batch that has started and not finished, each with its count.
+    pub in_flight: Option<Vec<(Task, u32)>>,
+    /// The task that was running when the run stopped.
+    pub cut_off: Option<Task>,
+    pub shell_starts: Vec<Nanos>,
+    pub discarded_rounds: u32,
+    pub judgements: BTreeMap<Pair, Judgement>,
+    /// For a bisection: the purpose of each group after the first.
+    pub probes: Vec<Probe>,
+    pub finding: Option<Finding>,
+    pub weather: Vec<Weather>,
+    pub caveats: Vec<Caveat>,
+    pub stop: Option<StopReason>,
+    pub settlement: Option<Settlement>,
+    pub rejections: Vec<Failure>,
+    /// `None` until the run has finished.
+    pub status: Option<Status>,
+}
+
+/// The part of a run that one supervisor saw through.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Epoch {
+    pub started: Timestamp,
+    pub containment: Level,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Held {
+    pub resource: Resource,
+    pub released: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct SideState {
+    pub checked_out: bool,
+    /// Whether the build command has passed, and how long it took.
+    pub build_time: Option<Nanos>,
+    /// Whether it is built and fingerprinted, and its files are still there.
+    pub ready: bool,
+    pub checked: bool,
+    pub artifacts: Option<Vec<Fingerprint>>,
+    pub failure: Option<(Task, Failure)>,
+    pub leftovers: Option<LeftBehind>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct BenchmarkState {
+    pub samples: Vec<Sample>,
+    pub failures: Vec<(Step, Failure)>,
+    pub binding: Option<Binding>,
+    /// Whether the binding was taken again after its hooks had run.
+    pub rebound: bool,
+    /// The round that its next sample belongs to.
+    pub round: u32,
+    /// Warmups since its scope was opened.
+    pub warmed: u32,
+    /// The wall time of its latest warmup or sample.
+    pub latest: Option<Nanos>,
+    /// Time spent on samples and on the prepare and conclude hooks around them.
+    pub sampling: Nanos,
+    /// Time spent on setup, warmups and cleanup.
+    pub overhead: Nanos,
+    pub scopes: u32,
+    pub enough: bool,
+    pub leftovers: Option<LeftBehind>,
+}
+
+impl BenchmarkState {
+    pub fn has_failed(&self) -> bool {
+        !self.failures.is_empty()
+    }
+
+    /// Whether it may still get samples.
+    pub fn is_active(&self) -> bool {
+        !self.enough && !self.has_failed()
+    }
+}
+
+/// The stretch between a setup and its cleanup.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Scope {
+    pub members: Vec<BenchmarkId>,
+    /// Whether the setup step has been tried, with any result.
+    pub set_up: bool,
+    pub samples: u32,
+    /// The members whose cleanup step has yet to run. Of those that share a hook, only the first.
+    pub owed: Vec<BenchmarkId>,
+    /// Whether cleaning up has begun, or the scope's processes are gone: no sample may follow.
+    pub closing: bool,
+}
+
+impl RunState {
+    pub fn created(&self) -> Timestamp {
+        self.timeline[0].1
+    }
+
+    pub fn epoch(&self) -> u32 {
+        self.epochs.len().saturating_sub(1) as u32
+    }
+
+    pub fn current_group(&self) -> Option<&Group> {
+        self.plan.groups.get(self.group)
+    }
+
+    /// "Crashed" is derived: unfinished, and no supervisor holds the run's lock.
+    pub fn status(&self, supervised: bool) -> Status {
+        self.status.unwrap_or(if supervised { Status::Running } else { Status::Crashed })
+    }
+
+    pub fn unreleased(&self) -> impl Iterator<Item = (ResourceId, &Resource)> {
+        let all = self.resources.iter().enumerate();
+        all.filter(|(_, held)| !held.released).map(|(index, held)| (ResourceId(index), &held.resource))
+    }
+
+    /// The closing steps that are due, in the order in which they must run.
+    pub fn owed(&self) -> impl Iterator<Item = (BenchmarkId, Step)> {
+        let cleanups = self.scope.iter().flat_map(|scope| &scope.owed).map(|&id| (id, Step::Cleanup));
+        self.concluding.map(|id| (id, Step::Conclude)).into_iter().chain(cleanups)
+    }
+
+    /// The user's hooks that were due and never ran, in any epoch.
+    pub fn owed_hooks(&self) -> Vec<(BenchmarkId, Step)> {
+        let mut owed: Vec<_> = self.owed().collect();
+        owed.extend(self.arrears.iter().filter(|&&earlier| self.owed().all(|due| due != earlier)));
+        owed.retain(|&(id, step)| self.plan.benchmarks[id].command_for(step).is_some());
+        owed
+    }
+
+    /// The judgements that stand: one whose side has failed, even afterwards, does not.
+    pub fn standing_judgements(&self) -> impl Iterator<Item = &Judgement> {
+        self.judgements.values().filter(|judged| !self.is_void(judged.pair))
+    }
+
+    pub fn is_void(&self, pair: Pair) -> bool {
+        self.benchmarks[pair.baseline].has_failed() || self.benchmarks[pair.candidate].has_failed()
+    }
+
+    /// The executables and inputs of a side that no hook wrote, each once.
+    pub fn bound_files(&self, side: SideId) -> Vec<Fingerprint> {
+        let bindings =
+            self.plan.benchmarks.iter().zip(&self.benchmarks).filter(|(planned, _)| planned.side == side);
+        let files = bindings.flat_map(|(_, state)| &state.binding).flat_map(Binding::files);
+        let by_path: BTreeMap<_, _> = files.map(|file| (&file.path, file)).collect();
+        by_path.into_values().filter(|file| !self.hook_made.contains(&file.path)).cloned().collect()
+    }
+
+    /// The keeper that holds a role now.
+    pub fn keeper(&self, wanted: Role) -> Option<Identity> {
+        self.unreleased().find_map(|(_, resource)| match *resource {
+            Resource::Keeper { role, keeper, .. } if role == wanted => Some(keeper),
+            _ => None,
+        })
+    }
+}

@@ -1,0 +1,183 @@
+//! The cleanup actor: makes what encloses a run, releases whatever the run holds, and grades that.
+//!
+//! It works from the journal's records alone, so a live run and a recovery take the same path.
+
+use std::fs;
+use std::path::Path;
+
+use journal::{Grade, Identity, Nanos, Resource, Settlement, Survivor};
+use nix::sys::signal::Signal;
+use tokio::sync::mpsc;
+use tokio::task::block_in_place;
+
+use super::message::{Cleanup, Holdings};
+use crate::evidence::checkout;
+use crate::keeper::client::{Client, Inheritance};
+use crate::keeper::protocol::{DISMISS, SWEEP_PATIENCE};
+use crate::keeper::{mark, receipt};
+use crate::linux::clock::Moment;
+use crate::linux::process::{self, Handle};
+use crate::linux::{cgroup, host};
+
+/// The time for each measure after the keepers' own sweep, which bounds the whole cleanup.
+const PATIENCE: Nanos = Nanos::from_secs(2);
+
+pub async fn live(mut inbox: mpsc::Receiver<Cleanup>, inheritance: Inheritance) {
+    // The namespace lasts as long as this line is open.
+    let mut warden = None;
+    while let Some(message) = inbox.recv().await {
+        match message {
+            Cleanup::MakeCgroup(path, reply) => reply.send(fs::create_dir(path)),
+            Cleanup::MakeNamespace(reply) => {
+                reply.send(Client::warden(&inheritance).await.map(|started| warden.insert(started).1));
+            }
+            Cleanup::Release(holdings, reply) => {
+                let settlement = block_in_place(|| release(&holdings));
+                tracing::info!(grade = ?settlement.grade, grounds = settlement.grounds, "released");
+                reply.send(settlement);
+            }
+            Cleanup::Discard(path, reply) => reply.send(block_in_place(|| checkout::remove(&path))),
+        }
+    }
+}
+
+fn settled(grade: Grade, grounds: impl Into<String>) -> Settlement {
+    Settlement { grade, grounds: grounds.into(), survivors: Vec::new() }
+}
+
+fn release(holdings: &Holdings) -> Settlement {
+    let Some(then) = holdings.pids.as_ref().filter(|_| !holdings.resources.is_empty()) else {
+        return settled(Grade::Proven, "no process was started");
+    };
+    let keepers_proved =
+        || receipts(holdings).all(|swept| swept.is_some_and(|swept| swept.survivors.is_empty()));
+    let out_of_reach = |place: String| {
+        if keepers_proved() {
+            settled(Grade::Proven, "each keeper's receipt shows that it had no child left")
+        } else {
+            settled(Grade::Unknown, format!("the run took place {place}; nothing was signalled"))
+        }
+    };
+    match host::pid_space() {
+        Ok(now) if now == *then => end_processes(holdings),
+        Ok(now) if now.boot_id == then.boot_id => out_of_reach("in another PID namespace".into()),
+        Ok(_) if host::host().is_same_machine(&holdings.origin.host) => {
+            settled(Grade::Proven, "this machine has rebooted since")
+        }
+        _ => out_of_reach(format!("on another host, {}", holdings.origin.host.name)),
+    }
+}
+
+fn receipts(holdings: &Holdings) -> impl Iterator<Item = Option<receipt::Swept>> {
+    holdings.resources.iter().filter_map(|resource| match resource {
+        Resource::Keeper { role, .. } => Some(receipt::swept(&holdings.folder.receipt(*role))),
+        _ => None,
+    })
+}
+
+fn end_processes(holdings: &Holdings) -> Settlement {
+    dismiss_keepers(&holdings.resources);
+    let (mut namespace_gone, mut cgroup_empty, mut stuck) = (false, false, Vec::new());
+    // The namespace goes first, since that empties the cgroup.
+    for resource in holdings.resources.iter().rev() {
+        match resource {
+            Resource::Namespace(first) => namespace_gone = kill(&hold([*first])).is_empty(),
+            Resource::Cgroup(path) => match empty_cgroup(path.as_path()) {
+                Ok(seen) => cgroup_empty = seen,
+                Err(members) => stuck = members,
+            },
+            Resource::Keeper { .. } | Resource::Checkout(_) => {}
+        }
+    }
+    let swept: Vec<_> = receipts(holdings).collect();
+    if stuck.is_empty()
+        && swept.iter().all(|swept| swept.as_ref().is_some_and(|swept| swept.survivors.is_empty()))
+    {
+        return settled(
+            Grade::Proven,
+            if swept.is_empty() { "no job was started" } else { "each keeper had no child left" },
+        );
+    }
+    if namespace_gone {
+        return settled(Grade::Proven, "the run's PID namespace is gone");
+    }
+    let named =
+        swept.into_iter().flatten().flat_map(|swept| swept.survivors).map(|survivor| survivor.identity);
+    let mut survivors = kill(&hold(named));
+    for survivor in hunt(&mark(&holdings.origin.token)).into_iter().chain(stuck) {
+        if !survivors.contains(&survivor) {
+            survivors.push(survivor);
+        }
+    }
+    if !survivors.is_empty() {
+        Settlement { survivors, ..settled(Grade::Survivors, "they could not be killed in time") }
+    } else if cgroup_empty {
+        settled(Grade::Proven, "the run's cgroup is empty")
+    } else {
+        settled(Grade::NoneFound, "no keeper lived to prove it, but no process with the run's mark remains")
+    }
+}
+
+/// Holds those of the processes that still live.
+fn hold(identities: impl IntoIterator<Item = Identity>) -> Vec<Handle> {
+    identities.into_iter().filter_map(|identity| Handle::open(identity).ok()?).collect()
+}
+
+/// Returns those that would not die.
+fn kill(handles: &[Handle]) -> Vec<Survivor> {
+    handles.iter().for_each(|handle| handle.signal(Signal::SIGKILL));
+    let until = Moment::now() + PATIENCE;
+    handles.iter().filter(|handle| !handle.wait(until)).map(|handle| process::survivor(handle.pid)).collect()
+}
+
+/// Has each keeper sweep and exit. One that does not is killed, upon which its guard sweeps.
+fn dismiss_keepers(resources: &[Resource]) {
+    let pairs = resources.iter().filter_map(|resource| match resource {
+        Resource::Keeper { keeper, guard, .. } => Some((*keeper, *guard)),
+        _ => None,
+    });
+    let (keepers, guards) = (hold(pairs.clone().map(|pair| pair.0)), hold(pairs.map(|pair| pair.1)));
+    keepers.iter().for_each(|keeper| keeper.signal(DISMISS));
+    // Someone may have stopped them.
+    keepers.iter().chain(&guards).for_each(|process| process.signal(Signal::SIGCONT));
+    for processes in [keepers, guards] {
+        let until = Moment::now() + SWEEP_PATIENCE + PATIENCE;
+        kill(&processes.into_iter().filter(|process| !process.wait(until)).collect::<Vec<_>>());
+    }
+}
+
+/// Kills what is in the cgroup, and removes it. Says whether it could be seen at all, or returns the
+/// members that would not die.
+fn empty_cgroup(path: &Path) -> Result<bool, Vec<Survivor>> {
+    let until = Moment::now() + PATIENCE;
+    while cgroup::remove(path).is_err() {
+        if until.has_passed() {
+            let members: Vec<_> = cgroup::members(path).into_iter().map(process::survivor).collect();
+            return if members.is_empty() { Ok(false) } else { Err(members) };
+        }
+        cgroup::kill(path);
+        std::thread::sleep(Nanos::from_millis(2).into());
+    }
+    // That it is missing proves nothing where its hierarchy is not mounted.
+    Ok(path.ancestors().any(|above| above.join("cgroup.procs").exists()))
+}
+
+/// Kills all that carries the run's mark, and returns what would not die. A scan can miss a process
+/// that is just then handing over to its child, so several in a row must come up empty.
+fn hunt(mark: &str) -> Vec<Survivor> {
+    const EMPTY_SCANS: u32 = 5;
+    let (until, mut empty_scans) = (Moment::now() + PATIENCE, 0);
+    while empty_scans < EMPTY_SCANS {
+        let found = Handle::open_marked(mark);
+        empty_scans = if found.is_empty() { empty_scans + 1 } else { 0 };
+        let survivors = kill(&found);
+        if !survivors.is_empty() || (until.has_passed() && !found.is_empty()) {
+            return if survivors.is_empty() {
+                found.iter().map(|last| process::survivor(last.pid)).collect()
+            } else {
+                survivors
+            };
+        }
+    }
+    Vec::new()
+}

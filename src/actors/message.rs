@@ -1,0 +1,91 @@
+//! Everything that an actor can be asked, with the type of its answer.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use journal::{
+    BenchmarkId, Binding, Bytes, Failure, Fingerprint, Identity, Origin, Outcome, PidSpace, Plan, Resource,
+    Role, Settlement, SideId, Tick, Weather,
+};
+use tokio::sync::oneshot;
+
+use crate::evidence::git::{GitError, Repository};
+use crate::evidence::history::{Knowledge, Lead};
+use crate::keeper::crew::Worked;
+use crate::keeper::protocol::{Execution, Start, Work};
+use crate::store::RunFolder;
+
+pub struct Reply<Answer>(pub(super) oneshot::Sender<Answer>);
+
+impl<Answer> Reply<Answer> {
+    pub(super) fn send(self, answer: Answer) {
+        // A supervisor that no longer listens has ended, and the actor is about to.
+        let _ = self.0.send(answer);
+    }
+}
+
+pub enum Build {
+    /// Start the keeper of builds. It gets no work until its identity is committed.
+    Hire(Start, Reply<io::Result<Resource>>),
+    /// Check out or build one side.
+    Run(Work, Reply<Worked>),
+    /// Choose what a bisection builds next.
+    Follow(Repository, Knowledge, Reply<Result<Lead, GitError>>),
+}
+
+pub enum Worker {
+    Hire(Role, Start, Reply<io::Result<Resource>>),
+    /// Run a batch of hooks, warmups and samples.
+    Run(Work, Reply<Worked>),
+}
+
+pub enum Sampler {
+    /// Follow the jobs that this keeper starts from now on.
+    Watch(Identity, Reply<()>),
+    /// Stop following, and attach what was seen to the batch's executions.
+    Attach(Vec<Execution>, Reply<Vec<Observed>>),
+    Weather(Reply<Weather>),
+}
+
+/// An execution, with what the sampler saw of its process tree.
+pub struct Observed {
+    pub execution: Execution,
+    /// The highest memory of two or more processes together.
+    pub tree_peak: Bytes,
+    pub timeline: Vec<Tick>,
+}
+
+impl From<Execution> for Observed {
+    fn from(execution: Execution) -> Self {
+        Self { execution, tree_peak: Bytes(0), timeline: Vec::new() }
+    }
+}
+
+pub enum Validator {
+    /// Admit or reject each execution of a batch.
+    Admit { plan: Arc<Plan>, epoch: u32, observed: Vec<Observed>, reply: Reply<Vec<Outcome>> },
+    /// Fingerprint the artifacts of a side that has just been built.
+    Artifacts(Arc<Plan>, SideId, Reply<Result<Vec<Fingerprint>, Failure>>),
+    /// Fingerprint the executables and inputs of these benchmarks.
+    Bind(Arc<Plan>, Vec<BenchmarkId>, Reply<Vec<Binding>>),
+    /// Name those of the files that are no longer as fingerprinted.
+    Recheck(Vec<Fingerprint>, Reply<Option<String>>),
+}
+
+pub enum Cleanup {
+    MakeCgroup(PathBuf, Reply<io::Result<()>>),
+    MakeNamespace(Reply<io::Result<Identity>>),
+    /// End every process that these resources hold, and say how sure that is.
+    Release(Box<Holdings>, Reply<Settlement>),
+    /// Remove a private checkout.
+    Discard(PathBuf, Reply<io::Result<()>>),
+}
+
+/// What a run holds, and where.
+pub struct Holdings {
+    pub origin: Origin,
+    pub pids: Option<PidSpace>,
+    pub folder: RunFolder,
+    pub resources: Vec<Resource>,
+}

@@ -1,0 +1,28 @@
+//! The hidden command that a keeper runs to make one side's private checkout.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::Outcome;
+use super::exit::{Error, Exit};
+use crate::engine::Fault;
+use crate::evidence::checkout;
+use crate::store::RunFolder;
+
+#[derive(Args)]
+pub struct CheckOut {
+    side: usize,
+    run: PathBuf,
+    excluded: PathBuf,
+}
+
+impl CheckOut {
+    pub(super) fn run(self) -> Outcome {
+        let state = journal::read(&RunFolder::at(self.run).journal())?;
+        let wanted = state.plan.sides.get(self.side).and_then(|side| side.checkout.as_ref());
+        checkout::make(wanted.ok_or_else(|| Error::usage("that side has no checkout"))?, &self.excluded)
+            .map_err(Fault::from)?;
+        Ok(Exit::Success)
+    }
+}

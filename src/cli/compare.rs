@@ -1,0 +1,129 @@
+//! `runproof compare`, and what `bisect` shares with it.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::Args;
+use journal::{Build, Leftovers, Place, Plan};
+
+use super::exit::{Error, Exit};
+use super::measure::{Presentation, measure};
+use super::{Common, Outcome, current_folder};
+use crate::engine::recover;
+use crate::report::{Report, saved};
+use crate::store::Scope;
+use crate::suite::revisions::Ends;
+use crate::suite::shell::{self, Shell};
+use crate::suite::tuning::{FailOn, Tuning};
+use crate::suite::{Suite, adhoc};
+
+#[derive(Args)]
+pub struct Compare {
+    /// The revision to compare with; `main...` is the commit at which this branch left main
+    base: String,
+    /// The revision to judge [default: the working tree]
+    head: Option<String>,
+    /// Compare two saved runs instead, named as BASE and HEAD
+    #[arg(long, requires = "head", conflicts_with_all = ["command", "build", "suite", "benchmark"])]
+    saved: bool,
+    #[command(flatten)]
+    subject: Subject,
+}
+
+/// What to measure on each revision: the suite of this tree, or one command.
+#[derive(Args)]
+pub struct Subject {
+    /// Measure this command instead of a suite
+    #[arg(last = true, value_name = "CMD", conflicts_with_all = ["suite", "benchmark"])]
+    command: Vec<OsString>,
+    /// Build each side with this command, instead of the suite's
+    #[arg(long, value_name = "CMD")]
+    build: Option<OsString>,
+    /// The suite [default: the nearest runproof.toml, from this folder upward]
+    #[arg(long, value_name = "FILE")]
+    suite: Option<PathBuf>,
+    /// Measure only this benchmark of the suite; may be repeated
+    #[arg(short, long, value_name = "NAME")]
+    benchmark: Vec<String>,
+    #[command(flatten)]
+    tuning: Tuning,
+    #[command(flatten)]
+    presentation: Presentation,
+}
+
+impl Compare {
+    pub(super) fn run(mut self, common: &Common) -> Outcome {
+        self.subject.tuning.fail_on.get_or_insert(FailOn::Slower);
+        match &self.head {
+            Some(head) if self.saved => self.saved(common, head),
+            head => self.subject.measure(common, &self.base, head.as_deref(), |_, plan, _| Ok(plan)),
+        }
+    }
+
+    fn saved(&self, common: &Common, head: &str) -> Outcome {
+        let (store, Subject { tuning, presentation, .. }) = (common.store()?, &self.subject);
+        let read = |name: &str| {
+            Ok::<_, Error>(recover::snapshot(&store.resolve(Path::new(name), &Scope::here())?)?.state)
+        };
+        let mut both =
+            saved::side_by_side([&read(&self.base)?, &read(head)?], tuning.threshold(), &tuning.gate)
+                .map_err(Error::usage)?;
+        let settings = &mut Arc::make_mut(&mut both.plan).settings;
+        (settings.fail_on_slower, settings.require_verdict) =
+            (tuning.fail_on == Some(FailOn::Slower), tuning.require_verdict);
+        presentation.show(common, &Report::new(&both, false))?;
+        Ok(Exit::of_run(&both))
+    }
+}
+
+impl Subject {
+    /// `finish` gets the last word on the plan for the two revisions.
+    pub(super) fn measure(
+        &self,
+        common: &Common,
+        base: &str,
+        head: Option<&str>,
+        finish: impl FnOnce(&Ends, Plan, &Tuning) -> Result<Plan, String>,
+    ) -> Outcome {
+        let suite = self.command.is_empty().then(|| Suite::find(self.suite.as_deref())).transpose()?;
+        let folder = suite.as_ref().map_or_else(current_folder, |suite| Ok(suite.folder.clone()))?;
+        let tuning = suite.as_ref().map_or_else(|| self.tuning.clone(), |suite| suite.tuned(&self.tuning));
+        measure(common, &self.presentation, &folder, |store, run| {
+            let mut plan = match &suite {
+                Some(suite) => suite.plan(&self.benchmark, &tuning, false)?,
+                None => self.plan_command(&tuning, &folder)?,
+            };
+            if let Some(text) = &self.build {
+                let (command, place) = (
+                    Shell::IfNeeded.script(text.clone().into()),
+                    Place { folder: folder.clone().into(), env: Vec::new() },
+                );
+                let build = plan.sides[0].build.take().unwrap_or(Build {
+                    command: command.clone(),
+                    place,
+                    artifacts: Vec::new(),
+                    leftovers: Leftovers::Kill,
+                });
+                plan.sides[0].build = Some(Build { command, ..build });
+            }
+            let ends = Ends::resolve(&folder, base, head, store).map_err(Error::usage)?;
+            let inputs = suite.as_ref().map(Suite::inputs).unwrap_or_default();
+            ends.comparison(plan, &folder, &inputs, run, &tuning)
+                .and_then(|plan| finish(&ends, plan, &tuning))
+                .map_err(Error::usage)
+        })
+    }
+
+    /// One argument is a whole command, as for `bench`; several are its words.
+    fn plan_command(&self, tuning: &Tuning, folder: &Path) -> Result<Plan, Error> {
+        let text = match self.command.as_slice() {
+            [whole] => whole.clone().into(),
+            words => shell::joined(words.iter().map(|word| word.as_bytes())),
+        };
+        let mut plan = adhoc::plan(&[text], &adhoc::Flags::default(), tuning, folder)?;
+        plan.settings = tuning.settings(true, plan.settings.log_limit).map_err(Error::usage)?;
+        Ok(plan)
+    }
+}

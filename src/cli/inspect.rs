@@ -1,0 +1,61 @@
+//! `runproof inspect`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::json;
+
+use super::exit::Exit;
+use super::{Common, Outcome, terminal};
+use crate::engine::recover::{self, Snapshot};
+use crate::report::{Report, SCHEMA, events, story};
+use crate::store::{RunFolder, Scope};
+use crate::words;
+
+#[derive(Args)]
+pub struct Inspect {
+    /// An id or the start of one, `latest`, or the path of a run's folder
+    #[arg(default_value = "latest")]
+    run: PathBuf,
+    /// Print every event in the journal
+    #[arg(long)]
+    events: bool,
+}
+
+impl Inspect {
+    pub(super) fn run(self, common: &Common) -> Outcome {
+        let folder = common.store()?.resolve(&self.run, &Scope::here())?;
+        if self.events {
+            return print_events(common, &folder);
+        }
+        let Snapshot { state, supervised } = recover::snapshot(&folder)?;
+        let report = Report::new(&state, supervised);
+        if common.json {
+            terminal::print_json(&report)?;
+        } else {
+            terminal::print(&story::story(&report, &folder, &common.reference(&folder)))?;
+        }
+        Ok(Exit::Success)
+    }
+}
+
+fn print_events(common: &Common, folder: &RunFolder) -> Outcome {
+    let mut entries = Vec::new();
+    journal::read_entries(&folder.journal(), |entry| {
+        entries.push(entry);
+        true
+    })?;
+    // Read second, so that it knows all that the entries refer to even while the run goes on.
+    let state = journal::read(&folder.journal())?;
+    let events: Vec<_> = entries.iter().map(|entry| events::event(&state, entry)).collect();
+    if common.json {
+        terminal::print_json(&json!({ "schema": SCHEMA, "run_id": state.origin.run_id, "events": events }))?;
+    } else {
+        let line = |one: &events::EventReport| {
+            format!("{}  {:<14}  {}", one.at, one.event, words::inert(&one.detail)).trim_end().to_owned()
+                + "\n"
+        };
+        terminal::print(&events.iter().map(line).collect::<String>())?;
+    }
+    Ok(Exit::Success)
+}

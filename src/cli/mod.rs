@@ -1,0 +1,174 @@
+//! The command line: one file for each command, with its arguments and its wiring.
+
+mod bench;
+mod bisect;
+mod check_out;
+mod compare;
+mod doctor;
+mod exit;
+mod init;
+mod inspect;
+mod list;
+mod measure;
+mod recover;
+mod resume;
+mod run;
+mod terminal;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+use nix::sys::signal::Signal;
+use tracing_subscriber::EnvFilter;
+
+use self::exit::{Error, Exit};
+use crate::engine::CHECKOUT_COMMAND;
+use crate::linux::sys;
+use crate::store::Store;
+
+const EXAMPLES: &str = "\
+A benchmark runner whose results can be trusted when nobody was watching.
+
+Examples:
+  runproof bench 'xz -1 -c big.tar' 'zstd -c big.tar'   time commands, and say which is faster
+  runproof init && runproof run                         write a suite for this project, and run it
+  runproof compare main                                 did my changes make it slower?
+  runproof inspect latest                               what happened last night?";
+
+#[derive(Parser)]
+#[command(name = "runproof", version, about = EXAMPLES, max_term_width = 110, args_override_self = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Time commands, and compare each with the first
+    Bench(bench::Bench),
+    /// Build the project and run its suite
+    Run(run::Run),
+    /// Compare two revisions, or two saved runs
+    Compare(compare::Compare),
+    /// Find the first slow commit
+    Bisect(bisect::Bisect),
+    /// Take the samples that a stopped run is missing
+    Resume(resume::Resume),
+    /// List the runs, newest first
+    List(list::List),
+    /// Tell the story of a finished, running or crashed run
+    Inspect(inspect::Inspect),
+    /// End what crashed runs have left, and write their reports
+    Recover(recover::Recover),
+    /// Say what this machine allows, and what makes it noisy
+    Doctor,
+    /// Write a starter suite for the project in this folder
+    Init(init::Init),
+    #[command(name = CHECKOUT_COMMAND, hide = true)]
+    CheckOut(check_out::CheckOut),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Everywhere")]
+struct Common {
+    /// The folder of runs [default: ~/.local/state/runproof]
+    #[arg(long, global = true, value_name = "DIR", env = "RUNPROOF_STORE")]
+    store: Option<PathBuf>,
+    /// Print one JSON document on stdout, and nothing else
+    #[arg(long, global = true)]
+    json: bool,
+    /// Log what the actors do to stderr; twice for more. The variable `RUST_LOG` also works
+    #[arg(short, long, global = true, action = ArgAction::Count)]
+    verbose: u8,
+    /// The form of those logs
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "text")]
+    log_format: LogFormat,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+impl Common {
+    fn store(&self) -> Result<Store, Error> {
+        let root = self.store.clone().or_else(Store::default_root);
+        Ok(Store::at(
+            &root.ok_or_else(|| {
+                Error::usage("there is no home folder for the store; name one with --store")
+            })?,
+        )?)
+    }
+
+    /// How to name a run in a command that the user may type next.
+    fn reference(&self, run: &crate::store::RunFolder) -> String {
+        let in_default_store =
+            self.store.is_none() || self.store == std::env::var_os("RUNPROOF_STORE").map(Into::into);
+        let quoted = |path: &std::path::Path| {
+            crate::suite::shell::joined([path.as_os_str().as_encoded_bytes()]).to_string()
+        };
+        match self.store().ok().filter(|store| store.run(&run.id()).path() == run.path()) {
+            Some(_) if in_default_store => run.id(),
+            Some(store) => format!("{} --store {}", run.id(), quoted(store.root())),
+            None => quoted(run.path()),
+        }
+    }
+
+    fn start_logging(&self) {
+        let level = match (self.verbose, self.log_format) {
+            (0, LogFormat::Text) => None,
+            (0 | 1, _) => Some("runproof=info".to_owned()),
+            _ => Some("runproof=debug".to_owned()),
+        };
+        let Some(filter) = level.or_else(|| std::env::var("RUST_LOG").ok()) else { return };
+        let logs = tracing_subscriber::fmt()
+            .with_env_filter(EnvFilter::new(filter))
+            .with_writer(std::io::stderr)
+            .log_internal_errors(false);
+        match self.log_format {
+            LogFormat::Text => logs.with_ansi(console::colors_enabled_stderr()).with_target(false).init(),
+            LogFormat::Json => logs.json().init(),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let Cli { command, common } = Cli::parse();
+    common.start_logging();
+    // Past a limit on file size, a write should fail like any other. And we wait for our children.
+    sys::ignore(Signal::SIGXFSZ);
+    sys::restore_default(Signal::SIGCHLD);
+    let exit = match command {
+        Command::Bench(bench) => bench.run(&common),
+        Command::Run(run) => run.run(&common),
+        Command::Compare(compare) => compare.run(&common),
+        Command::Bisect(bisect) => bisect.run(&common),
+        Command::Resume(resume) => resume.run(&common),
+        Command::List(list) => list.run(&common),
+        Command::Inspect(inspect) => inspect.run(&common),
+        Command::Recover(recover) => recover.run(&common),
+        Command::Doctor => doctor::run(&common),
+        Command::Init(init) => init.run(&common),
+        Command::CheckOut(check_out) => check_out.run(),
+    };
+    exit.unwrap_or_else(|error| error.show()).into()
+}
+
+/// Runs the supervisor on this thread, where its commits may block, and the actors on another.
+fn block_on<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let done = runtime.block_on(work);
+    // Dropping the actors lets them reap their keepers' guards.
+    runtime.shutdown_timeout(std::time::Duration::from_secs(1));
+    done
+}
+
+fn current_folder() -> Result<PathBuf, Error> {
+    std::env::current_dir().map_err(|error| Error::usage(format!("the current folder: {error}")))
+}
+
+type Outcome = Result<Exit, Error>;

@@ -1,0 +1,50 @@
+//! Carries a plan out. `decide` says what comes next, and the supervisor has an actor do it and
+//! journals the result. Starting, resuming and recovering differ only in how they reach that loop.
+
+mod actions;
+mod decide;
+mod interrupts;
+pub mod judge;
+mod order;
+mod progress;
+pub mod recover;
+mod schedule;
+pub mod search;
+mod start;
+mod supervisor;
+mod work;
+
+use std::io;
+
+use journal::{JournalError, RunState};
+
+pub use progress::{Progress, Update, Updates};
+pub use start::{Options, check_containment, resume, start};
+pub use work::CHECKOUT_COMMAND;
+
+use crate::actors::ActorDied;
+use crate::evidence::git::GitError;
+use crate::store::{Claim, StoreError};
+
+/// runproof's own fault, or its store's.
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error(transparent)]
+    Journal(#[from] JournalError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Actor(#[from] ActorDied),
+    #[error(transparent)]
+    Git(#[from] GitError),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// A run that its supervisor is done with. It stays claimed until its report is written.
+pub struct Ended {
+    pub state: RunState,
+    pub claim: Claim,
+    /// Set if the journal could not be brought up to date, so that it lags behind `state`.
+    pub unsaved: Option<Fault>,
+}

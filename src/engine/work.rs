@@ -1,0 +1,136 @@
+//! Spells a batch out for the keepers.
+
+use indexmap::IndexMap;
+use journal::{
+    Benchmark, Bytes, ExitCodes, Leftovers, Limits, Nanos, OsText, Output, Place, Role, RunState, SideId,
+    Step, Task,
+};
+
+use super::decide::Slot;
+use super::{order, schedule};
+use crate::keeper::protocol::{After, Iteration, Job, Spec, Work};
+use crate::linux::clock::Moment;
+use crate::store::{RunFolder, Store};
+
+/// The hidden command by which a checkout runs as a job, with a job's deadline, log and containment.
+pub const CHECKOUT_COMMAND: &str = "check-out";
+
+const BUILD_LOG_LIMIT: Bytes = Bytes(2 << 20);
+/// A timeout that suits a sample may be far too short for its hooks.
+const LEAST_HOOK_TIMEOUT: Nanos = Nanos::from_secs(600);
+
+/// The batch must have been recorded as started.
+pub fn work(state: &RunState, store: &Store, folder: &RunFolder, slots: &[Slot]) -> Work {
+    let compared = state.current_group().is_some_and(|group| !group.pairs.is_empty());
+    // For each task: its spec, and how many of its jobs there are so far.
+    let mut tasks: IndexMap<Task, (Spec, u32)> = IndexMap::new();
+    let mut jobs: Vec<Job> = Vec::new();
+    for (sequence, &(task, round)) in (0..).zip(slots) {
+        let entry = tasks.entry(task);
+        let position = entry.index();
+        let (_, earlier) = entry.or_insert_with(|| (spec(state, store, folder, task, compared), 0));
+        let iteration = match task {
+            Task::Benchmark(_, Step::Warmup) => Iteration::Warmup(round),
+            Task::Benchmark(id, Step::Sample) => {
+                Iteration::Sample(state.benchmarks[id].samples.len() as u32 + *earlier)
+            }
+            Task::Benchmark(_, Step::Conclude) => jobs.last().map_or(Iteration::None, |job| job.iteration),
+            _ => Iteration::None,
+        };
+        *earlier += 1;
+        // A prepare hook and its execution are never parted, and share an iteration.
+        let prepare = jobs.last_mut().filter(|job| matches!(job.task, Task::Benchmark(_, Step::Prepare)));
+        let prepared = prepare.map(|job| job.iteration = iteration).is_some();
+        jobs.push(Job {
+            sequence,
+            spec: position,
+            task,
+            round,
+            iteration,
+            padding: (compared && task.role() == Role::Measure).then(|| order::padding(state, round)),
+            digest: compared && iteration == Iteration::Sample(0) && task.role() == Role::Measure,
+            may_yield: sequence > 0 && !prepared && !task.is_closing(),
+        });
+    }
+    let specs = tasks.into_values().map(|(spec, _)| spec).collect();
+    Work { batch: state.batches, specs, jobs, yield_at: Moment::now() + schedule::SLICE }
+}
+
+fn spec(state: &RunState, store: &Store, folder: &RunFolder, task: Task, compared: bool) -> Spec {
+    let plain = Spec {
+        argv: Vec::new(),
+        place: Place { folder: folder.path().into(), env: Vec::new() },
+        input: None,
+        output: Output::Pipe,
+        log: folder.log(&state.plan, task).into(),
+        log_limit: BUILD_LOG_LIMIT,
+        limits: Limits::default(),
+        after: After::Kill,
+        exit_codes: ExitCodes::default(),
+        timed: false,
+        compared: false,
+        capture: false,
+    };
+    match task {
+        Task::Checkout(side) => Spec { argv: checkout_argv(store, folder, side), ..plain },
+        Task::Build(side) => match &state.plan.sides[side].build {
+            Some(build) => Spec {
+                argv: build.command.argv.clone(),
+                place: build.place.clone(),
+                after: after(build.leftovers),
+                ..plain
+            },
+            None => plain,
+        },
+        Task::Benchmark(id, step) => {
+            let benchmark = &state.plan.benchmarks[id];
+            let argv = benchmark.command_for(step).map(|command| command.argv.clone()).unwrap_or_default();
+            let own = Spec {
+                argv,
+                place: benchmark.place.clone(),
+                log_limit: state.plan.settings.log_limit,
+                ..plain
+            };
+            step_spec(benchmark, step, compared, own)
+        }
+    }
+}
+
+fn checkout_argv(store: &Store, folder: &RunFolder, side: SideId) -> Vec<OsText> {
+    let words = ["/proc/self/exe", CHECKOUT_COMMAND, &side.0.to_string()].map(OsText::from);
+    words.into_iter().chain([folder.path().into(), store.root().into()]).collect()
+}
+
+fn after(leftovers: Leftovers) -> After {
+    if leftovers == Leftovers::Keep { After::Keep } else { After::Kill }
+}
+
+fn step_spec(benchmark: &Benchmark, step: Step, compared: bool, mut own: Spec) -> Spec {
+    let hook_limits = Limits {
+        timeout: benchmark.limits.timeout.map(|timeout| timeout.max(LEAST_HOOK_TIMEOUT)),
+        ..Limits::default()
+    };
+    let output = if benchmark.output == Output::Inherit { Output::Inherit } else { Output::Pipe };
+    match step {
+        Step::Setup | Step::Prepare => Spec { limits: hook_limits, output, after: After::Leave, ..own },
+        Step::Conclude | Step::Cleanup => {
+            Spec { limits: hook_limits, output, after: After::Terminate, ..own }
+        }
+        Step::ShellStart => {
+            // The shell's last argument is the command.
+            own.argv.last_mut().into_iter().for_each(|command| command.0.clear());
+            Spec { limits: hook_limits, timed: true, ..own }
+        }
+        Step::Warmup | Step::Sample => Spec {
+            input: benchmark.input.clone(),
+            output: benchmark.output.clone(),
+            limits: benchmark.limits.clone(),
+            after: after(benchmark.leftovers),
+            exit_codes: benchmark.expect.exit_codes.clone(),
+            timed: true,
+            compared,
+            capture: !benchmark.metrics.is_empty() || !benchmark.expect.stdout.is_empty(),
+            ..own
+        },
+    }
+}

@@ -1,0 +1,142 @@
+//! Makes a private copy of a revision, and only reads the user's repository to do it.
+//!
+//! The copy is a repository of its own that borrows the user's objects, so `git describe` works in a
+//! build, while `git worktree` would have left a record in the user's `.git`.
+
+use std::fs;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use journal::Checkout;
+use walkdir::WalkDir;
+
+use super::git::{self, GitError, Repository};
+
+fn at(path: &Path) -> impl Fn(io::Error) -> GitError {
+    move |error| GitError(format!("{}: {error}", path.display()))
+}
+
+/// Nothing beneath `store` is copied, even if it lies in the working tree.
+pub fn make(checkout: &Checkout, store: &Path) -> Result<(), GitError> {
+    let (source, target) =
+        (Repository { top: checkout.repository.as_path().to_owned() }, checkout.path.as_path());
+    remove(target).map_err(at(target))?;
+    fill(&source, &checkout.commit, target, checkout.dirty.then_some(store))?;
+    fs::create_dir_all(target.join(checkout.folder.as_path())).map_err(at(target))?;
+    checkout
+        .inputs
+        .iter()
+        .try_for_each(|input| copy(&source.top.join(input.as_path()), &target.join(input.as_path())))
+}
+
+/// With `overlay`, the working tree's changes are laid over the commit, less those in that folder.
+fn fill(source: &Repository, commit: &str, target: &Path, overlay: Option<&Path>) -> Result<(), GitError> {
+    fs::create_dir_all(target).map_err(at(target))?;
+    borrow_objects(source, commit, target)?;
+    // The user's own configuration applies, with its filters and its remote for missing objects.
+    let mut read_tree = source.command();
+    read_tree.env("GIT_INDEX_FILE", target.join(".git/index")).arg("--work-tree").arg(target);
+    read_tree.args(["-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"]);
+    git::output(read_tree.args(["read-tree", "--reset", "-u", "--no-recurse-submodules", commit]))?;
+
+    let mut filled = Vec::new();
+    for Submodule { path, commit, repository } in submodules(source, commit)? {
+        let Some(inner) = repository else { continue };
+        let in_use = overlay.filter(|_| inner.top == source.top.join(&path));
+        let commit = in_use.and_then(|_| inner.commit("HEAD")).unwrap_or(commit);
+        fill(&inner, &commit, &target.join(&path), in_use)?;
+        filled.push(path);
+    }
+    let Some(store) = overlay else { return Ok(()) };
+    let mut changed: Vec<PathBuf> =
+        source.status(true)?.changes.into_iter().map(|change| change.path).collect();
+    changed.retain(|path| !filled.contains(path) && !source.top.join(path).starts_with(store));
+    // A file may have become a folder or the reverse, so all that changed goes before any comes back.
+    changed.iter().try_for_each(|path| remove(&target.join(path)).map_err(at(path)))?;
+    let present = changed.iter().filter(|path| source.top.join(path).symlink_metadata().is_ok());
+    present.into_iter().try_for_each(|path| copy(&source.top.join(path), &target.join(path)))
+}
+
+fn borrow_objects(source: &Repository, commit: &str, target: &Path) -> Result<(), GitError> {
+    let format = if commit.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
+    let mut init = Repository { top: target.to_owned() }.command();
+    git::output(init.env("GIT_DEFAULT_REF_FORMAT", "files").args([
+        "init",
+        "--quiet",
+        "--template=",
+        format,
+    ]))?;
+    let write = |name: &str, content: &[u8]| {
+        let path = target.join(".git").join(name);
+        fs::write(&path, content).map_err(at(&path))
+    };
+    write("objects/info/alternates", source.internal("objects")?.as_os_str().as_bytes())?;
+    write("HEAD", format!("{commit}\n").as_bytes())?;
+    write(
+        "packed-refs",
+        &source.bytes(&["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"])?,
+    )?;
+    fs::read(source.internal("shallow")?).map_or(Ok(()), |boundary| write("shallow", &boundary))
+}
+
+pub struct Submodule {
+    pub path: PathBuf,
+    pub commit: String,
+    /// The user's copy of it; `None` if it was never initialised.
+    pub repository: Option<Repository>,
+}
+
+pub fn submodules(source: &Repository, commit: &str) -> Result<Vec<Submodule>, GitError> {
+    let listing = source.bytes(&["ls-tree", "-r", "-d", "-z", commit])?;
+    let links = listing.split(|&byte| byte == 0).filter_map(|line| line.strip_prefix(b"160000 commit "));
+    let submodule = |line: &[u8]| {
+        let (commit, path) = line.split_at(line.iter().position(|&byte| byte == b'\t')?);
+        let path = git::path_from(&path[1..]);
+        // One that the working tree no longer has may still be kept in the git directory.
+        let in_use = Some(source.top.join(&path)).filter(|top| top.join(".git").exists());
+        let kept =
+            || Some(source.internal("modules").ok()?.join(&path)).filter(|kept| kept.join("HEAD").exists());
+        let repository = in_use.or_else(kept).map(|top| Repository { top });
+        Some(Submodule { path, commit: String::from_utf8_lossy(commit).into_owned(), repository })
+    };
+    Ok(links.filter_map(submodule).collect())
+}
+
+/// Copies a file, link or folder, so that a workload cannot change the user's own.
+fn copy(from: &Path, to: &Path) -> Result<(), GitError> {
+    for entry in WalkDir::new(from).follow_root_links(false) {
+        let entry = entry.map_err(|error| at(from)(error.into()))?;
+        let below = entry.path().strip_prefix(from).unwrap_or(Path::new(""));
+        let to = if entry.depth() == 0 { to.to_owned() } else { to.join(below) };
+        let copied = || {
+            to.parent().map(fs::create_dir_all).transpose()?;
+            match entry.file_type() {
+                kind if kind.is_dir() => fs::create_dir_all(&to),
+                kind if kind.is_symlink() => {
+                    remove(&to).and_then(|()| symlink(fs::read_link(entry.path())?, &to))
+                }
+                kind if kind.is_file() => remove(&to).and_then(|()| fs::copy(entry.path(), &to)).map(drop),
+                _ => Ok(()),
+            }
+        };
+        copied().map_err(at(entry.path()))?;
+    }
+    Ok(())
+}
+
+/// Removes a file or a folder, if it is there, even one that a build made read-only.
+pub fn remove(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Err(_) => Ok(()),
+        Ok(metadata) if !metadata.is_dir() => fs::remove_file(path),
+        Ok(_) => fs::remove_dir_all(path).or_else(|_| {
+            for folder in WalkDir::new(path).into_iter().flatten().filter(|entry| entry.file_type().is_dir())
+            {
+                fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o700))?;
+            }
+            fs::remove_dir_all(path)
+        }),
+    }
+}

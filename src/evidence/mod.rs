@@ -1,0 +1,8 @@
+//! What was measured, exactly: files, source and variables.
+
+pub mod checkout;
+pub mod fingerprint;
+pub mod git;
+pub mod history;
+pub mod source;
+pub mod variables;

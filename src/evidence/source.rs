@@ -1,0 +1,53 @@
+//! Which source a run measures: its commit, and how the working tree differs from it.
+
+use std::fs;
+use std::path::Path;
+
+use journal::{OsText, Source};
+
+use super::fingerprint::{self, differences};
+use super::git::{GitError, Repository};
+
+/// Describes the repository around `folder`. Untracked files count as changes only on request, since
+/// builds and workloads often write them. Nothing beneath `store` counts at all.
+pub fn describe(folder: &Path, with_untracked: bool, store: &Path) -> Result<Source, GitError> {
+    let repository = Repository::around(folder)?;
+    let mut status = repository.status(with_untracked)?;
+    status.changes.retain(|change| !repository.top.join(&change.path).starts_with(store));
+    let commit = status.commit.ok_or_else(|| GitError("the repository has no commit yet".into()))?;
+    let counted = status.changes.iter().filter(|change| change.tracked || with_untracked);
+    let with_digest =
+        |path: &Path| (OsText::from(path), digest(&repository.top.join(path), with_untracked, store));
+    Ok(Source {
+        changes: counted.map(|change| with_digest(&change.path)).collect(),
+        untracked: status.changes.iter().filter(|change| !change.tracked).count() as u64,
+        repository: repository.top.into(),
+        commit,
+    })
+}
+
+fn digest(path: &Path, with_untracked: bool, store: &Path) -> String {
+    let of_text = |text: String| fingerprint::of_bytes(path, text.as_bytes()).sha256;
+    if let Ok(target) = fs::read_link(path) {
+        of_text(target.display().to_string())
+    } else if path.join(".git").exists() {
+        of_text(format!(
+            "{:?}",
+            describe(path, with_untracked, store).map(|inner| (inner.commit, inner.changes))
+        ))
+    } else {
+        fingerprint::of_file(path).map_or_else(|_| "absent".into(), |file| file.sha256)
+    }
+}
+
+/// Names what differs, if anything does.
+pub fn difference(then: &Source, now: &Source) -> Option<String> {
+    fn pairs(source: &Source) -> impl Iterator<Item = (&OsText, &String)> {
+        source.changes.iter().map(|(path, digest)| (path, digest))
+    }
+    if then.commit == now.commit {
+        differences(pairs(then), pairs(now)).map(|files| format!("the source changed: {files}"))
+    } else {
+        Some(format!("the source was at commit {:.12}, and is now at {:.12}", then.commit, now.commit))
+    }
+}

@@ -1,0 +1,74 @@
+//! The kernel's per-process accounts that `wait4` does not return: I/O, and time queued for a CPU.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+
+use journal::{Io, Nanos};
+use nix::unistd::Pid;
+
+use crate::linux::tree::parse_io;
+
+/// Reads the I/O of the children that we have reaped. A zombie's own counters are closed to all but
+/// root, while reaping adds them to our process's, and not to our thread's.
+pub struct ReapedIo {
+    process: File,
+    thread: File,
+}
+
+impl ReapedIo {
+    pub fn open() -> io::Result<Self> {
+        Ok(Self { process: File::open("/proc/self/io")?, thread: File::open("/proc/thread-self/io")? })
+    }
+
+    pub fn read(&self) -> Option<Io> {
+        let mut text = [0; 512];
+        let length = self.thread.read_at(&mut text, 0).ok()?;
+        let own = plus_one_read(parse_io(&text[..length])?, length as u64);
+        let length = self.process.read_at(&mut text, 0).ok()?;
+        Some(parse_io(&text[..length])?.zip(own, u64::saturating_sub))
+    }
+}
+
+pub fn plus_one_read(io: Io, length: u64) -> Io {
+    Io { rchar: io.rchar + length, syscr: io.syscr + 1, ..io }
+}
+
+/// One thread's line of `schedstat`.
+#[derive(Clone, Copy)]
+pub struct Schedule {
+    pub ran: Nanos,
+    /// Time spent ready to run while the CPU ran something else.
+    pub queued: Nanos,
+    /// The bytes that reading it added to the reader's I/O counters.
+    pub length: u8,
+}
+
+impl Schedule {
+    pub fn open_own() -> io::Result<File> {
+        File::open("/proc/thread-self/schedstat")
+    }
+
+    pub fn of(pid: Pid) -> Option<Self> {
+        Self::read(&File::open(format!("/proc/{pid}/schedstat")).ok()?)
+    }
+
+    pub fn read(file: &File) -> Option<Self> {
+        let mut text = [0; 128];
+        let length = file.read_at(&mut text, 0).ok()?;
+        let mut fields =
+            str::from_utf8(&text[..length]).ok()?.split(' ').map(|field| field.parse().ok().map(Nanos));
+        Some(Self { ran: fields.next()??, queued: fields.next()??, length: length as u8 })
+    }
+
+    /// For a child to call before `execve`: how long it has queued so far, and the length of that
+    /// reading in the low byte. Zero if the kernel does not tell.
+    pub fn mark() -> u64 {
+        let own = Self::open_own().ok().and_then(|file| Self::read(&file));
+        own.map_or(0, |own| own.queued.0 << 8 | u64::from(own.length))
+    }
+
+    pub fn from_mark(mark: u64) -> Option<Self> {
+        (mark != 0).then_some(Self { ran: Nanos::ZERO, queued: Nanos(mark >> 8), length: mark as u8 })
+    }
+}

@@ -1,0 +1,135 @@
+//! The supervisor's end of the line to a keeper or a warden.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+
+use journal::Identity;
+use nix::unistd::Pid;
+use serde::Serialize;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::UnixStream;
+use tokio::sync::watch;
+
+use super::protocol::{Cutoff, Reply, Request, Start, Work};
+use super::{KEEPER, WARDEN, frame};
+use crate::linux::process;
+
+/// What every process of a run inherits, beyond our own environment.
+#[derive(Debug, Clone)]
+pub struct Inheritance {
+    pub env: Vec<(String, String)>,
+    /// False if our stdout is spoken for, so that output shown to the user goes to stderr.
+    pub stdout: bool,
+}
+
+/// Dropping it closes the line, upon which the other end sweeps and exits.
+pub struct Client {
+    line: UnixStream,
+    received: Vec<u8>,
+    child: Child,
+    told: Option<Cutoff>,
+}
+
+impl Client {
+    /// Starts a keeper. Returns it with its own identity and its guard's.
+    pub async fn keeper(inheritance: &Inheritance, start: &Start) -> io::Result<(Self, Identity, Identity)> {
+        let mut client = Self::spawn(KEEPER, inheritance)?;
+        let guard = process::identify(Pid::from_raw(client.child.id().cast_signed()));
+        client.send(start).await?;
+        let keeper = client.ready().await?;
+        Ok((client, keeper, guard.ok_or_else(|| io::Error::other("the keeper's guard is not in /proc"))?))
+    }
+
+    /// Makes a PID namespace. Returns it with the identity of its first process.
+    pub async fn warden(inheritance: &Inheritance) -> io::Result<(Self, Identity)> {
+        let mut client = Self::spawn(WARDEN, inheritance)?;
+        let first = client.ready().await?;
+        Ok((client, first))
+    }
+
+    fn spawn(name: &str, inheritance: &Inheritance) -> io::Result<Self> {
+        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        let stdout = if inheritance.stdout {
+            Stdio::inherit()
+        } else {
+            io::stderr().as_fd().try_clone_to_owned()?.into()
+        };
+        // This path still leads to our own code after the file has been replaced or deleted.
+        let child = Command::new("/proc/self/exe")
+            .arg0(name)
+            .envs(inheritance.env.iter().cloned())
+            .stdin(OwnedFd::from(theirs))
+            .stdout(stdout)
+            .spawn()?;
+        ours.set_nonblocking(true)?;
+        Ok(Self { line: UnixStream::from_std(ours)?, received: Vec::new(), child, told: None })
+    }
+
+    async fn ready(&mut self) -> io::Result<Identity> {
+        match self.receive().await? {
+            Reply::Ready(identity) => Ok(identity),
+            other => Err(unexpected(other)),
+        }
+    }
+
+    /// Has the keeper run the jobs, and passes on each change of the cutoff meanwhile. Returns
+    /// whether the batch may go on.
+    pub async fn run(&mut self, work: Work, cutoff: &mut watch::Receiver<Cutoff>) -> io::Result<bool> {
+        self.pass_on(cutoff).await?;
+        self.send(&Request::Run(work)).await?;
+        loop {
+            tokio::select! {
+                reply = self.receive() => return match reply? {
+                    Reply::Done { complete } => Ok(complete),
+                    other => Err(unexpected(other)),
+                },
+                Ok(()) = cutoff.changed() => self.pass_on(cutoff).await?,
+            }
+        }
+    }
+
+    async fn pass_on(&mut self, cutoff: &mut watch::Receiver<Cutoff>) -> io::Result<()> {
+        let current = *cutoff.borrow_and_update();
+        if self.told.replace(current) == Some(current) {
+            Ok(())
+        } else {
+            self.send(&Request::Cutoff(current)).await
+        }
+    }
+
+    async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
+        self.line.write_all(&frame::encode(message)?).await.map_err(|_| died())
+    }
+
+    /// Safe to cancel: what has arrived so far is kept.
+    async fn receive(&mut self) -> io::Result<Reply> {
+        loop {
+            if let Some(size) = frame::complete(&self.received) {
+                return frame::read(&mut self.received.drain(..size).as_slice());
+            }
+            if !self.line.read_buf(&mut self.received).await.is_ok_and(|count| count > 0) {
+                return Err(died());
+            }
+        }
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        // After a cleanup it has exited. Otherwise it is about to, and passes to our own reaper.
+        let _ = self.child.try_wait();
+    }
+}
+
+fn died() -> io::Error {
+    io::Error::other("the keeper died")
+}
+
+fn unexpected(reply: Reply) -> io::Error {
+    match reply {
+        Reply::Broken(reason) => io::Error::other(reason),
+        other => io::Error::other(format!("the keeper answered out of turn: {other:?}")),
+    }
+}

@@ -1,0 +1,158 @@
+//! Turns a [`Spec`] into a running process.
+
+use std::collections::BTreeMap;
+use std::ffi::{CStr, CString, OsStr, OsString};
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use journal::{OsText, Output};
+use nix::sched::CpuSet;
+use nix::unistd::Pid;
+
+use super::accounts::Schedule;
+use super::output::{Drain, Stream};
+use super::protocol::{Iteration, Job, Spec};
+use crate::linux::process::find_program;
+use crate::linux::sys::{Launch, Launcher};
+
+const ITERATION: &str = "RUNPROOF_ITERATION";
+const PADDING: &str = "RUNPROOF_PADDING";
+
+fn c_string(bytes: impl Into<Vec<u8>>) -> Result<CString, String> {
+    CString::new(bytes).map_err(|_| "a command or variable holds a NUL byte".into())
+}
+
+fn assignment(name: &OsStr, value: &OsStr) -> Result<CString, String> {
+    c_string([name.as_bytes(), b"=", value.as_bytes()].concat())
+}
+
+/// Our own environment, as `NAME=value` by name, less what an enclosing run set for its job.
+pub fn inherited_environment() -> BTreeMap<OsString, CString> {
+    let inherited = std::env::vars_os().filter(|(name, _)| name != ITERATION && name != PADDING);
+    inherited.filter_map(|(name, value)| Some((name.clone(), assignment(&name, &value).ok()?))).collect()
+}
+
+/// A spec, and the work of starting it that is the same for each of its jobs.
+pub struct Prepared<'a> {
+    pub spec: &'a Spec,
+    resolved: Option<Resolved>,
+}
+
+struct Resolved {
+    program: CString,
+    argv: Vec<CString>,
+    declared: Vec<CString>,
+    folder: CString,
+    cpus: Option<CpuSet>,
+}
+
+/// A job's leader. We hold its pipes open too, so that its exit wakes us once and not twice.
+pub struct Running {
+    pub leader: Pid,
+    _stdio: [Option<OwnedFd>; 3],
+}
+
+impl<'a> Prepared<'a> {
+    pub fn new(spec: &'a Spec) -> Self {
+        Self { spec, resolved: None }
+    }
+
+    pub fn start(
+        &mut self,
+        job: &Job,
+        launcher: &Launcher,
+        inherited: &BTreeMap<OsString, CString>,
+        drain: &mut Drain,
+    ) -> Result<Running, String> {
+        let spec = self.spec;
+        let resolved = match &mut self.resolved {
+            Some(resolved) => resolved,
+            unresolved => unresolved.insert(resolve(spec)?),
+        };
+        let iteration = match job.iteration {
+            Iteration::None => None,
+            Iteration::Warmup(number) => Some(format!("{ITERATION}=warmup-{number}")),
+            Iteration::Sample(number) => Some(format!("{ITERATION}={number}")),
+        };
+        let padding = job.padding.map(|length| format!("{PADDING}={}", "x".repeat(length.into())));
+        let varying = iteration.into_iter().chain(padding).map(c_string).collect::<Result<Vec<_>, _>>()?;
+        let is_declared =
+            |name: &OsString| spec.place.env.iter().any(|(declared, _)| declared.as_os_str() == name);
+        let inherited =
+            inherited.iter().filter(|(name, _)| !is_declared(name)).map(|(_, assignment)| assignment);
+        let env: Vec<&CStr> =
+            inherited.chain(&resolved.declared).chain(&varying).map(AsRef::as_ref).collect();
+
+        let stdio = stdio(spec, drain)?;
+        let launch = Launch {
+            program: &resolved.program,
+            argv: &resolved.argv.iter().map(AsRef::as_ref).collect::<Vec<_>>(),
+            env: &env,
+            folder: &resolved.folder,
+            stdio: stdio.each_ref().map(|stream| stream.as_ref().map(AsFd::as_fd)),
+            cpus: resolved.cpus.as_ref(),
+            mark: spec.compared.then_some(Schedule::mark),
+        };
+        let leader =
+            launcher.launch(&launch).map_err(|error| format!("could not start a process: {error}"))?;
+        Ok(Running { leader, _stdio: stdio })
+    }
+
+    /// Says why `execve` failed, in terms of what the user can mend.
+    pub fn explain(&self, error: &io::Error) -> String {
+        let hint = match error.raw_os_error() {
+            Some(libc::ENOEXEC) => "; a script needs a first line such as #!/bin/sh",
+            Some(libc::ENOENT) => "; its interpreter may be missing, or its #! line may end in CRLF",
+            _ => "",
+        };
+        format!("could not execute {}: {error}{hint}", self.spec.argv[0])
+    }
+}
+
+fn resolve(spec: &Spec) -> Result<Resolved, String> {
+    let folder = &spec.place.folder;
+    if !folder.as_path().is_dir() {
+        return Err(format!("the folder {folder} does not exist"));
+    }
+    let mut cpus = CpuSet::new();
+    spec.limits
+        .cpus
+        .iter()
+        .try_for_each(|&cpu| cpus.set(cpu))
+        .map_err(|error| format!("CPU list: {error}"))?;
+    let declared = spec.place.env.iter().map(|(name, value)| assignment(name.as_os_str(), value.as_os_str()));
+    Ok(Resolved {
+        program: c_string(OsText::from(find_program(&spec.argv[0], &spec.place)?).0)?,
+        argv: spec.argv.iter().map(|word| c_string(word.0.clone())).collect::<Result<_, _>>()?,
+        declared: declared.collect::<Result<_, _>>()?,
+        folder: c_string(folder.0.clone())?,
+        cpus: (!spec.limits.cpus.is_empty()).then_some(cpus),
+    })
+}
+
+fn stdio(spec: &Spec, drain: &mut Drain) -> Result<[Option<OwnedFd>; 3], String> {
+    let opened = |path: &Path, file: io::Result<File>| {
+        file.map(OwnedFd::from).map_err(|error| format!("could not open {}: {error}", path.display()))
+    };
+    let create = |path: &Path| opened(path, File::create(path));
+    let mut pipe = |stream| drain.pipe(stream).map_err(|error| format!("could not make a pipe: {error}"));
+    // Our own stdin is /dev/null.
+    let stdin =
+        spec.input.as_ref().map(|path| opened(path.as_path(), File::open(path.as_path()))).transpose()?;
+    let stdout = match &spec.output {
+        Output::Inherit => return Ok([stdin, None, None]),
+        Output::Pipe => pipe(Stream::Stdout)?,
+        Output::Null => create(Path::new("/dev/null"))?,
+        Output::File(path) => create(path.as_path())?,
+    };
+    // One pipe keeps a build's or hook's two streams in their true order.
+    let stderr = if spec.timed {
+        pipe(Stream::Stderr)?
+    } else {
+        stdout.try_clone().map_err(|error| error.to_string())?
+    };
+    Ok([stdin, Some(stdout), Some(stderr)])
+}

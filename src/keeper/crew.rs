@@ -1,0 +1,65 @@
+//! The keepers that one actor commands, and the routing of a batch's jobs among them.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use journal::{Resource, Role};
+use tokio::sync::watch;
+
+use super::client::{Client, Inheritance};
+use super::protocol::{Cutoff, Execution, Job, Start, Work};
+use super::receipt;
+
+pub struct Crew {
+    keepers: BTreeMap<Role, (Client, Start)>,
+    inheritance: Inheritance,
+    cutoff: watch::Receiver<Cutoff>,
+}
+
+/// What a batch yielded. Executions that finished before a fault are still good.
+#[derive(Debug)]
+pub struct Worked {
+    pub executions: Vec<Execution>,
+    pub fault: Option<io::Error>,
+}
+
+impl Crew {
+    pub fn new(inheritance: Inheritance, cutoff: watch::Receiver<Cutoff>) -> Self {
+        Self { keepers: BTreeMap::new(), inheritance, cutoff }
+    }
+
+    pub async fn hire(&mut self, role: Role, start: Start) -> io::Result<Resource> {
+        let (client, keeper, guard) = Client::keeper(&self.inheritance, &start).await?;
+        tracing::debug!(?role, pid = keeper.pid, "keeper started");
+        self.keepers.insert(role, (client, start));
+        Ok(Resource::Keeper { role, keeper, guard })
+    }
+
+    pub async fn run(&mut self, work: &Work) -> Worked {
+        let fault = self.dispatch(work).await.err();
+        match receipt::executions(self.keepers.values().map(|(_, start)| start.receipt.as_path()), work.batch)
+        {
+            Ok(executions) => Worked { executions, fault },
+            Err(error) => Worked { executions: Vec::new(), fault: fault.or(Some(error)) },
+        }
+    }
+
+    async fn dispatch(&mut self, work: &Work) -> io::Result<()> {
+        for jobs in work.jobs.chunk_by(|one, next| one.task.role() == next.task.role()) {
+            let role = jobs[0].task.role();
+            let (client, _) =
+                self.keepers.get_mut(&role).ok_or_else(|| io::Error::other("a job has no keeper"))?;
+            if !client.run(part(work, jobs), &mut self.cutoff).await? {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The jobs with only the specs that they use, since a keeper must stay small.
+fn part(work: &Work, jobs: &[Job]) -> Work {
+    let mut used = indexmap::IndexSet::new();
+    let jobs = jobs.iter().map(|job| Job { spec: used.insert_full(job.spec).0, ..*job }).collect();
+    Work { jobs, specs: used.into_iter().map(|spec| work.specs[spec].clone()).collect(), ..*work }
+}

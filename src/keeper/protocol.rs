@@ -1,0 +1,166 @@
+//! What a keeper is told, and what it answers. Both ends are the same executable.
+
+use journal::{
+    Bytes, Digest, Exit, ExitCodes, Identity, Io, LeftBehind, Limits, Nanos, OsText, Output, Place, Reading,
+};
+use journal::{Survivor, Task, Timestamp, Usage};
+use nix::sys::signal::Signal;
+use serde::{Deserialize, Serialize};
+
+use crate::linux::clock::Moment;
+
+/// Tells a keeper to sweep and exit, from a process that has no line to it.
+pub const DISMISS: Signal = Signal::SIGUSR1;
+
+/// How long a sweep goes on before what still lives is called a survivor.
+pub const SWEEP_PATIENCE: Nanos = Nanos::from_secs(5);
+
+/// The most that is held of each output stream for checks and metrics.
+pub const CAPTURE_LIMIT: usize = 64 << 20;
+
+/// The first message to a keeper.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Start {
+    pub receipt: OsText,
+    pub cgroup: Option<OsText>,
+    pub namespace: Option<Identity>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Request {
+    Run(Work),
+    Cutoff(Cutoff),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Reply {
+    Ready(Identity),
+    /// The executions are in the receipt. `complete` is false if the batch must end here.
+    Done {
+        complete: bool,
+    },
+    Broken(String),
+}
+
+/// When jobs must stop, whatever their own timeouts. It only ever moves closer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cutoff {
+    pub work: Moment,
+    /// For conclude and cleanup hooks.
+    pub closing: Moment,
+    pub grace: Nanos,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Work {
+    pub batch: u64,
+    pub specs: Vec<Spec>,
+    pub jobs: Vec<Job>,
+    /// After this, the batch ends before the next job that may yield.
+    pub yield_at: Moment,
+}
+
+/// How to run one command.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Spec {
+    /// Empty to run nothing, and only do what `after` says.
+    pub argv: Vec<OsText>,
+    pub place: Place,
+    pub input: Option<OsText>,
+    pub output: Output,
+    pub log: OsText,
+    pub log_limit: Bytes,
+    pub limits: Limits,
+    pub after: After,
+    /// Any other exit ends the batch.
+    pub exit_codes: ExitCodes,
+    pub timed: bool,
+    /// Whether to find out how long it queued for a CPU.
+    pub compared: bool,
+    /// Whether to hand back its whole output.
+    pub capture: bool,
+}
+
+impl Spec {
+    pub fn accepts(&self, exit: Exit) -> bool {
+        self.exit_codes.accepts(exit)
+    }
+}
+
+/// What becomes of the processes that remain when a job's leader has exited.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum After {
+    /// They are named and killed.
+    Kill,
+    /// They are named, and spared by later sweeps.
+    Keep,
+    /// They are services, which live until a job with `Terminate`.
+    Leave,
+    /// They get TERM, and KILL after the grace.
+    Terminate,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Job {
+    /// Its place in the batch, which may span several keepers.
+    pub sequence: u32,
+    pub spec: usize,
+    pub task: Task,
+    pub round: u32,
+    pub iteration: Iteration,
+    /// The length of a variable that is there only to move the stack.
+    pub padding: Option<u16>,
+    pub digest: bool,
+    pub may_yield: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Iteration {
+    None,
+    Warmup(u32),
+    Sample(u32),
+}
+
+/// What the keeper saw of one job.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Execution {
+    pub batch: u64,
+    pub sequence: u32,
+    pub task: Task,
+    pub round: u32,
+    pub ending: Ending,
+    pub exit: Option<Exit>,
+    pub started: Moment,
+    pub timestamp: Timestamp,
+    pub wall: Nanos,
+    pub queued: Option<Nanos>,
+    pub usage: Usage,
+    pub io: Reading<Io>,
+    /// Whether it was stopped, or the system suspended, along the way.
+    pub disturbed: bool,
+    pub leftovers: Option<LeftBehind>,
+    pub survivors: Vec<Survivor>,
+    pub printed: Printed,
+}
+
+/// Why a job ended, as distinct from its leader's exit status.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ending {
+    Exited,
+    NotStarted(String),
+    TimedOut,
+    OverMemory(Bytes),
+    OverCpu(Nanos),
+    CutOff,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Printed {
+    /// The end of stderr, or of stdout if stderr was silent. Only for a job that went wrong.
+    pub tail: Vec<u8>,
+    pub digest: Option<Digest>,
+    pub stdout: OsText,
+    pub stderr: OsText,
+    /// Whether a captured stream went past [`CAPTURE_LIMIT`].
+    pub overflowed: bool,
+}

@@ -1,0 +1,96 @@
+//! From a fresh process to a guard with a keeper beneath it.
+
+use std::ffi::CStr;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::process::ExitCode;
+
+use journal::{Exit, OsText};
+use nix::sys::prctl;
+use nix::sys::signal::SigSet;
+use nix::unistd::{Pid, setsid};
+
+use super::family::Family;
+use super::frame;
+use super::protocol::{Reply, Start};
+use super::receipt::Receipt;
+use super::serve::Keeper;
+use crate::linux::sys::{self, Alone};
+use crate::linux::{cgroup, namespace, process};
+
+pub type Role = fn(Alone, &UnixStream) -> io::Result<()>;
+
+/// Plays a role with the line to the supervisor, which arrives as stdin, and reports any error on it.
+pub fn with_line(alone: Alone, role: Role) -> ExitCode {
+    let played = take_line().and_then(|line| {
+        // Out of the terminal's reach, and deaf to every signal that is not asked for.
+        let played = setsid().and_then(|_| SigSet::all().thread_block()).map_err(io::Error::from);
+        played.and_then(|()| role(alone, &line)).inspect_err(|error| {
+            // If the supervisor is gone, there is nobody to tell.
+            let _ = say(&line, &Reply::Broken(error.to_string()));
+        })
+    });
+    if played.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn take_line() -> io::Result<UnixStream> {
+    let line = io::stdin().as_fd().try_clone_to_owned()?;
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    Ok(line.into())
+}
+
+pub fn say(mut line: &UnixStream, reply: &Reply) -> io::Result<()> {
+    line.write_all(&frame::encode(reply)?)
+}
+
+pub fn rename(name: &CStr) -> io::Result<()> {
+    Ok(prctl::set_name(name)?)
+}
+
+pub fn keeper(alone: Alone, mut line: &UnixStream) -> io::Result<()> {
+    let supervisor = Pid::parent();
+    let start: Start = frame::read(&mut line)?;
+    let receipt = Receipt::create(start.receipt.as_path())?;
+    let cgroup = start.cgroup.as_ref().map(OsText::as_path);
+    let mounts = start.namespace.map(|first| namespace::join(first.pid)).transpose()?;
+    prctl::set_child_subreaper(true)?;
+    rename(c"runproof-guard")?;
+
+    let Some(keeper) = fork_within(alone, cgroup)? else {
+        // The supervisor knows us by our outer pid, which the namespace's `/proc` does not show.
+        let identity = process::own_identity()?;
+        mounts.map(namespace::Mounts::enter).transpose()?;
+        prctl::set_child_subreaper(true)?;
+        rename(c"runproof-keeper")?;
+        let keeper = Keeper::new(alone, line, receipt)?;
+        say(line, &Reply::Ready(identity))?;
+        return keeper.serve();
+    };
+
+    let swept_itself = sys::reap(keeper)?.0 == Exit::Code(0);
+    // In a namespace, a dead keeper's orphans pass to the warden and not to us.
+    if !swept_itself && start.namespace.is_none() {
+        receipt.close(Family::new()?.sweep())?;
+    }
+    if let Some(cgroup) = cgroup.filter(|_| Pid::parent() != supervisor) {
+        // This fails while another keeper is inside, whose guard will try in turn.
+        let _ = cgroup::remove(cgroup);
+    }
+    Ok(())
+}
+
+fn fork_within(alone: Alone, cgroup: Option<&Path>) -> io::Result<Option<Pid>> {
+    let Some(cgroup) = cgroup else { return alone.fork() };
+    if let Ok(forked) = alone.fork_into(File::open(cgroup)?.as_fd()) {
+        return Ok(forked);
+    }
+    // Linux before 5.7 lacks that call, and container runtimes often filter it.
+    let forked = alone.fork()?;
+    if forked.is_none() {
+        fs::write(cgroup.join("cgroup.procs"), "0")?;
+    }
+    Ok(forked)
+}

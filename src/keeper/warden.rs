@@ -1,0 +1,25 @@
+//! The first process of a run's PID namespace. It lives as long as the supervisor's line is open.
+
+use std::io;
+use std::os::unix::net::UnixStream;
+
+use nix::sys::signal::Signal;
+
+use super::protocol::Reply;
+use super::start::{rename, say};
+use crate::linux::sys::{self, Alone};
+use crate::linux::{namespace, process};
+
+pub fn warden(alone: Alone, mut line: &UnixStream) -> io::Result<()> {
+    rename(c"runproof-warden")?;
+    namespace::create()?;
+    if let Some(first) = alone.fork()? {
+        return sys::reap(first).map(drop);
+    }
+    let identity = process::own_identity()?;
+    namespace::mount_proc()?;
+    // The kernel then reaps the orphans of a killed keeper for us.
+    sys::ignore(Signal::SIGCHLD);
+    say(line, &Reply::Ready(identity))?;
+    io::copy(&mut line, &mut io::sink()).map(drop)
+}

@@ -1,0 +1,14 @@
+//! runproof, a Linux benchmark runner. The command line is the supported interface; this library
+//! exists for the project's own tests and benchmarks. `docs/architecture.md` is the map.
+
+pub mod actors;
+pub mod cli;
+pub mod engine;
+pub mod evidence;
+pub mod keeper;
+pub mod linux;
+pub mod report;
+pub mod stats;
+pub mod store;
+pub mod suite;
+pub mod words;

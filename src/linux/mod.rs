@@ -1,0 +1,12 @@
+//! What runproof asks of the kernel.
+
+pub mod cgroup;
+pub mod checkup;
+pub mod clock;
+pub mod host;
+pub mod namespace;
+pub mod process;
+#[allow(unsafe_code)]
+pub mod sys;
+pub mod tree;
+pub mod weather;

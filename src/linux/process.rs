@@ -1,0 +1,164 @@
+//! Finding processes, and signalling them without ever hitting a stranger.
+
+use std::env;
+use std::fs;
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::path::{Path, PathBuf};
+
+use journal::{Identity, OsText, Place, Survivor};
+use nix::poll::{PollFd, PollFlags, ppoll};
+use nix::sys::signal::Signal;
+use nix::unistd::{AccessFlags, Pid, access};
+use procfs::FromRead;
+use procfs::process::Stat;
+use rustix::process::{PidfdFlags, pidfd_open, pidfd_send_signal};
+
+use super::clock::Moment;
+
+pub fn stat(pid: Pid) -> Option<Stat> {
+    Stat::from_file(format!("/proc/{pid}/stat")).ok()
+}
+
+/// Our own identity, as the mounted `/proc` numbers us.
+pub fn own_identity() -> io::Result<Identity> {
+    let stat = Stat::from_file("/proc/self/stat").map_err(io::Error::other)?;
+    Ok(Identity { pid: stat.pid, start_time: stat.starttime })
+}
+
+pub fn identify(pid: Pid) -> Option<Identity> {
+    stat(pid).map(|stat| Identity { pid: stat.pid, start_time: stat.starttime })
+}
+
+/// Names a process by its command alone, since its arguments may hold secrets.
+pub fn survivor(pid: Pid) -> Survivor {
+    let (start_time, name) = stat(pid).map_or_else(|| (0, "?".into()), |stat| (stat.starttime, stat.comm));
+    Survivor { identity: Identity { pid: pid.as_raw(), start_time }, name }
+}
+
+fn numbered_entries(folder: impl AsRef<Path>) -> impl Iterator<Item = Pid> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(Pid::from_raw))
+}
+
+/// The children of a process with `threads` threads, oldest first.
+pub fn children(parent: Pid, threads: i64) -> Vec<Pid> {
+    let of_thread = |thread: Pid| -> io::Result<Vec<Pid>> {
+        let listed = fs::read_to_string(format!("/proc/{parent}/task/{thread}/children"))?;
+        Ok(listed.split_whitespace().filter_map(|pid| pid.parse().ok().map(Pid::from_raw)).collect())
+    };
+    match of_thread(parent) {
+        Ok(children) if threads == 1 => children,
+        Ok(_) => numbered_entries(format!("/proc/{parent}/task")).flat_map(of_thread).flatten().collect(),
+        Err(_) if Path::new("/proc/thread-self/children").exists() => Vec::new(),
+        // The kernel was built without that file. A scan is slow, and loses races that it wins.
+        Err(_) => {
+            let is_child = |&pid: &Pid| stat(pid).is_some_and(|stat| stat.ppid == parent.as_raw());
+            numbered_entries("/proc").filter(is_child).collect()
+        }
+    }
+}
+
+/// Whether the process is our parent, its parent, and so on.
+pub fn is_ancestor(identity: Identity) -> bool {
+    std::iter::successors(stat(Pid::parent()), |child| stat(Pid::from_raw(child.ppid)))
+        .any(|stat| (stat.pid, stat.starttime) == (identity.pid, identity.start_time))
+}
+
+/// A hold on one process, which a later process with the same pid cannot take over.
+pub struct Handle {
+    pidfd: OwnedFd,
+    pub pid: Pid,
+}
+
+impl Handle {
+    /// Holds the process if `is_wanted` says so once it is held, and it has not ended.
+    fn open_if(pid: Pid, is_wanted: impl FnOnce() -> bool) -> io::Result<Option<Self>> {
+        let Some(raw) = rustix::process::Pid::from_raw(pid.as_raw()) else { return Ok(None) };
+        match pidfd_open(raw, PidfdFlags::empty()) {
+            // While the held process lives, nothing else can have had its pid when we looked.
+            Ok(pidfd) => {
+                Ok(Some(Self { pidfd, pid }).filter(|held| is_wanted() && !held.wait(Moment::now())))
+            }
+            // The last two mean that the number now belongs to a thread.
+            Err(rustix::io::Errno::SRCH | rustix::io::Errno::INVAL | rustix::io::Errno::NOENT) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// `None` if that very process has ended.
+    pub fn open(identity: Identity) -> io::Result<Option<Self>> {
+        let pid = Pid::from_raw(identity.pid);
+        Self::open_if(pid, || identify(pid) == Some(identity))
+    }
+
+    /// Holds every living process whose environment has `variable`, and their descendants. With
+    /// too many to hold at once, the caller finds the rest when it looks again.
+    pub fn open_marked(variable: &str) -> Vec<Self> {
+        let entry = format!("{variable}=");
+        // A process whose main thread has exited shows its environment only through the others.
+        let is_marked = |pid: Pid| {
+            let mut environments = numbered_entries(format!("/proc/{pid}/task"))
+                .filter_map(|thread| fs::read(format!("/proc/{pid}/task/{thread}/environ")).ok());
+            let environment = environments.find(|bytes| !bytes.is_empty()).unwrap_or_default();
+            environment.split(|&byte| byte == 0).any(|pair| pair.starts_with(entry.as_bytes()))
+        };
+        let mut held = Vec::new();
+        for pid in numbered_entries("/proc").filter(|&pid| pid != Pid::this() && is_marked(pid)) {
+            held.extend(Self::open_if(pid, || is_marked(pid)).ok().flatten());
+        }
+        let mut next = 0;
+        while let Some(parent) = held.get(next) {
+            let is_child = |child| {
+                stat(child).is_some_and(|stat| stat.ppid == parent.pid.as_raw())
+                    && !parent.wait(Moment::now())
+            };
+            let mut found = Vec::new();
+            for child in children(parent.pid, i64::MAX) {
+                if child != Pid::this() && held.iter().all(|known| known.pid != child) {
+                    found.extend(Self::open_if(child, || is_child(child)).ok().flatten());
+                }
+            }
+            held.extend(found);
+            next += 1;
+        }
+        held
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        let Some(signal) = rustix::process::Signal::from_named_raw(signal as i32) else { return };
+        // It may have ended, or be beyond our rights; waiting for it tells which.
+        let _ = pidfd_send_signal(&self.pidfd, signal);
+    }
+
+    /// Waits until the process has ended or `until` has passed, and says whether it has ended.
+    pub fn wait(&self, until: Moment) -> bool {
+        loop {
+            let mut watched = [PollFd::new(self.pidfd.as_fd(), PollFlags::POLLIN)];
+            match ppoll(&mut watched, Some(until.remaining().into()), None) {
+                Err(nix::errno::Errno::EINTR) => {}
+                result => return result.is_ok_and(|ready| ready > 0),
+            }
+        }
+    }
+}
+
+/// The file that `program` names when it is run in `place`.
+pub fn find_program(program: &OsText, place: &Place) -> Result<PathBuf, String> {
+    let folder = place.folder.as_path();
+    if program.0.contains(&b'/') {
+        let path: PathBuf = folder.join(program.as_path()).components().collect();
+        return if path.exists() { Ok(path) } else { Err(format!("command not found: {program}")) };
+    }
+    let declared =
+        place.env.iter().find(|(name, _)| name.0 == b"PATH").map(|(_, value)| value.as_os_str().to_owned());
+    let search =
+        declared.or_else(|| env::var_os("PATH")).unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
+    let mut candidates = env::split_paths(&search).map(|entry| folder.join(entry).join(program.as_path()));
+    candidates.find(|path| path.is_file() && access(path, AccessFlags::X_OK).is_ok()).ok_or_else(|| {
+        let here = folder.join(program.as_path()).is_file();
+        let hint =
+            if here { format!("; for the file in this folder, write ./{program}") } else { String::new() };
+        format!("command not found: {program}{hint}")
+    })
+}

@@ -1,0 +1,244 @@
+//! All of runproof's `unsafe` code: the calls that nix and rustix lack or cannot make safe.
+
+use std::ffi::{CStr, c_char};
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::ptr;
+use std::sync::atomic::{AtomicI32, AtomicU64, Ordering};
+
+use journal::{Bytes, Exit, Nanos, Usage};
+use nix::errno::Errno;
+use nix::sched::CpuSet;
+use nix::sys::signal::{SigSet, Signal};
+use nix::unistd::{ForkResult, Pid};
+
+use super::clock::Moment;
+
+/// Proof that the process has one thread, so that a forked child may run any code.
+#[derive(Clone, Copy)]
+pub struct Alone(());
+
+impl Alone {
+    /// Takes over a freshly executed process, before it starts any thread: closes what it inherited
+    /// beyond stdio, and resets every signal, since an ignored one would pass on to workloads and an
+    /// ignored SIGCHLD would make `wait` report that no child is left.
+    pub fn take_over() -> Self {
+        // SAFETY: nothing owns a descriptor above 2 yet, and `SIG_DFL` installs no handler.
+        unsafe {
+            if libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) != 0 {
+                for descriptor in 3..1024 {
+                    libc::close(descriptor);
+                }
+            }
+            for signal in 1..=libc::SIGRTMAX() {
+                libc::signal(signal, libc::SIG_DFL);
+            }
+        }
+        // A forked child's peak memory starts at ours, so large buffers must go back to the kernel.
+        #[cfg(target_env = "gnu")]
+        // SAFETY: it only sets a parameter of the allocator.
+        unsafe {
+            libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 10);
+        }
+        Self(())
+    }
+
+    /// Returns the child's pid in the parent, and `None` in the child.
+    pub fn fork(self) -> io::Result<Option<Pid>> {
+        // SAFETY: the process has one thread.
+        Ok(match unsafe { nix::unistd::fork() }? {
+            ForkResult::Parent { child } => Some(child),
+            ForkResult::Child => None,
+        })
+    }
+
+    /// Forks a child that is born in a cgroup. Moving it there instead takes milliseconds.
+    pub fn fork_into(self, cgroup: BorrowedFd) -> io::Result<Option<Pid>> {
+        const CLONE_INTO_CGROUP: u64 = 1 << 33;
+        // `struct clone_args`: the flags come first, the exit signal fifth and the cgroup last.
+        let mut arguments = [0_u64; 11];
+        (arguments[0], arguments[4], arguments[10]) =
+            (CLONE_INTO_CGROUP, libc::SIGCHLD as u64, cgroup.as_raw_fd() as u64);
+        // SAFETY: the process has one thread, and without `CLONE_VM` this is a plain fork.
+        let pid = Errno::result(unsafe {
+            libc::syscall(libc::SYS_clone3, &raw const arguments, size_of_val(&arguments))
+        })?;
+        Ok((pid != 0).then(|| Pid::from_raw(pid as i32)))
+    }
+}
+
+/// Everything that a child needs between `fork` and `execve`, made ready beforehand.
+pub struct Launch<'a> {
+    pub program: &'a CStr,
+    pub argv: &'a [&'a CStr],
+    pub env: &'a [&'a CStr],
+    pub folder: &'a CStr,
+    /// Stdin, stdout and stderr; `None` keeps ours. All must be above 2.
+    pub stdio: [Option<BorrowedFd<'a>>; 3],
+    pub cpus: Option<&'a CpuSet>,
+    /// Called in the child just before the clock is read; see [`Launched::mark`].
+    pub mark: Option<fn() -> u64>,
+}
+
+/// What the child reports through shared memory, which costs it no system call.
+#[repr(C)]
+struct Mailbox {
+    started: AtomicU64,
+    mark: AtomicU64,
+    errno: AtomicI32,
+}
+
+pub struct Launched {
+    /// When the child called `execve`; `None` if it did not get that far.
+    pub started: Option<Moment>,
+    pub mark: u64,
+    pub error: Option<io::Error>,
+}
+
+/// Starts commands by `fork`. Under `vfork` or `posix_spawn`, a child's peak memory would start at
+/// our own high-water mark.
+pub struct Launcher {
+    alone: Alone,
+    mailbox: &'static Mailbox,
+}
+
+impl Launcher {
+    pub fn new(alone: Alone) -> io::Result<Self> {
+        let (access, sharing) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_ANONYMOUS);
+        // SAFETY: a new anonymous mapping aliases nothing.
+        let page = unsafe { libc::mmap(ptr::null_mut(), size_of::<Mailbox>(), access, sharing, -1, 0) };
+        if page == libc::MAP_FAILED {
+            return Err(io::Error::last_os_error());
+        }
+        // SAFETY: the page is aligned, zeroed (a valid `Mailbox`) and never unmapped.
+        Ok(Self { alone, mailbox: unsafe { &*page.cast() } })
+    }
+
+    /// Starts the command as the leader of a new process group. It dies if we do.
+    pub fn launch(&self, launch: &Launch) -> io::Result<Pid> {
+        let pointers = |strings: &[&CStr]| -> Vec<*const c_char> {
+            strings.iter().map(|string| string.as_ptr()).chain([ptr::null()]).collect()
+        };
+        let (argv, env) = (pointers(launch.argv), pointers(launch.env));
+        self.mailbox.started.store(0, Ordering::Relaxed);
+        self.mailbox.errno.store(0, Ordering::Relaxed);
+        if let Some(child) = self.alone.fork()? {
+            return Ok(child);
+        }
+        let error = arrange(launch).err().unwrap_or_else(|| {
+            self.mailbox.mark.store(launch.mark.map_or(0, |mark| mark()), Ordering::Relaxed);
+            self.mailbox.started.store(Moment::now().0.0, Ordering::Release);
+            // SAFETY: both lists end in a null pointer, and their strings outlive the call.
+            unsafe { libc::execve(launch.program.as_ptr(), argv.as_ptr(), env.as_ptr()) };
+            Errno::last()
+        });
+        self.mailbox.errno.store(error as i32, Ordering::Release);
+        // SAFETY: `_exit` runs none of the parent's destructors or exit handlers.
+        unsafe { libc::_exit(127) }
+    }
+
+    /// The report of the latest child, complete once it has ended.
+    pub fn launched(&self) -> Launched {
+        let started = self.mailbox.started.load(Ordering::Acquire);
+        let errno = self.mailbox.errno.load(Ordering::Acquire);
+        Launched {
+            started: (started != 0).then_some(Moment(Nanos(started))),
+            mark: self.mailbox.mark.load(Ordering::Relaxed),
+            error: (errno != 0).then(|| io::Error::from_raw_os_error(errno)),
+        }
+    }
+}
+
+fn arrange(launch: &Launch) -> Result<(), Errno> {
+    let this = Pid::from_raw(0);
+    nix::unistd::setpgid(this, this)?;
+    nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?;
+    for (target, source) in (0..).zip(launch.stdio) {
+        if let Some(source) = source {
+            // SAFETY: this process is about to be replaced, and never uses its old stdio again.
+            Errno::result(unsafe { libc::dup2(source.as_raw_fd(), target) })?;
+        }
+    }
+    nix::unistd::chdir(launch.folder)?;
+    if let Some(cpus) = launch.cpus {
+        nix::sched::sched_setaffinity(this, cpus)?;
+    }
+    SigSet::empty().thread_set_mask()
+}
+
+pub enum Children {
+    /// This child has ended, and waits to be reaped.
+    Ended(Pid),
+    Running,
+    /// `ECHILD`: for a subreaper, the proof that no descendant is left.
+    None,
+}
+
+/// Looks for a child that has ended, without reaping it or waiting.
+pub fn peek() -> Children {
+    let mut info = MaybeUninit::<libc::siginfo_t>::zeroed();
+    let options = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT | libc::__WALL;
+    // SAFETY: `info` is valid when zeroed, and `si_pid` stays zero unless a child has ended.
+    let pid = unsafe {
+        if libc::waitid(libc::P_ALL, 0, info.as_mut_ptr(), options) != 0 {
+            return if Errno::last() == Errno::ECHILD { Children::None } else { Children::Running };
+        }
+        info.assume_init().si_pid()
+    };
+    if pid == 0 { Children::Running } else { Children::Ended(Pid::from_raw(pid)) }
+}
+
+/// Waits for a child and reaps it. nix's `waitpid` gives no usage, and loses real-time signals.
+pub fn reap(child: Pid) -> io::Result<(Exit, Usage)> {
+    let (mut status, mut usage) = (0, MaybeUninit::<libc::rusage>::zeroed());
+    // SAFETY: both pointers are valid for writing, and a zeroed `rusage` is a valid one.
+    let usage = unsafe {
+        Errno::result(libc::wait4(child.as_raw(), &raw mut status, libc::__WALL, usage.as_mut_ptr()))?;
+        usage.assume_init()
+    };
+    let exit = if libc::WIFSIGNALED(status) {
+        Exit::Signal(libc::WTERMSIG(status))
+    } else {
+        Exit::Code(libc::WEXITSTATUS(status))
+    };
+    let nanos = |time: libc::timeval| Nanos(time.tv_sec as u64 * 1_000_000_000 + time.tv_usec as u64 * 1000);
+    let usage = Usage {
+        user: nanos(usage.ru_utime),
+        system: nanos(usage.ru_stime),
+        largest_process: Bytes(usage.ru_maxrss as u64 * 1024),
+        minor_faults: usage.ru_minflt as u64,
+        major_faults: usage.ru_majflt as u64,
+        voluntary_switches: usage.ru_nvcsw as u64,
+        involuntary_switches: usage.ru_nivcsw as u64,
+    };
+    Ok((exit, usage))
+}
+
+pub fn ignore(signal: Signal) {
+    // SAFETY: `SIG_IGN` installs no handler.
+    unsafe { libc::signal(signal as i32, libc::SIG_IGN) };
+}
+
+pub fn restore_default(signal: Signal) {
+    // SAFETY: `SIG_DFL` installs no handler.
+    unsafe { libc::signal(signal as i32, libc::SIG_DFL) };
+}
+
+/// Whether we were started with the signal ignored, as `nohup` does.
+pub fn is_ignored(signal: Signal) -> bool {
+    let mut action = MaybeUninit::<libc::sigaction>::zeroed();
+    // SAFETY: with no new action this only reads the current one, into a valid zeroed value.
+    unsafe {
+        libc::sigaction(signal as i32, ptr::null(), action.as_mut_ptr());
+        action.assume_init().sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Describes a lock on one byte of a file.
+pub fn byte_lock(kind: i32, byte: i64) -> libc::flock {
+    // SAFETY: all zeros is a valid `flock`, whose padding differs between architectures.
+    let mut lock: libc::flock = unsafe { std::mem::zeroed() };
+    (lock.l_type, lock.l_whence, lock.l_start, lock.l_len) = (kind as i16, libc::SEEK_SET as i16, byte, 1);
+    lock
+}

@@ -1,0 +1,107 @@
+//! Every event of a journal, one to a line.
+
+use journal::{Entry, Event, Outcome, Resource, RunState, Task, TaskResult};
+use serde::Serialize;
+
+use super::timestamp;
+use crate::words;
+
+#[derive(Serialize)]
+pub struct EventReport {
+    pub at: String,
+    pub event: &'static str,
+    pub detail: String,
+}
+
+fn task_name(state: &RunState, task: Task) -> String {
+    match task {
+        Task::Benchmark(id, step) => format!("{} of {}", words::name_of(&step), state.plan.label(id)),
+        task => super::describe(state, task),
+    }
+}
+
+fn outcomes(state: &RunState, outcomes: &[Outcome]) -> String {
+    let is_good = |outcome: &&Outcome| matches!(outcome.result, TaskResult::Passed | TaskResult::Measured(_));
+    let troubles = outcomes.iter().filter_map(|outcome| {
+        let trouble = match &outcome.result {
+            TaskResult::Failed(failure) => &failure.message,
+            TaskResult::CutOff => "cut off",
+            TaskResult::Disturbed => "disturbed",
+            TaskResult::Passed | TaskResult::Measured(_) => return None,
+        };
+        Some(format!("; {}: {trouble}", task_name(state, outcome.task)))
+    });
+    [format!("{} passed", outcomes.iter().filter(is_good).count())].into_iter().chain(troubles).collect()
+}
+
+fn resource(resource: &Resource) -> String {
+    match resource {
+        Resource::Cgroup(path) => format!("cgroup {path}"),
+        Resource::Namespace(first) => format!("PID namespace of pid {}", first.pid),
+        Resource::Keeper { role, keeper, guard } => {
+            format!("{} keeper, pid {}, guarded by pid {}", words::name_of(role), keeper.pid, guard.pid)
+        }
+        Resource::Checkout(path) => format!("checkout {path}"),
+    }
+}
+
+/// `state` must be the run's state at or after this entry.
+pub fn event(state: &RunState, entry: &Entry) -> EventReport {
+    let label = |&id: &_| state.plan.label(id);
+    let (event, detail) = match &entry.event {
+        Event::Created(..) => ("created", super::invocation(state)),
+        Event::Supervised(supervision) => ("supervised", format!("by pid {}", supervision.supervisor.pid)),
+        Event::Resumed => ("resumed", String::new()),
+        Event::EpochStarted(level) => ("epoch_started", format!("contained by {}", words::name_of(level))),
+        Event::Entered(phase) => ("entered", words::name_of(phase)),
+        Event::Acquired(acquired) => ("acquired", resource(acquired)),
+        Event::Released(id) => ("released", resource(&state.resources[*id].resource)),
+        Event::BatchStarted { id, tasks } => {
+            let counted = tasks.iter().map(|&(task, count)| format!("{count} × {}", task_name(state, task)));
+            ("batch_started", format!("{id}: {}", counted.collect::<Vec<_>>().join(", ")))
+        }
+        Event::BatchFinished { id, outcomes: all } => {
+            ("batch_finished", format!("{id}: {}", outcomes(state, all)))
+        }
+        Event::Built { artifacts: Ok(files), .. } => ("built", words::count(files.len(), "artifact")),
+        Event::Built { artifacts: Err(failure), .. } => ("built", failure.message.clone()),
+        Event::Bound(id, binding) => {
+            let files = binding.files().map(|file| format!("{} ({:.12})", file.path, file.sha256));
+            ("bound", format!("{}: {}", label(id), words::list(files, "and")))
+        }
+        Event::ScopeOpened(members) => ("scope_opened", words::list(members.iter().map(label), "and")),
+        Event::ScopeClosed => ("scope_closed", String::new()),
+        Event::Enough(id) => ("enough", label(id)),
+        Event::Judged(judged) => (
+            "judged",
+            judged
+                .comparisons
+                .iter()
+                .take(1)
+                .map(|wall| super::sentences::sentence(state, judged, wall))
+                .collect(),
+        ),
+        Event::GroupFinished => ("group_finished", String::new()),
+        Event::Extended { group, probe, .. } => (
+            "extended",
+            format!("{}: {}", words::name_of(probe), words::list(group.members.iter().map(label), "and")),
+        ),
+        Event::Found(finding) => (
+            "found",
+            format!("{}: {}", finding.first_bad.as_deref().unwrap_or("nothing"), finding.explanation),
+        ),
+        Event::Observed(weather) => {
+            ("observed", weather.load.value().map(|load| format!("load {load}")).unwrap_or_default())
+        }
+        Event::Noted(caveat) => ("noted", caveat.message.clone()),
+        Event::Stopped(reason) => ("stopped", format!("{reason:?}")),
+        Event::Settled(settlement) => {
+            ("settled", format!("{}: {}", words::name_of(&settlement.grade), settlement.grounds))
+        }
+        Event::Checked { failure, .. } => {
+            ("checked", failure.as_ref().map_or("unchanged".into(), |failure| failure.message.clone()))
+        }
+        Event::Finished(status) => ("finished", words::name_of(status)),
+    };
+    EventReport { at: format!("{:.6}", timestamp(entry.at)), event, detail }
+}

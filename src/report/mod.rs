@@ -1,0 +1,15 @@
+//! From a run's state to its report, and from that to each format. `docs/results.md` defines the fields.
+
+mod caveats;
+pub mod events;
+pub mod markdown;
+mod model;
+mod results;
+pub mod saved;
+mod sentences;
+pub mod story;
+pub mod table;
+pub mod text;
+
+pub use model::*;
+pub use results::*;

@@ -1,0 +1,8 @@
+//! Statistics: numbers in, numbers out. `docs/verdicts.md` explains the method.
+
+mod interval;
+pub mod looks;
+pub mod paired;
+pub mod summary;
+mod tails;
+pub mod trend;

@@ -1,0 +1,189 @@
+//! Tells whether a candidate's values differ from a baseline's.
+
+use super::interval::{self, Interval};
+use super::summary::{mean, middle, sorted};
+use super::tails::Tails;
+
+/// How one look's error rate is divided among the three intervals.
+const TYPICAL_SHARE: f64 = 0.85;
+const TOTAL_SHARE: f64 = 0.15;
+
+/// Without pairs, each side is cut into this many stretches, whose means are compared. Neighbouring
+/// samples share the machine's mood, so counting each of them would overstate the evidence.
+const STRETCHES: usize = 10;
+
+/// The rounds that `same` needs before the budget is spent; see `tails.rs`.
+pub const ROUNDS_FOR_SAME: usize = 20;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Question {
+    /// The relative change that matters.
+    pub threshold: f64,
+    /// This comparison's part of the run's error rate, over all looks.
+    pub error_rate: f64,
+    /// This look's share of that.
+    pub share: f64,
+    /// Whether no more samples can follow.
+    pub last: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Change {
+    Higher,
+    Lower,
+    Same,
+    Unknown,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Answer {
+    pub change: Change,
+    /// Candidate over baseline. If `has_ratio` is false, this and the interval only tell the direction.
+    pub ratio: f64,
+    pub interval: Option<Interval>,
+    pub has_ratio: bool,
+    /// Whether the ratio is one of means, because the change lies in some samples only.
+    pub uneven: bool,
+}
+
+/// Puts values on a scale where a relative change is a difference.
+#[derive(Clone, Copy)]
+enum Scale {
+    Logarithmic,
+    /// In units of this size, for a metric that reaches zero or below.
+    Linear(f64),
+}
+
+impl Scale {
+    fn of(baseline: &[f64], candidate: &[f64]) -> Self {
+        if baseline.iter().chain(candidate).all(|&value| value > 0.0) {
+            Self::Logarithmic
+        } else {
+            Self::linear(baseline, candidate)
+        }
+    }
+
+    fn linear(baseline: &[f64], candidate: &[f64]) -> Self {
+        Self::Linear(
+            [mean(baseline).abs(), mean(candidate).abs()].into_iter().find(|&size| size > 0.0).unwrap_or(1.0),
+        )
+    }
+
+    fn apply(self, value: f64) -> f64 {
+        match self {
+            Self::Logarithmic => value.ln(),
+            Self::Linear(unit) => value / unit,
+        }
+    }
+
+    fn changes(self, baseline: &[f64], candidate: &[f64]) -> Vec<f64> {
+        baseline
+            .iter()
+            .zip(candidate)
+            .map(|(&before, &after)| self.apply(after) - self.apply(before))
+            .collect()
+    }
+
+    fn answer(self, estimate: f64, interval: Option<Interval>, threshold: f64) -> Answer {
+        let to_ratio =
+            |change: f64| if matches!(self, Self::Logarithmic) { change.exp() } else { 1.0 + change };
+        let ratio = to_ratio(interval.map_or(estimate, |(low, high)| estimate.clamp(low, high)));
+        let interval =
+            interval.map(|(low, high)| (to_ratio(low), to_ratio(high))).filter(|(_, high)| high.is_finite());
+        let change = match interval {
+            Some((low, _)) if low > 1.0 && ratio > 1.0 + threshold => Change::Higher,
+            Some((_, high)) if high < 1.0 && ratio < 1.0 - threshold => Change::Lower,
+            Some((low, high)) if low >= 1.0 - threshold && high <= 1.0 + threshold => Change::Same,
+            _ => Change::Unknown,
+        };
+        Answer { change, ratio, interval, has_ratio: true, uneven: false }
+    }
+}
+
+fn has_ratio(baseline: &[f64], candidate: &[f64]) -> bool {
+    mean(baseline) > 0.0 || baseline == candidate
+}
+
+/// Compares values that were taken side by side, one of each in a round. There must be at least one.
+pub fn compare_paired(baseline: &[f64], candidate: &[f64], question: Question) -> Answer {
+    let Question { threshold, last, .. } = question;
+    let alpha = question.error_rate * question.share;
+    let doubt = interval::too_few(baseline.len(), question.error_rate);
+
+    let scale = Scale::of(baseline, candidate);
+    let changes = sorted(&scale.changes(baseline, candidate));
+    let typical =
+        scale.answer(middle(&changes), typical_interval(&changes, alpha * TYPICAL_SHARE, doubt), threshold);
+
+    let linear = Scale::linear(baseline, candidate);
+    let differences = linear.changes(baseline, candidate);
+    let total = linear.answer(
+        mean(&differences),
+        interval::of_mean(&differences, alpha * TOTAL_SHARE, doubt),
+        threshold,
+    );
+
+    let tails = Tails::of(&changes, middle(&changes), threshold);
+    let means_differ = (total.ratio - 1.0).abs() > threshold && !tails.are_balanced();
+    let trusted =
+        if tails.are_ruled_out() { !(means_differ && tails.are_lopsided()) } else { last && !means_differ };
+    let answer = match (typical.change, total.change) {
+        (Change::Higher | Change::Lower, _) if !opposed(typical.change, total.change) => typical,
+        (_, Change::Higher | Change::Lower) => Answer {
+            uneven: (typical.ratio - 1.0).abs() <= threshold || opposed(typical.change, total.change),
+            ..total
+        },
+        (Change::Same, _) if !trusted => {
+            let both = typical.interval.zip(total.interval);
+            let interval = both.map(|(one, other)| (one.0.min(other.0).max(0.0), one.1.max(other.1)));
+            Answer { change: Change::Unknown, interval, ..typical }
+        }
+        _ => typical,
+    };
+    Answer { has_ratio: has_ratio(baseline, candidate), ..answer }
+}
+
+fn opposed(one: Change, other: Change) -> bool {
+    matches!((one, other), (Change::Higher, Change::Lower) | (Change::Lower, Change::Higher))
+}
+
+/// Noise that strikes both sides alike is symmetric, so its mean and its median are one. Each of
+/// their intervals is the narrower under some noise, and where they overlap, both hold.
+fn typical_interval(sorted: &[f64], alpha: f64, doubt: bool) -> Option<Interval> {
+    let Some(median) = interval::of_median(sorted, alpha / 2.0) else {
+        return interval::of_mean(sorted, alpha, doubt);
+    };
+    let overlap = interval::of_mean(sorted, alpha / 2.0, doubt)
+        .map(|mean| (mean.0.max(median.0), mean.1.min(median.1)));
+    // If the overlap misses the median, the changes are skewed, and the mean is no typical one.
+    Some(overlap.filter(|&(low, high)| (low..=high).contains(&middle(sorted))).unwrap_or(median))
+}
+
+/// Compares values that were taken at different times. Each side must have at least one.
+pub fn compare_unpaired(baseline: &[f64], candidate: &[f64], question: Question) -> Answer {
+    let scale = Scale::of(baseline, candidate);
+    let stretches = |values: &[f64]| -> Vec<f64> {
+        let count = values.len().min(STRETCHES);
+        let stretch =
+            |index: usize| &values[index * values.len() / count..(index + 1) * values.len() / count];
+        (0..count).map(|index| scale.apply(mean(stretch(index)))).collect()
+    };
+    let (before, after) = (stretches(baseline), stretches(candidate));
+    let doubt = interval::too_few(before.len().min(after.len()), question.error_rate);
+    let interval = interval::of_difference(&before, &after, question.error_rate * question.share, doubt);
+    let answer = scale.answer(mean(&after) - mean(&before), interval, question.threshold);
+    Answer { has_ratio: has_ratio(baseline, candidate), ..answer }
+}
+
+/// The rounds in all that would probably settle an unknown answer, if the estimate stays put.
+pub fn rounds_needed(answer: &Answer, rounds: usize, threshold: f64) -> u64 {
+    let change = (answer.ratio - 1.0).abs();
+    let margin = if change > threshold { change } else { (threshold - change).max(threshold / 4.0) };
+    // With very few rounds the interval says more about their number than about the noise.
+    let by_width = answer
+        .interval
+        .filter(|_| rounds >= super::looks::FIRST)
+        .map_or(0.0, |(low, high)| rounds as f64 * ((high - low) / 2.0 / margin.max(1e-3)).powi(2));
+    let least = if change > threshold { 2 * super::looks::FIRST } else { ROUNDS_FOR_SAME };
+    (by_width as u64).max(least.max(rounds + rounds / 2) as u64)
+}

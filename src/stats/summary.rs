@@ -1,0 +1,70 @@
+//! Describes one set of values.
+
+use serde::Serialize;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Summary {
+    pub n: usize,
+    pub median: f64,
+    pub mean: f64,
+    /// Of the population.
+    pub stddev: f64,
+    /// The standard deviation over the mean; `None` if the mean is zero.
+    pub cv: Option<f64>,
+    pub min: f64,
+    pub max: f64,
+}
+
+impl Summary {
+    pub fn of(values: &[f64]) -> Option<Self> {
+        let sorted = sorted(values);
+        let (&min, &max) = (sorted.first()?, sorted.last()?);
+        let mean = mean(values);
+        let stddev = (squared_deviations(values) / values.len() as f64).sqrt();
+        let cv = (mean != 0.0).then(|| stddev / mean.abs());
+        Some(Self { n: values.len(), median: middle(&sorted), mean, stddev, cv, min, max })
+    }
+}
+
+pub fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+pub fn squared_deviations(values: &[f64]) -> f64 {
+    let mean = mean(values);
+    values.iter().map(|value| (value - mean).powi(2)).sum()
+}
+
+pub fn sorted(values: &[f64]) -> Vec<f64> {
+    let mut sorted = values.to_vec();
+    sorted.sort_unstable_by(f64::total_cmp);
+    sorted
+}
+
+/// The median of values that are sorted and not empty.
+pub fn middle(sorted: &[f64]) -> f64 {
+    f64::midpoint(sorted[(sorted.len() - 1) / 2], sorted[sorted.len() / 2])
+}
+
+pub fn median(values: &[f64]) -> f64 {
+    middle(&sorted(values))
+}
+
+/// Whether the median's 95% interval lies within `tolerance` of it, as a fraction.
+pub fn median_is_known(values: &[f64], tolerance: f64) -> bool {
+    let sorted = sorted(values);
+    super::interval::of_median(&sorted, 0.05).is_some_and(|(low, high)| {
+        let median = middle(&sorted);
+        (median - low).max(high - median) <= median * tolerance
+    })
+}
+
+/// How many values fall in each of `bins` equal parts of a range. Those outside count at its ends.
+pub fn histogram(values: &[f64], (low, high): (f64, f64), bins: usize) -> Vec<usize> {
+    let mut counts = vec![0; bins];
+    for value in values {
+        let position = if high > low { (value - low) / (high - low) } else { 0.5 };
+        counts[((position * bins as f64) as usize).min(bins - 1)] += 1;
+    }
+    counts
+}

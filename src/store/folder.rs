@@ -1,0 +1,94 @@
+//! Where each file of a run lives.
+
+use std::path::{Path, PathBuf};
+
+use journal::{BenchmarkId, Plan, Role, SideId, Task};
+
+const NAME_LENGTH: usize = 40;
+
+#[derive(Debug, Clone)]
+pub struct RunFolder {
+    path: PathBuf,
+}
+
+impl RunFolder {
+    pub fn at(path: PathBuf) -> Self {
+        Self { path }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn id(&self) -> String {
+        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn journal(&self) -> PathBuf {
+        self.path.join("journal.redb")
+    }
+
+    pub fn request(&self) -> PathBuf {
+        self.path.join("request.json")
+    }
+
+    pub fn report(&self) -> PathBuf {
+        self.path.join("report.json")
+    }
+
+    /// Space that is set aside while the run lives, and given up when the disk is full.
+    pub fn ballast(&self) -> PathBuf {
+        self.path.join("ballast")
+    }
+
+    /// Present while the run owes a cleanup hook, so that `recover` finds it without reading every journal.
+    pub fn owed(&self) -> PathBuf {
+        self.path.join("owed-hooks")
+    }
+
+    /// Whether the run got as far as its first commit, before which nothing is started.
+    pub fn was_started(&self) -> bool {
+        [self.journal(), self.request(), self.report()].iter().any(|file| file.exists())
+    }
+
+    pub fn receipt(&self, role: Role) -> PathBuf {
+        self.path.join(match role {
+            Role::Build => "build.receipt",
+            Role::Measure => "measure.receipt",
+            Role::Setup => "setup.receipt",
+            Role::Prepare => "prepare.receipt",
+        })
+    }
+
+    pub fn receipts(&self) -> [PathBuf; 4] {
+        [Role::Build, Role::Measure, Role::Setup, Role::Prepare].map(|role| self.receipt(role))
+    }
+
+    /// All checkouts of a run have paths of one length, since a path's length can change a timing.
+    pub fn checkout(&self, side: SideId) -> PathBuf {
+        self.path.join(format!("checkout-{:03}", side.0))
+    }
+
+    /// The folder of one benchmark's own files.
+    pub fn benchmark(&self, plan: &Plan, id: BenchmarkId) -> PathBuf {
+        if plan.benchmarks.len() == 1 {
+            return self.path.clone();
+        }
+        let words = plan.benchmarks[id].name.split(|letter: char| !letter.is_ascii_alphanumeric());
+        let mut name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+        name.truncate(NAME_LENGTH);
+        self.path.join(format!("{}-{name}", id.0 + 1).trim_end_matches('-'))
+    }
+
+    pub fn log(&self, plan: &Plan, task: Task) -> PathBuf {
+        match task {
+            Task::Checkout(_) | Task::Build(_) if plan.sides.len() == 1 => self.path.join("build.log"),
+            Task::Checkout(side) | Task::Build(side) => self.path.join(format!("build-{:03}.log", side.0)),
+            Task::Benchmark(id, _) => self.benchmark(plan, id).join(match task.role() {
+                Role::Setup => "setup.log",
+                Role::Prepare => "prepare.log",
+                Role::Build | Role::Measure => "worker.log",
+            }),
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Who is at work on a run. The kernel drops these locks when their holder dies, however it dies,
+//! and they can be tested without being taken.
+
+use std::fs::{File, OpenOptions};
+use std::io;
+use std::path::Path;
+
+use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, fcntl};
+
+use super::{RunFolder, StoreError, at};
+use crate::linux::sys::byte_lock;
+
+/// Each fact is a lock on one byte of the run's `lock` file.
+#[derive(Clone, Copy)]
+pub(super) enum Byte {
+    /// Someone may write the journal: a supervisor, or a recovery.
+    Writer,
+    Supervised,
+    /// The supervisor is done waiting for its turn.
+    Working,
+}
+
+pub(super) fn open(path: &Path) -> Result<File, StoreError> {
+    OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path).map_err(at(path))
+}
+
+/// Returns false if someone else holds it.
+pub(super) fn try_take(file: &File, byte: Byte) -> io::Result<bool> {
+    match fcntl(file, FcntlArg::F_OFD_SETLK(&byte_lock(libc::F_WRLCK, byte as i64))) {
+        Err(Errno::EAGAIN | Errno::EACCES) => Ok(false),
+        result => Ok(result.map(|_| true)?),
+    }
+}
+
+/// The sole right to write a run.
+pub struct Claim {
+    pub folder: RunFolder,
+    file: File,
+}
+
+impl Claim {
+    /// `None` if someone else has it.
+    pub fn try_take(folder: RunFolder) -> Result<Option<Self>, StoreError> {
+        let file = open(&folder.path().join("lock"))?;
+        Ok(try_take(&file, Byte::Writer).map_err(at(folder.path()))?.then_some(Self { folder, file }))
+    }
+
+    pub(super) fn wait(folder: RunFolder) -> Result<Self, StoreError> {
+        let file = open(&folder.path().join("lock"))?;
+        let taken = fcntl(&file, FcntlArg::F_OFD_SETLKW(&byte_lock(libc::F_WRLCK, Byte::Writer as i64)));
+        taken.map_err(|error| at(folder.path())(error.into()))?;
+        Ok(Self { folder, file })
+    }
+
+    /// From now on the run shows as running.
+    pub fn announce_supervised(&self) -> Result<(), StoreError> {
+        try_take(&self.file, Byte::Supervised).map(drop).map_err(at(self.folder.path()))
+    }
+
+    /// From now on the run may disturb others.
+    pub fn announce_working(&self) -> Result<(), StoreError> {
+        try_take(&self.file, Byte::Working).map(drop).map_err(at(self.folder.path()))
+    }
+}
+
+impl RunFolder {
+    fn is_locked(&self, byte: Byte) -> bool {
+        let mut lock = byte_lock(libc::F_WRLCK, byte as i64);
+        let tested = File::open(self.path().join("lock"))
+            .and_then(|file| Ok(fcntl(&file, FcntlArg::F_OFD_GETLK(&mut lock))?));
+        tested.is_ok() && i32::from(lock.l_type) != libc::F_UNLCK
+    }
+
+    pub fn is_supervised(&self) -> bool {
+        self.is_locked(Byte::Supervised)
+    }
+
+    pub fn is_working(&self) -> bool {
+        self.is_locked(Byte::Working)
+    }
+}

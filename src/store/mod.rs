@@ -1,0 +1,178 @@
+//! The store: the folder of runs.
+//!
+//! ```text
+//! runs/ID/   one run's evidence
+//! live/ID    marks a run that has not yet ended with its cleanup confirmed
+//! turns/HOST the lock by which suite runs on one host take turns
+//! ```
+
+mod folder;
+mod lock;
+mod resolve;
+mod turn;
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+pub use folder::RunFolder;
+pub use lock::Claim;
+pub use resolve::{ResolveError, Scope, project_of};
+pub use turn::{Holder, TurnLock};
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {source}", path.display())]
+pub struct StoreError {
+    pub path: PathBuf,
+    pub source: io::Error,
+}
+
+pub(crate) fn at(path: &Path) -> impl Fn(io::Error) -> StoreError {
+    |source| StoreError { path: path.to_owned(), source }
+}
+
+#[derive(Debug, Clone)]
+pub struct Store {
+    root: PathBuf,
+}
+
+impl Store {
+    /// Names a store, without creating it.
+    pub fn at(root: &Path) -> Result<Self, StoreError> {
+        Ok(Self { root: std::path::absolute(root).map_err(at(root))? })
+    }
+
+    /// `$XDG_STATE_HOME/runproof`, by the XDG base directory rules.
+    pub fn default_root() -> Option<PathBuf> {
+        let declared =
+            std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        Some(declared.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("runproof"))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn run(&self, id: &str) -> RunFolder {
+        RunFolder::at(self.root.join("runs").join(id))
+    }
+
+    fn marker(&self, id: &str) -> PathBuf {
+        self.root.join("live").join(id)
+    }
+
+    /// An id that sorts by time: the second in UTC, then its fraction and a random number, in hex.
+    pub fn new_id() -> String {
+        let now = jiff::Timestamp::now();
+        let fraction = i64::from(now.subsec_nanosecond()) * 0x1_0000 / 1_000_000_000;
+        format!("{}-{fraction:04x}{:04x}", now.strftime("%Y%m%d-%H%M%S"), rand::random::<u16>())
+    }
+
+    /// Makes a fresh, private folder for a run, and claims it.
+    pub fn create(&self, id: &str) -> Result<Claim, StoreError> {
+        let folder = self.run(id);
+        for part in ["runs", "live"] {
+            private_folder(&self.root.join(part))?;
+        }
+        DirBuilder::new().mode(0o700).create(folder.path()).map_err(at(folder.path()))?;
+        let claim = Claim::wait(folder)?;
+        self.mark_live(id)?;
+        Ok(claim)
+    }
+
+    /// Makes the names of a new run durable: its journal's, its folder's and its mark's.
+    pub fn sync_names(&self, folder: &RunFolder) -> Result<(), StoreError> {
+        [folder.path(), &self.root.join("runs"), &self.root.join("live"), &self.root]
+            .into_iter()
+            .try_for_each(sync_folder)
+    }
+
+    pub fn mark_live(&self, id: &str) -> Result<(), StoreError> {
+        private_folder(&self.root.join("live"))?;
+        File::create(self.marker(id)).map(drop).map_err(at(&self.marker(id)))
+    }
+
+    /// A run that was named by its path may belong to another store, whose mark is not ours.
+    fn own_marker(&self, run: &RunFolder) -> Option<PathBuf> {
+        let same = self.run(&run.id()).path().canonicalize().ok() == run.path().canonicalize().ok();
+        same.then(|| self.marker(&run.id()))
+    }
+
+    pub fn is_marked(&self, run: &RunFolder) -> bool {
+        self.own_marker(run).is_some_and(|marker| marker.exists())
+    }
+
+    pub fn unmark(&self, run: &RunFolder) {
+        // A stale mark costs the next run one look at the journal, and is then removed.
+        let _ = self.own_marker(run).map(fs::remove_file);
+    }
+
+    /// Unmarks a run whose folder is gone, or that died before its first commit and so started nothing.
+    pub fn forget_if_abandoned(&self, run: &RunFolder) {
+        if !run.path().exists()
+            || Claim::try_take(run.clone()).is_ok_and(|claim| claim.is_some() && !run.was_started())
+        {
+            self.unmark(run);
+        }
+    }
+
+    /// The ids of all runs, oldest first.
+    pub fn ids(&self) -> Result<Vec<String>, StoreError> {
+        names_in(&self.root.join("runs"))
+    }
+
+    /// The ids of the runs that are going on, have crashed, or whose cleanup is unconfirmed.
+    pub fn live_ids(&self) -> Result<Vec<String>, StoreError> {
+        names_in(&self.root.join("live"))
+    }
+
+    /// Tells a live run that `other` is at work beside it.
+    pub fn report_overlap(&self, id: &str, other: &str) {
+        // It may have ended just now.
+        let _ = OpenOptions::new()
+            .append(true)
+            .open(self.marker(id))
+            .and_then(|mut mark| mark.write_all(format!("{other}\n").as_bytes()));
+    }
+
+    pub fn reported_overlaps(&self, id: &str) -> Vec<String> {
+        fs::read_to_string(self.marker(id)).unwrap_or_default().lines().map(Into::into).collect()
+    }
+}
+
+fn private_folder(path: &Path) -> Result<(), StoreError> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(at(path))
+}
+
+fn names_in(folder: &Path) -> Result<Vec<String>, StoreError> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.map_err(at(folder))?,
+    };
+    let mut names: Vec<String> =
+        entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.sort_unstable();
+    Ok(names)
+}
+
+fn sync_folder(path: &Path) -> Result<(), StoreError> {
+    File::open(path).and_then(|folder| folder.sync_all()).map_err(at(path))
+}
+
+/// Replaces a file, so that a reader or a crash meets either its old content or all of the new.
+pub fn write_atomically(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), StoreError> {
+    let replace = || {
+        let folder = path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
+        let ordinary = fs::Permissions::from_mode(0o666);
+        let mut new = BufWriter::new(tempfile::Builder::new().permissions(ordinary).tempfile_in(folder)?);
+        write(&mut new)?;
+        let new = new.into_inner()?;
+        new.as_file().sync_data()?;
+        new.persist(path).map(drop).map_err(|failed| failed.error)
+    };
+    replace().map_err(at(path))
+}

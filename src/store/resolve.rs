@@ -1,0 +1,104 @@
+//! From what the user typed to a run's folder.
+
+use std::path::{Path, PathBuf};
+
+use journal::{Event, JournalError, Origin};
+
+use super::{RunFolder, Store, StoreError};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ResolveError {
+    #[error("no run matches `{0}`; `runproof list` shows the runs")]
+    Unknown(String),
+    #[error("`{prefix}` fits {count} runs, from {first} to {last}; type more of the id")]
+    Ambiguous { prefix: String, count: usize, first: String, last: String },
+    #[error("the store {} has no runs yet", .0.display())]
+    Empty(PathBuf),
+    #[error("the project in {} has no runs yet; `runproof list --all` shows the others", .0.display())]
+    NoneInProject(PathBuf),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+/// The nearest folder at or above `folder` that has a suite or a git repository.
+pub fn project_of(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|folder| ["runproof.toml", ".git"].iter().any(|name| folder.join(name).exists()))
+}
+
+/// Which runs `latest` and `list` mean.
+#[derive(Debug, Clone)]
+pub enum Scope {
+    Project(PathBuf),
+    Store,
+}
+
+impl Scope {
+    pub fn here() -> Self {
+        let folder = std::env::current_dir().unwrap_or_default();
+        project_of(&folder).map_or(Self::Store, |project| Self::Project(project.to_owned()))
+    }
+
+    /// A repository's runs include those of the suites in its subfolders.
+    pub fn covers(&self, origin: &Origin) -> bool {
+        match self {
+            Self::Project(project) => {
+                origin.project.as_ref().is_some_and(|own| own.as_path().starts_with(project))
+            }
+            Self::Store => true,
+        }
+    }
+}
+
+impl RunFolder {
+    /// Reads only the journal's first event.
+    pub fn origin(&self) -> Result<Option<Origin>, JournalError> {
+        let mut origin = None;
+        journal::read_entries(&self.journal(), |entry| {
+            if let Event::Created(created, _) = entry.event {
+                origin = Some(*created);
+            }
+            false
+        })?;
+        Ok(origin)
+    }
+}
+
+impl Store {
+    /// The runs that were started, newest first.
+    pub fn runs(&self) -> Result<impl Iterator<Item = RunFolder>, StoreError> {
+        Ok(self.ids()?.into_iter().rev().map(|id| self.run(&id)).filter(RunFolder::was_started))
+    }
+
+    /// `wanted` is an id, a unique prefix of one, `latest`, or the path of a run's folder.
+    pub fn resolve(&self, wanted: &Path, scope: &Scope) -> Result<RunFolder, ResolveError> {
+        let text = wanted.to_string_lossy().into_owned();
+        if text == "latest" {
+            // A damaged run may be the one that is meant, so it is never passed over in silence.
+            let in_scope = |run: &RunFolder| {
+                matches!(scope, Scope::Store)
+                    || run.origin().ok().flatten().is_none_or(|origin| scope.covers(&origin))
+            };
+            return self.runs()?.find(in_scope).ok_or_else(|| match scope {
+                Scope::Project(project) => ResolveError::NoneInProject(project.clone()),
+                Scope::Store => ResolveError::Empty(self.root().to_owned()),
+            });
+        }
+        let as_path = wanted.canonicalize().ok().map(RunFolder::at);
+        let as_id = (!text.contains('/')).then(|| self.run(&text));
+        if let Some(run) = as_id.into_iter().chain(as_path).find(RunFolder::was_started) {
+            return Ok(run);
+        }
+        let mut ids = self.ids()?;
+        ids.retain(|id| !text.is_empty() && id.starts_with(&text) && self.run(id).was_started());
+        match ids.as_slice() {
+            [] => Err(ResolveError::Unknown(text)),
+            [only] => Ok(self.run(only)),
+            [first, .., last] => Err(ResolveError::Ambiguous {
+                prefix: text,
+                count: ids.len(),
+                first: first.clone(),
+                last: last.clone(),
+            }),
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! Plans commands that are given on the command line, with no suite.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use journal::{
+    Benchmark, BenchmarkId, Bytes, ExitCodes, Expect, Hooks, Leftovers, Limits, OsText, Output, Pair, Place,
+    Plan, RunKind, Side, SideId,
+};
+
+use super::assemble::{Draft, assemble};
+use super::expand::within;
+use super::shell::{self, Shell};
+use super::tuning::Tuning;
+use super::{MOST_BENCHMARKS, Refusal};
+
+/// A quick measurement should leave a small folder, however much its commands print.
+const LOG_LIMIT: Bytes = Bytes(32 << 10);
+
+/// How the commands are run. A flag that takes a list is given once for all, or once for each.
+#[derive(Debug, Clone, Default, Args)]
+#[command(next_help_heading = "Commands")]
+pub struct Flags {
+    /// Run commands directly, even one that looks as if it needs a shell
+    #[arg(short = 'N', conflicts_with_all = ["default_shell", "shell"])]
+    pub no_shell: bool,
+    /// Run commands through /bin/sh
+    #[arg(short = 'S', conflicts_with = "shell")]
+    pub default_shell: bool,
+    /// Run commands through this shell, such as 'bash --norc'; or `default`, or `none`
+    #[arg(long)]
+    pub shell: Option<Shell>,
+    /// Name a command in the results
+    #[arg(short = 'n', long, value_name = "NAME")]
+    pub command_name: Vec<String>,
+    /// Set variables, as in 'A=1 B="two words"'
+    #[arg(long, value_name = "ASSIGNMENTS")]
+    pub env: Vec<OsString>,
+    /// Give each execution this file on stdin [default: null]
+    #[arg(long, value_name = "FILE")]
+    pub input: Option<PathBuf>,
+    /// Where output goes: pipe, null, inherit or a file [default: pipe]
+    #[arg(long, value_name = "WHERE")]
+    pub output: Vec<PathBuf>,
+    /// The same as --output inherit
+    #[arg(long, conflicts_with = "output")]
+    pub show_output: bool,
+    /// Accept any exit code, or those listed, as in -i=1,2
+    #[arg(short, long, value_name = "CODES", num_args = 0..=1, require_equals = true, default_missing_value = "all-non-zero", value_parser = exit_codes)]
+    pub ignore_failure: Option<ExitCodes>,
+
+    /// Run this before a command's samples
+    #[arg(short, long, value_name = "CMD", help_heading = "Hooks")]
+    pub setup: Vec<OsString>,
+    /// Run this before each execution
+    #[arg(short, long, value_name = "CMD", help_heading = "Hooks")]
+    pub prepare: Vec<OsString>,
+    /// Run this after each execution
+    #[arg(short = 'C', long, value_name = "CMD", help_heading = "Hooks")]
+    pub conclude: Vec<OsString>,
+    /// Run this after a command's samples
+    #[arg(short, long, value_name = "CMD", help_heading = "Hooks")]
+    pub cleanup: Vec<OsString>,
+}
+
+fn exit_codes(text: &str) -> Result<ExitCodes, String> {
+    if matches!(text, "all-non-zero" | "") {
+        return Ok(ExitCodes::Any);
+    }
+    let code = |code: &str| {
+        code.trim().parse::<u8>().map(i32::from).map_err(|_| format!("`{code}` is not an exit code"))
+    };
+    Ok(ExitCodes::Only([Ok(0)].into_iter().chain(text.split(',').map(code)).collect::<Result<_, _>>()?))
+}
+
+/// The value of a flag for one of `count` commands.
+fn for_command<'a, T>(
+    flag: &str,
+    values: &'a [T],
+    index: usize,
+    count: usize,
+) -> Result<Option<&'a T>, String> {
+    match values {
+        [] | [_] => Ok(values.first()),
+        _ if values.len() == count => Ok(values.get(index)),
+        _ => Err(format!(
+            "{flag} is given {} times; give it once, or once for each of the {count} commands",
+            values.len()
+        )),
+    }
+}
+
+fn assignments(text: &OsString) -> Result<Vec<(OsText, OsText)>, String> {
+    let words = shlex::bytes::split(text.as_bytes()).ok_or("--env has a quote that is never closed")?;
+    let assignment = |word: Vec<u8>| match word.iter().position(|&byte| byte == b'=') {
+        Some(at @ 1..) => Ok((OsText(word[..at].into()), OsText(word[at + 1..].into()))),
+        _ => Err(format!("--env: `{}` is not NAME=VALUE", OsText(word))),
+    };
+    let latest: indexmap::IndexMap<_, _> = words.into_iter().map(assignment).collect::<Result<_, _>>()?;
+    Ok(latest.into_iter().collect())
+}
+
+impl Flags {
+    fn shell(&self) -> Shell {
+        match (self.no_shell, self.default_shell) {
+            (true, _) => Shell::None,
+            (_, true) => Shell::by_default(),
+            _ => self.shell.clone().unwrap_or_default(),
+        }
+    }
+
+    fn output(&self, named: Option<&PathBuf>, folder: &Path) -> Output {
+        match named.map(|path| (path.to_str(), path)) {
+            None if self.show_output => Output::Inherit,
+            None | Some((Some("pipe"), _)) => Output::Pipe,
+            Some((Some("null"), _)) => Output::Null,
+            Some((Some("inherit"), _)) => Output::Inherit,
+            Some((_, path)) => Output::File(within(folder, &path.as_path().into())),
+        }
+    }
+
+    fn draft(&self, text: &OsText, index: usize, count: usize, folder: &Path) -> Result<Draft, String> {
+        let shell = self.shell();
+        let hook = |flag, values| {
+            let given = for_command::<OsString>(flag, values, index, count)?.filter(|text| !text.is_empty());
+            Ok::<_, String>(given.map(|text| shell.script(text.clone().into())))
+        };
+        let name = self.command_name.get(index).cloned().unwrap_or_else(|| text.to_string());
+        let env = for_command("--env", &self.env, index, count)?.map(assignments).transpose()?;
+        let benchmark = Benchmark {
+            title: name.clone(),
+            name,
+            parameters: Vec::new(),
+            side: SideId(0),
+            command: shell.command(text.clone(), shell::is_needed(&text.0))?,
+            place: Place { folder: folder.into(), env: env.unwrap_or_default() },
+            input: self
+                .input
+                .as_deref()
+                .filter(|path| *path != Path::new("null"))
+                .map(|path| within(folder, &path.into())),
+            output: self.output(for_command("--output", &self.output, index, count)?, folder),
+            hooks: Hooks {
+                setup: hook("--setup", &self.setup)?,
+                prepare: hook("--prepare", &self.prepare)?,
+                conclude: hook("--conclude", &self.conclude)?,
+                cleanup: hook("--cleanup", &self.cleanup)?,
+            },
+            warmups: 0,
+            repetitions: None,
+            limits: Limits::default(),
+            leftovers: Leftovers::default(),
+            expect: Expect {
+                exit_codes: self.ignore_failure.clone().unwrap_or_default(),
+                stdout: Vec::new(),
+            },
+            metrics: Vec::new(),
+            gating: Vec::new(),
+        };
+        Ok(Draft { benchmark, shell })
+    }
+}
+
+/// Each command is compared with the first.
+pub fn plan(commands: &[OsText], flags: &Flags, tuning: &Tuning, folder: &Path) -> Result<Plan, Refusal> {
+    let count = commands.len();
+    if count > MOST_BENCHMARKS {
+        return Err(format!("{count} commands are over the limit of {MOST_BENCHMARKS}").into());
+    }
+    if flags.command_name.len() > count {
+        return Err(format!(
+            "there are {} names for {}",
+            flags.command_name.len(),
+            crate::words::count(count, "command")
+        )
+        .into());
+    }
+    let drafts = commands.iter().enumerate().map(|(index, text)| flags.draft(text, index, count, folder));
+    let mut drafts = drafts.collect::<Result<Vec<_>, _>>()?;
+    number_namesakes(&mut drafts);
+    let pairs: Vec<Pair> =
+        (1..count).map(|index| Pair { baseline: BenchmarkId(0), candidate: BenchmarkId(index) }).collect();
+    let (benchmarks, groups) = assemble(drafts, &pairs, tuning)?;
+    Ok(Plan {
+        kind: RunKind::Bench,
+        name: None,
+        suite_file: None,
+        sides: vec![Side { label: String::new(), checkout: None, build: None }],
+        benchmarks,
+        groups,
+        search: None,
+        settings: tuning.settings(false, LOG_LIMIT)?,
+    })
+}
+
+/// A command may be compared with itself, to see how noisy the machine is.
+fn number_namesakes(drafts: &mut [Draft]) {
+    let mut seen = std::collections::HashMap::new();
+    for Draft { benchmark, .. } in drafts {
+        let count = seen.entry(benchmark.title.clone()).and_modify(|count| *count += 1).or_insert(1);
+        if *count > 1 {
+            benchmark.title = format!("{} #{count}", benchmark.title);
+        }
+    }
+}

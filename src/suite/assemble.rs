@@ -1,0 +1,84 @@
+//! Puts benchmarks and their pairs together into a plan.
+
+use indexmap::IndexMap;
+use journal::{Benchmark, BenchmarkId, Group, Layout, Pair};
+
+use super::shell::Shell;
+use super::tuning::{Order, Tuning};
+use crate::engine::judge::BUILT_IN;
+use crate::words;
+
+/// A benchmark whose shell still depends on those that it is compared with.
+#[derive(Debug, Clone)]
+pub struct Draft {
+    pub benchmark: Benchmark,
+    pub shell: Shell,
+}
+
+pub fn assemble(
+    drafts: Vec<Draft>,
+    pairs: &[Pair],
+    tuning: &Tuning,
+) -> Result<(Vec<Benchmark>, Vec<Group>), String> {
+    let (mut benchmarks, shells): (Vec<Benchmark>, Vec<Shell>) =
+        drafts.into_iter().map(|draft| (draft.benchmark, draft.shell)).unzip();
+    check_gates(&benchmarks, tuning)?;
+    benchmarks.iter_mut().for_each(|benchmark| tuning.apply(benchmark));
+    let groups = group(&benchmarks, pairs, tuning);
+    for group in &groups {
+        // A shell's start-up must weigh on all sides of a comparison, or on none.
+        if group.members.iter().any(|&id| benchmarks[id].command.shell.is_some()) {
+            for &id in &group.members {
+                benchmarks[id].command = shells[id.0].command(benchmarks[id].command.text.clone(), true)?;
+            }
+        }
+    }
+    Ok((benchmarks, groups))
+}
+
+fn check_gates(benchmarks: &[Benchmark], tuning: &Tuning) -> Result<(), String> {
+    let custom =
+        benchmarks.iter().flat_map(|benchmark| &benchmark.metrics).map(|metric| metric.name.as_str());
+    let known: indexmap::IndexSet<&str> = BUILT_IN.into_iter().chain(custom).collect();
+    match tuning.gate.iter().find(|name| !known.contains(name.as_str())) {
+        Some(unknown) => {
+            Err(format!("--gate: there is no metric `{unknown}`; choose {}", words::list(known, "or")))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Benchmarks that are linked by comparisons form a group. Any other is a group of its own.
+pub fn group(benchmarks: &[Benchmark], pairs: &[Pair], tuning: &Tuning) -> Vec<Group> {
+    let mut links: Vec<usize> = (0..benchmarks.len()).collect();
+    let root = |links: &[usize], id: BenchmarkId| {
+        std::iter::successors(Some(id.0), |&at| (links[at] != at).then(|| links[at])).last().unwrap_or(id.0)
+    };
+    for pair in pairs {
+        let (one, other) = (root(&links, pair.baseline), root(&links, pair.candidate));
+        links[one.max(other)] = one.min(other);
+    }
+    let mut groups: IndexMap<usize, Group> = IndexMap::new();
+    for id in (0..benchmarks.len()).map(BenchmarkId) {
+        let empty = || Group {
+            members: Vec::new(),
+            pairs: Vec::new(),
+            layout: Layout::Rounds,
+            threshold: tuning.threshold(),
+        };
+        groups.entry(root(&links, id)).or_insert_with(empty).members.push(id);
+    }
+    pairs.iter().for_each(|&pair| groups[&root(&links, pair.baseline)].pairs.push(pair));
+    for group in groups.values_mut().filter(|group| group.members.len() > 1) {
+        // The same text does other work in another folder or environment.
+        let setup = |id: BenchmarkId| {
+            benchmarks[id.0].hooks.setup.as_ref().map(|hook| (hook, &benchmarks[id.0].place))
+        };
+        if tuning.order == Some(Order::Sequential) {
+            group.layout = Layout::Sequential;
+        } else if group.members.iter().any(|&id| setup(id) != setup(group.members[0])) {
+            group.layout = Layout::Blocks;
+        }
+    }
+    groups.into_values().collect()
+}

@@ -1,0 +1,73 @@
+//! Finds the benchmark that each of a suite's benchmarks is to be compared with.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use indexmap::IndexMap;
+use journal::{Benchmark, BenchmarkId, Pair};
+
+use super::assemble::Draft;
+use super::diagnostic::Mistake;
+use super::file::{Baseline, BenchmarkTable};
+
+/// One `[[benchmark]]` table, and the positions of the benchmarks that it expanded into.
+pub struct Family {
+    pub table: BenchmarkTable,
+    pub members: Range<usize>,
+}
+
+impl Family {
+    pub fn name(&self) -> &str {
+        self.table.name.as_ref().map_or("", |name| name.get_ref())
+    }
+}
+
+fn values(benchmark: &Benchmark) -> IndexMap<&str, String> {
+    benchmark.parameters.iter().map(|(name, value)| (name.as_str(), value.to_string())).collect()
+}
+
+pub fn pairs(families: &[Family], drafts: &[Draft]) -> Result<Vec<Pair>, Mistake> {
+    let mut pairs = Vec::new();
+    for family in families {
+        let Some(declared) = &family.table.baseline else { continue };
+        let mistake = |message: String| Mistake::at(declared.span(), message);
+        let (source, fixed) = match declared.get_ref() {
+            Baseline::Benchmark(name) => {
+                let names: Vec<&str> = families.iter().map(Family::name).collect();
+                let found = families.iter().find(|other| other.name() == name);
+                (
+                    found.ok_or_else(|| {
+                        mistake(format!("there is no benchmark `{name}`")).suggest(name, &names)
+                    })?,
+                    IndexMap::new(),
+                )
+            }
+            Baseline::Parameters(fixed) => (
+                family,
+                fixed.iter().map(|(name, value)| (name.as_str(), value.parameter().to_string())).collect(),
+            ),
+        };
+        let axes: Vec<&str> = source.table.matrix.keys().map(|name| name.get_ref().as_str()).collect();
+        if let Some(unknown) = fixed.keys().find(|name| !axes.contains(name)) {
+            return Err(mistake(format!("the matrix has no parameter `{unknown}`")).suggest(unknown, &axes));
+        }
+        let by_values: HashMap<Vec<String>, usize> = source
+            .members
+            .clone()
+            .map(|index| (values(&drafts[index].benchmark).into_values().collect(), index))
+            .collect();
+        for candidate in family.members.clone() {
+            let own = values(&drafts[candidate].benchmark);
+            let wanted: Option<Vec<String>> =
+                axes.iter().map(|axis| fixed.get(axis).or(own.get(axis)).cloned()).collect();
+            let baseline = wanted.and_then(|wanted| by_values.get(&wanted)).ok_or_else(|| {
+                let help = "a baseline is matched by the values of its own parameters";
+                mistake(format!("no baseline fits `{}`", drafts[candidate].benchmark.title)).help(help)
+            })?;
+            if *baseline != candidate {
+                pairs.push(Pair { baseline: BenchmarkId(*baseline), candidate: BenchmarkId(candidate) });
+            }
+        }
+    }
+    Ok(pairs)
+}

@@ -1,0 +1,86 @@
+//! Shows a mistake in a suite at its line.
+
+use std::ops::Range;
+use std::path::Path;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+
+use super::Refusal;
+use crate::words;
+
+pub struct Mistake {
+    pub span: Range<usize>,
+    pub message: String,
+    pub help: Option<String>,
+}
+
+/// Keys that other tools use, or that are easy to guess, and ours for the same thing.
+const SYNONYMS: [(&str, &str); 14] = [
+    ("runs", "repetitions"),
+    ("iterations", "repetitions"),
+    ("samples", "repetitions"),
+    ("cmd", "command"),
+    ("run", "command"),
+    ("parameters", "matrix"),
+    ("params", "matrix"),
+    ("dir", "cwd"),
+    ("folder", "cwd"),
+    ("directory", "cwd"),
+    ("workdir", "cwd"),
+    ("stdin", "input"),
+    ("teardown", "cleanup"),
+    ("direction", "better"),
+];
+
+impl Mistake {
+    pub fn at(span: Range<usize>, message: impl Into<String>) -> Self {
+        Self { span, message: message.into(), help: None }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    /// Suggests the candidate that was probably meant, or else lists them all.
+    pub fn suggest(self, typed: &str, candidates: &[&str]) -> Self {
+        let synonym = SYNONYMS.iter().find(|(theirs, ours)| *theirs == typed && candidates.contains(ours));
+        match synonym.map(|(_, ours)| *ours).or_else(|| words::nearest(typed, candidates.iter().copied())) {
+            Some(meant) => self.help(format!("did you mean `{meant}`?")),
+            None => self.help(format!(
+                "expected {}",
+                words::list(candidates.iter().map(|one| format!("`{one}`")), "or")
+            )),
+        }
+    }
+
+    pub fn from_toml(error: &toml::de::Error) -> Self {
+        let (span, message) = (error.span().unwrap_or_default(), error.message());
+        // serde puts the offending word and the alternatives between backticks.
+        let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
+        match quoted.split_first() {
+            Some((typed, known)) if message.starts_with("unknown field") => {
+                Self::at(span, format!("unknown key `{typed}`")).suggest(typed, known)
+            }
+            Some((typed, known)) if message.starts_with("unknown variant") => {
+                Self::at(span, format!("unknown value `{typed}`")).suggest(typed, known)
+            }
+            _ if message.contains("expected a sequence") && message.contains("map") => {
+                Self::at(span, "expected a list of tables")
+                    .help("write the heading with two brackets, as in [[benchmark]]")
+            }
+            _ => Self::at(span, message.replace("field", "key")),
+        }
+    }
+
+    pub fn shown_in(self, path: &Path, source: &str) -> Refusal {
+        let snippet = Snippet::source(source)
+            .path(path.to_string_lossy())
+            .annotation(AnnotationKind::Primary.span(self.span));
+        let group = Level::ERROR
+            .primary_title(self.message)
+            .element(snippet)
+            .elements(self.help.map(|help| Level::HELP.message(help)));
+        let renderer = if console::colors_enabled_stderr() { Renderer::styled() } else { Renderer::plain() };
+        Refusal::InFile(renderer.render(&[group]))
+    }
+}

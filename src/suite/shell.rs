@@ -1,0 +1,190 @@
+//! Whether a command needs a shell, and what is executed either way.
+
+use std::str::FromStr;
+
+use journal::{Command, OsText};
+
+const DEFAULT: &str = "/bin/sh";
+
+/// Words that mean something only to a shell, when a command starts with them.
+const SHELL_WORDS: [&str; 30] = [
+    ":", ".", "!", "{", "[[", "alias", "case", "cd", "command", "eval", "exec", "exit", "export", "for",
+    "hash", "if", "local", "read", "readonly", "return", "set", "shift", "source", "trap", "type", "ulimit",
+    "umask", "unset", "until", "while",
+];
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Shell {
+    /// The default shell for a command that needs one, and for all that are compared with it.
+    #[default]
+    IfNeeded,
+    None,
+    /// A command line, such as `bash --norc`.
+    Named(String),
+}
+
+impl FromStr for Shell {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text {
+            "auto" => Ok(Self::IfNeeded),
+            "none" => Ok(Self::None),
+            "default" => Ok(Self::by_default()),
+            _ if shlex::split(text).is_some_and(|words| !words.is_empty()) => Ok(Self::Named(text.into())),
+            _ => Err(format!("`{text}` is not a shell's command line")),
+        }
+    }
+}
+
+/// Follows a shell's quoting through a command, byte by byte.
+#[derive(Default)]
+pub struct Quoting {
+    /// The open quotes and substitutions, innermost last.
+    open: Vec<u8>,
+    escaped: bool,
+    previous: u8,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Context {
+    Bare,
+    Single,
+    Double,
+    Escaped,
+}
+
+impl Quoting {
+    /// The context of the next byte.
+    pub fn context(&self) -> Context {
+        match self.open.last() {
+            _ if self.escaped => Context::Escaped,
+            Some(b'\'') => Context::Single,
+            Some(b'"') => Context::Double,
+            _ => Context::Bare,
+        }
+    }
+
+    pub fn pass(&mut self, byte: u8) {
+        let context = self.context();
+        self.escaped = byte == b'\\' && matches!(context, Context::Bare | Context::Double);
+        match (context, byte) {
+            (Context::Single, b'\'') | (Context::Double, b'"') | (Context::Bare, b')') => {
+                self.open.pop();
+            }
+            (Context::Bare, b'\'' | b'"' | b'(') => self.open.push(byte),
+            (Context::Double, b'(') if self.previous == b'$' => self.open.push(byte),
+            _ => {}
+        }
+        self.previous = byte;
+    }
+}
+
+/// Each byte that a shell would act on, and whether it starts a word.
+fn active_bytes(text: &[u8]) -> impl Iterator<Item = (u8, bool)> {
+    let mut quoting = Quoting::default();
+    text.trim_ascii().iter().filter_map(move |&byte| {
+        let (context, starts_word) = (quoting.context(), matches!(quoting.previous, 0 | b' ' | b'\t'));
+        quoting.pass(byte);
+        let active = context == Context::Bare || (context == Context::Double && matches!(byte, b'$' | b'`'));
+        active.then_some((byte, starts_word))
+    })
+}
+
+/// The first operator that would be passed on as an argument if there were no shell.
+fn operator(text: &[u8]) -> Option<char> {
+    let is_operator = |word: &&[u8]| word.iter().any(|byte| b"|&<>".contains(byte)) || word.ends_with(b";");
+    let bare: Vec<u8> = active_bytes(text).map(|(byte, _)| byte).collect();
+    // Inside a word, as in a URL or a list, these are ordinary letters to a program.
+    let at_edge = |word: &&[u8]| {
+        word.iter()
+            .skip_while(|byte| byte.is_ascii_digit())
+            .take(1)
+            .chain(word.last())
+            .any(|byte| b"|&<>;".contains(byte))
+    };
+    let word = bare.split(u8::is_ascii_whitespace).filter(is_operator).find(at_edge)?;
+    word.iter().find(|byte| b"|&<>;".contains(byte)).map(|&byte| char::from(byte))
+}
+
+pub fn is_needed(text: &[u8]) -> bool {
+    let special = |(byte, starts_word): (u8, bool)| {
+        b"|&;<>()$`*?[\n".contains(&byte) || (starts_word && b"~#".contains(&byte))
+    };
+    let first = text.trim_ascii().split(u8::is_ascii_whitespace).next().unwrap_or_default();
+    let name_length = first.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
+    let assigns = name_length > 0 && first.get(name_length) == Some(&b'=');
+    active_bytes(text).any(special) || assigns || SHELL_WORDS.iter().any(|word| word.as_bytes() == first)
+}
+
+impl Shell {
+    pub fn by_default() -> Self {
+        Self::Named(DEFAULT.into())
+    }
+
+    /// A measured command. `needed` says whether it, or one that it is compared with, needs a shell.
+    pub fn command(&self, text: OsText, needed: bool) -> Result<Command, String> {
+        if text.0.trim_ascii().is_empty() || text.0.contains(&0) {
+            return Err("a command must not be empty, or hold a NUL byte".into());
+        }
+        match self {
+            Self::Named(shell) => Ok(through(shell, text)),
+            Self::IfNeeded if needed => Ok(through(DEFAULT, text)),
+            Self::IfNeeded | Self::None => {
+                if let Some(operator) = operator(&text.0) {
+                    return Err(format!(
+                        "`{operator}` in `{text}` needs a shell; leave out -N, or quote it to pass it on"
+                    ));
+                }
+                let words = shlex::bytes::split(&text.0).filter(|words| !words.is_empty());
+                let words = words
+                    .ok_or_else(|| format!("`{text}` has a quote that is never closed, or no program"))?;
+                Ok(Command { argv: words.into_iter().map(OsText).collect(), text, shell: None })
+            }
+        }
+    }
+
+    /// A build or a hook, which always gets a shell. In a script of several lines, the default shell
+    /// stops at the first that fails, lest a stale build be measured.
+    pub fn script(&self, text: OsText) -> Command {
+        match self {
+            Self::Named(shell) => through(shell, text),
+            _ if text.0.trim_ascii().contains(&b'\n') => through(&format!("{DEFAULT} -e"), text),
+            _ => through(DEFAULT, text),
+        }
+    }
+}
+
+fn through(shell: &str, text: OsText) -> Command {
+    let words = shlex::split(shell).unwrap_or_default().into_iter().map(OsText::from);
+    Command { argv: words.chain(["-c".into(), text.clone()]).collect(), text, shell: Some(shell.into()) }
+}
+
+/// A word, as it must be typed to reach a program unchanged.
+pub fn quoted(word: &[u8]) -> Vec<u8> {
+    let is_plain =
+        |byte: &u8| byte.is_ascii_alphanumeric() || b"-_./,:+@%".contains(byte) || !byte.is_ascii();
+    if !word.is_empty() && word.iter().all(is_plain) {
+        word.into()
+    } else {
+        [b"'", escaped(word, Context::Single).as_slice(), b"'"].concat()
+    }
+}
+
+/// Text, as it must be typed at a place in a command to stand for itself.
+pub fn escaped(text: &[u8], context: Context) -> Vec<u8> {
+    let escape = |&byte: &u8| match (context, byte) {
+        (Context::Single, b'\'') => br"'\''".to_vec(),
+        (Context::Double, b'"' | b'\\' | b'$' | b'`') => vec![b'\\', byte],
+        _ => vec![byte],
+    };
+    if matches!(context, Context::Single | Context::Double) {
+        text.iter().flat_map(escape).collect()
+    } else {
+        quoted(text)
+    }
+}
+
+pub fn joined<'a>(words: impl IntoIterator<Item = &'a [u8]>) -> OsText {
+    OsText(words.into_iter().map(quoted).collect::<Vec<_>>().join(&b' '))
+}

@@ -1,0 +1,71 @@
+//! Fills `{name}` placeholders with parameters, once. Braces that name none stay as typed.
+
+use journal::{OsText, Parameter};
+
+use super::shell::{self, Context, Quoting};
+
+pub type Parameters = Vec<(String, Parameter)>;
+
+/// Every combination of the values, with the last name varying fastest. `None` if there are more
+/// than `most`.
+pub fn combinations(axes: &[(String, Vec<Parameter>)], most: usize) -> Option<Vec<Parameters>> {
+    axes.iter().try_fold(1_usize, |count, (_, values)| {
+        count.checked_mul(values.len()).filter(|&count| count <= most)
+    })?;
+    let extend = |all: Vec<Parameters>, (name, values): &(String, Vec<Parameter>)| {
+        let with_each = |known: Parameters| {
+            values.iter().map(move |value| [known.as_slice(), &[(name.clone(), value.clone())]].concat())
+        };
+        all.into_iter().flat_map(with_each).collect()
+    };
+    Some(axes.iter().fold(vec![Vec::new()], extend))
+}
+
+/// The value that the placeholder at the start of `text` names, and that placeholder's length.
+fn placeholder(text: &[u8], parameters: &Parameters) -> Option<(String, usize)> {
+    let inside = text.strip_prefix(b"{")?;
+    let names_it = |(name, _): &&(String, Parameter)| {
+        inside.strip_prefix(name.as_bytes()).is_some_and(|rest| rest.starts_with(b"}"))
+    };
+    parameters.iter().find(names_it).map(|(name, value)| (value.to_string(), name.len() + 2))
+}
+
+/// Puts each value in as it is.
+pub fn fill(text: &[u8], parameters: &Parameters) -> OsText {
+    let (mut filled, mut at) = (Vec::new(), 0);
+    while let Some(&byte) = text.get(at) {
+        let (part, length) = placeholder(&text[at..], parameters)
+            .map_or((vec![byte], 1), |(value, length)| (value.into(), length));
+        filled.extend(part);
+        at += length;
+    }
+    OsText(filled)
+}
+
+pub fn fill_text(text: &str, parameters: &Parameters) -> String {
+    fill(text.as_bytes(), parameters).to_string()
+}
+
+/// Puts each value into a command so that it stays text within one argument. `${name}` is the shell's.
+pub fn fill_command(text: &[u8], parameters: &Parameters) -> OsText {
+    let (mut filled, mut at, mut quoting) = (Vec::new(), 0, Quoting::default());
+    while let Some(&byte) = text.get(at) {
+        let is_the_shells = quoting.context() == Context::Escaped || text[..at].ends_with(b"$");
+        let (part, length) = match placeholder(&text[at..], parameters).filter(|_| !is_the_shells) {
+            Some((value, length)) => (shell::escaped(value.as_bytes(), quoting.context()), length),
+            None => (vec![byte], 1),
+        };
+        text[at..at + length].iter().for_each(|&byte| quoting.pass(byte));
+        filled.extend(part);
+        at += length;
+    }
+    OsText(filled)
+}
+
+/// The name, followed by the parameters that its template does not show.
+pub fn title(template: &str, parameters: &Parameters) -> String {
+    let hidden = parameters.iter().filter(|(name, _)| !template.contains(&format!("{{{name}}}")));
+    let hidden: Vec<String> = hidden.map(|(name, value)| format!("{name}={value}")).collect();
+    let name = fill_text(template, parameters);
+    if hidden.is_empty() { name } else { format!("{name} ({})", hidden.join(", ")) }
+}

@@ -1,0 +1,146 @@
+//! The flags that every measuring command takes. Each overrides the suite's key of the same meaning.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum};
+use journal::{Benchmark, Bytes, Leftovers, Level, Nanos, Settings, Turn};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::values::{Allowance, Count, Cpus, Percent, Size, Time, variant};
+
+const DEFAULT_THRESHOLD: f64 = 0.02;
+const DEFAULT_GRACE: Nanos = Nanos::from_secs(1);
+/// Unless it is given, the reserve is a tenth of the deadline, within these bounds; but a short
+/// deadline gives up no more than a quarter.
+const RESERVE: (Nanos, Nanos) = (Nanos::from_secs(2), Nanos::from_secs(30));
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    /// In rounds: the first as given, the rest shuffled
+    Shuffled,
+    /// All samples of one command, then all of the next
+    Sequential,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum FailOn {
+    Slower,
+    Never,
+}
+
+fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
+    names: &[&'static str],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(names.to_vec()).try_map(|name| variant::<T>(&name))
+}
+
+#[derive(Debug, Clone, Default, Args)]
+pub struct Tuning {
+    /// Take exactly N samples of each benchmark [default: as many as needed]
+    #[arg(short, long, value_name = "N", visible_aliases = ["repetitions", "iterations"], help_heading = "Sampling")]
+    pub runs: Option<Count<1>>,
+    /// Run each benchmark N times before measuring it [default: 0; in a suite, 1]
+    #[arg(short, long, value_name = "N", visible_alias = "warmups", help_heading = "Sampling")]
+    pub warmup: Option<Count<0>>,
+    /// How compared benchmarks take turns [default: shuffled]
+    #[arg(long, help_heading = "Sampling")]
+    pub order: Option<Order>,
+    /// The seed of the shuffle [default: random, and recorded]
+    #[arg(long, value_name = "N", allow_negative_numbers = true, help_heading = "Sampling")]
+    pub seed: Option<i64>,
+
+    /// The smallest change that matters [default: 2%]
+    #[arg(long, value_name = "PERCENT", help_heading = "Verdicts")]
+    pub threshold: Option<Percent>,
+    /// Sampling time for each comparison [default: 10s, or ten rounds if that is longer]
+    #[arg(long, value_name = "TIME", help_heading = "Verdicts")]
+    pub budget: Option<Allowance>,
+    /// Exit with 4 on this verdict [default: never; for compare, slower]
+    #[arg(long, value_name = "VERDICT", help_heading = "Verdicts")]
+    pub fail_on: Option<FailOn>,
+    /// Exit with 6 if a comparison stays inconclusive
+    #[arg(long, help_heading = "Verdicts")]
+    pub require_verdict: bool,
+    /// Let a metric besides wall time prolong sampling and fail the gate, such as `peak_memory_bytes`
+    #[arg(long, value_name = "METRIC", help_heading = "Verdicts")]
+    pub gate: Vec<String>,
+
+    /// Stop one execution after this long [default: none; in a suite, 10m]
+    #[arg(long, value_name = "TIME", help_heading = "Limits")]
+    pub timeout: Option<Allowance>,
+    /// End the whole run within this time, build and cleanup included
+    #[arg(long, value_name = "TIME", help_heading = "Limits")]
+    pub deadline: Option<Allowance>,
+    /// The time for cleanup hooks after a signal or before the deadline [default: up to 30s]
+    #[arg(long, value_name = "TIME", help_heading = "Limits")]
+    pub reserve: Option<Allowance>,
+    /// The time between TERM and KILL [default: 1s]
+    #[arg(long, value_name = "TIME", help_heading = "Limits")]
+    pub grace: Option<Time>,
+    /// Kill an execution whose processes together hold more memory than this
+    #[arg(long, value_name = "SIZE", help_heading = "Limits")]
+    pub memory_limit: Option<Size>,
+    /// Kill an execution whose processes together use more CPU time than this
+    #[arg(long, value_name = "TIME", help_heading = "Limits")]
+    pub cpu_limit: Option<Allowance>,
+    /// Pin measured commands to these CPUs, such as 0,2-3
+    #[arg(long, value_name = "LIST", help_heading = "Limits")]
+    pub cpus: Option<Cpus>,
+
+    /// Demand this level of containment [default: cgroup where possible, else subreaper]
+    #[arg(long, value_name = "LEVEL", value_parser = one_of::<Level>(&["subreaper", "cgroup", "namespace"]), help_heading = "Containment")]
+    pub contain: Option<Level>,
+    /// What to do about a process that a measured command leaves [default: kill]
+    #[arg(long, value_name = "ACTION", value_parser = one_of::<Leftovers>(&["kill", "fail", "keep"]), help_heading = "Containment")]
+    pub leftovers: Option<Leftovers>,
+    /// Start at once, even if another suite run is measuring on this host
+    #[arg(long, help_heading = "Containment")]
+    pub no_wait: bool,
+}
+
+impl Tuning {
+    pub fn threshold(&self) -> f64 {
+        self.threshold.map_or(DEFAULT_THRESHOLD, |percent| percent.0)
+    }
+
+    pub fn settings(&self, takes_turns: bool, log_limit: Bytes) -> Result<Settings, String> {
+        let deadline = self.deadline.map(|time| time.0);
+        let by_deadline = |all: Nanos| all.times(0.1).clamp(RESERVE.0, RESERVE.1).min(all.times(0.25));
+        let reserve = self.reserve.map_or_else(|| deadline.map_or(RESERVE.1, by_deadline), |time| time.0);
+        if deadline.is_some_and(|all| reserve >= all) {
+            return Err("the reserve is part of the deadline, and must be shorter than it".into());
+        }
+        Ok(Settings {
+            // A seed that is made up stays within what any JSON reader holds exactly.
+            seed: self.seed.unwrap_or_else(|| rand::random::<u32>().into()),
+            deadline,
+            reserve,
+            grace: self.grace.map_or(DEFAULT_GRACE, |time| time.0),
+            containment: self.contain,
+            budget: self.budget.map(|time| time.0),
+            fail_on_slower: self.fail_on == Some(FailOn::Slower),
+            require_verdict: self.require_verdict,
+            turn: match (takes_turns, self.no_wait) {
+                (false, _) => Turn::Ignore,
+                (true, true) => Turn::Try,
+                (true, false) => Turn::Wait,
+            },
+            log_limit,
+        })
+    }
+
+    pub fn apply(&self, benchmark: &mut Benchmark) {
+        let limits = &mut benchmark.limits;
+        limits.timeout = self.timeout.map(|time| time.0).or(limits.timeout);
+        limits.memory = self.memory_limit.map(|size| size.0).or(limits.memory);
+        limits.cpu_time = self.cpu_limit.map(|time| time.0).or(limits.cpu_time);
+        if let Some(cpus) = &self.cpus {
+            limits.cpus.clone_from(&cpus.0);
+        }
+        benchmark.repetitions = self.runs.map(|count| count.0).or(benchmark.repetitions);
+        benchmark.warmups = self.warmup.map_or(benchmark.warmups, |count| count.0);
+        benchmark.leftovers = self.leftovers.unwrap_or(benchmark.leftovers);
+        benchmark.gating.extend(self.gate.iter().cloned());
+    }
+}
