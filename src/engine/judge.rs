@@ -5,7 +5,7 @@ use journal::{
     RunState, Sample, Verdict,
 };
 
-use crate::stats::looks;
+use crate::stats::looks::{self, GATING_SHARE};
 use crate::stats::paired::{self, Change, Question};
 use crate::stats::summary::mean;
 
@@ -17,9 +17,6 @@ pub const BUILT_IN: [&str; 3] = [WALL, CPU, MEMORY];
 /// Unless `--budget` is given, a comparison gets this long, or [`LEAST_ROUNDS`] if that is longer.
 pub const DEFAULT_BUDGET: Nanos = Nanos::from_secs(10);
 pub const LEAST_ROUNDS: usize = 10;
-
-/// The part of the error rate that goes to the metrics that can fail a gate.
-const GATING_SHARE: f64 = 0.8;
 
 /// One benchmark, as planned and as measured.
 #[derive(Clone, Copy)]

@@ -5,7 +5,6 @@ mod actions;
 mod decide;
 mod interrupts;
 pub mod judge;
-mod order;
 mod progress;
 pub mod recover;
 mod schedule;

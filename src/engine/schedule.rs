@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use journal::{BenchmarkId, Event, Group, Layout, Nanos, RunState, Scope, Step, Task};
 
 use super::decide::{Action, Slot};
-use super::{judge, order};
+use super::judge;
+use crate::stats::dice::Dice;
 use crate::stats::{looks, summary};
 
 /// About how much work one batch holds, which is what a power cut can lose.
@@ -64,6 +65,10 @@ pub fn next(state: &RunState, group: &Group) -> Action {
     Action::Run(if warmups.is_empty() { samples(state, group, &active, room) } else { warmups })
 }
 
+pub fn dice(state: &RunState) -> Dice {
+    Dice::new(state.plan.settings.seed, state.group)
+}
+
 fn open_scope(state: &RunState, group: &Group) -> Event {
     let active = || group.members.iter().copied().filter(|&id| state.benchmarks[id].is_active());
     let Some(round) = active().map(|id| state.benchmarks[id].round).min() else {
@@ -75,7 +80,7 @@ fn open_scope(state: &RunState, group: &Group) -> Event {
         Layout::Blocks => {
             let is_due =
                 |&id: &BenchmarkId| state.benchmarks[id].is_active() && state.benchmarks[id].round == round;
-            order::of_round(state, group, round).into_iter().filter(is_due).take(1).collect()
+            dice(state).order(&group.members, round).into_iter().filter(is_due).take(1).collect()
         }
     })
 }
@@ -206,7 +211,7 @@ fn samples(state: &RunState, group: &Group, active: &[BenchmarkId], room: usize)
                 progress.is_active() && round.checked_sub(progress.round).is_some_and(|more| wanted(id, more))
             };
             executions.extend(
-                order::of_round(state, group, round).into_iter().filter(is_due).map(|id| (id, round)),
+                dice(state).order(&group.members, round).into_iter().filter(is_due).map(|id| (id, round)),
             );
         } else if wanted(active[0], step) {
             executions.push((active[0], first));

@@ -125,18 +125,12 @@ impl Supervisor {
             return Ok(None);
         }
         let lock = TurnLock::open(&self.store, &origin.host)?;
-        let us = Holder {
-            run_id: origin.run_id.clone(),
-            token: origin.token.clone(),
-            supervisor: process::own_identity()?,
-        };
+        let us = Holder { run_id: origin.run_id.clone(), token: origin.token.clone() };
         let mut told = None;
         while !lock.try_take(&us)? {
             let holder = lock.holder();
             // A run that measures us would wait for us while we wait for it.
-            let encloses_us = |run: &Holder| {
-                std::env::var_os(mark(&run.token)).is_some() || process::is_ancestor(run.supervisor)
-            };
+            let encloses_us = |run: &Holder| process::descends_from_marked(&mark(&run.token));
             if turn == Turn::Try || !self.may_wait || holder.as_ref().is_some_and(encloses_us) {
                 return Ok(None);
             }

@@ -7,7 +7,7 @@ use journal::{
 };
 
 use super::decide::Slot;
-use super::{order, schedule};
+use super::schedule;
 use crate::keeper::protocol::{After, Iteration, Job, Spec, Work};
 use crate::linux::clock::Moment;
 use crate::store::{RunFolder, Store};
@@ -47,7 +47,7 @@ pub fn work(state: &RunState, store: &Store, folder: &RunFolder, slots: &[Slot])
             task,
             round,
             iteration,
-            padding: (compared && task.role() == Role::Measure).then(|| order::padding(state, round)),
+            padding: (compared && task.role() == Role::Measure).then(|| schedule::dice(state).padding(round)),
             digest: compared && iteration == Iteration::Sample(0) && task.role() == Role::Measure,
             may_yield: sequence > 0 && !prepared && !task.is_closing(),
         });

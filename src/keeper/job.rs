@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use journal::{Exit, Limits, Nanos, Reading, Timestamp, Usage};
+use journal::{Exit, Limits, Nanos, Reading, Task, Timestamp, Usage};
 use nix::sys::signal::Signal;
 use nix::unistd::{Pid, getpgid};
 
@@ -181,9 +181,9 @@ impl Keeper<'_> {
     }
 
     /// Sends TERM to all that is not spared, and waits until it is gone or the grace is over.
-    fn ask_to_end(&mut self) {
+    fn ask_to_end(&mut self, task: Task) {
         let (began, mut told) = (Moment::now(), HashSet::new());
-        while !self.leaving && began.elapsed() < self.cutoff.grace {
+        while !self.leaving && Moment::now() < self.cutoff.end_of_grace(began, task) {
             let children = self.family.remaining();
             if children.is_empty() {
                 return;
@@ -207,7 +207,7 @@ impl Keeper<'_> {
             // A grace would only let it take more.
             (Ending::OverMemory(_), _) => {}
             (Ending::TimedOut | Ending::OverCpu(_) | Ending::CutOff, _) | (_, After::Terminate) => {
-                self.ask_to_end()
+                self.ask_to_end(execution.task)
             }
             (_, After::Leave) => return,
             (_, After::Kill | After::Keep) => {

@@ -51,6 +51,16 @@ pub struct Cutoff {
     pub grace: Nanos,
 }
 
+impl Cutoff {
+    /// When KILL follows a TERM that was sent at `began`. Work that ignores TERM may use up only half
+    /// of the time that is left for the closing hooks.
+    pub fn end_of_grace(&self, began: Moment, task: Task) -> Moment {
+        let latest =
+            if task.is_closing() { self.closing } else { self.work + (self.closing - self.work).times(0.5) };
+        latest.min(began + self.grace)
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Work {
     pub batch: u64,

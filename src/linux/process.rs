@@ -59,10 +59,22 @@ pub fn children(parent: Pid, threads: i64) -> Vec<Pid> {
     }
 }
 
-/// Whether the process is our parent, its parent, and so on.
-pub fn is_ancestor(identity: Identity) -> bool {
-    std::iter::successors(stat(Pid::parent()), |child| stat(Pid::from_raw(child.ppid)))
-        .any(|stat| (stat.pid, stat.starttime) == (identity.pid, identity.start_time))
+/// Whether the process was started with the variable. One whose main thread has exited shows its
+/// environment only through the others.
+fn is_marked(pid: Pid, variable: &str) -> bool {
+    let threads = numbered_entries(format!("/proc/{pid}/task"));
+    let mut environments =
+        threads.filter_map(|thread| fs::read(format!("/proc/{pid}/task/{thread}/environ")).ok());
+    let environment = environments.find(|bytes| !bytes.is_empty()).unwrap_or_default();
+    environment
+        .split(|&byte| byte == 0)
+        .any(|pair| pair.strip_prefix(variable.as_bytes()).is_some_and(|rest| rest.starts_with(b"=")))
+}
+
+/// Whether we, or any of our ancestors, were started with the variable.
+pub fn descends_from_marked(variable: &str) -> bool {
+    let parent = |&child: &Pid| stat(child).map(|stat| Pid::from_raw(stat.ppid));
+    std::iter::successors(Some(Pid::this()), parent).any(|pid| is_marked(pid, variable))
 }
 
 /// A hold on one process, which a later process with the same pid cannot take over.
@@ -95,17 +107,9 @@ impl Handle {
     /// Holds every living process whose environment has `variable`, and their descendants. With
     /// too many to hold at once, the caller finds the rest when it looks again.
     pub fn open_marked(variable: &str) -> Vec<Self> {
-        let entry = format!("{variable}=");
-        // A process whose main thread has exited shows its environment only through the others.
-        let is_marked = |pid: Pid| {
-            let mut environments = numbered_entries(format!("/proc/{pid}/task"))
-                .filter_map(|thread| fs::read(format!("/proc/{pid}/task/{thread}/environ")).ok());
-            let environment = environments.find(|bytes| !bytes.is_empty()).unwrap_or_default();
-            environment.split(|&byte| byte == 0).any(|pair| pair.starts_with(entry.as_bytes()))
-        };
         let mut held = Vec::new();
-        for pid in numbered_entries("/proc").filter(|&pid| pid != Pid::this() && is_marked(pid)) {
-            held.extend(Self::open_if(pid, || is_marked(pid)).ok().flatten());
+        for pid in numbered_entries("/proc").filter(|&pid| pid != Pid::this() && is_marked(pid, variable)) {
+            held.extend(Self::open_if(pid, || is_marked(pid, variable)).ok().flatten());
         }
         let mut next = 0;
         while let Some(parent) = held.get(next) {

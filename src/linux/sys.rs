@@ -24,15 +24,17 @@ impl Alone {
     /// beyond stdio, and resets every signal, since an ignored one would pass on to workloads and an
     /// ignored SIGCHLD would make `wait` report that no child is left.
     pub fn take_over() -> Self {
-        // SAFETY: nothing owns a descriptor above 2 yet, and `SIG_DFL` installs no handler.
+        // SAFETY: nothing owns a descriptor above 2 yet, and a zeroed action is `SIG_DFL`.
         unsafe {
             if libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) != 0 {
                 for descriptor in 3..1024 {
                     libc::close(descriptor);
                 }
             }
+            // glibc's wrappers refuse two signals, which its `posix_spawn` leaves ignored.
+            let default_action = [0_u64; 4];
             for signal in 1..=libc::SIGRTMAX() {
-                libc::signal(signal, libc::SIG_DFL);
+                libc::syscall(libc::SYS_rt_sigaction, signal, &raw const default_action, 0, size_of::<u64>());
             }
         }
         // A forked child's peak memory starts at ours, so large buffers must go back to the kernel.

@@ -6,6 +6,9 @@
 /// The chance of any false alarm in a whole run.
 pub const ERROR_RATE: f64 = 0.01;
 
+/// The part of it that goes to the metrics that can fail a gate.
+pub const GATING_SHARE: f64 = 0.8;
+
 /// No early verdict comes before this many rounds.
 pub const FIRST: usize = 5;
 

@@ -1,5 +1,6 @@
 //! Statistics: numbers in, numbers out. `docs/verdicts.md` explains the method.
 
+pub mod dice;
 mod interval;
 pub mod looks;
 pub mod paired;

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use journal::{Host, Identity};
+use journal::Host;
 use serde::{Deserialize, Serialize};
 
 use super::lock::{self, Byte};
@@ -15,7 +15,6 @@ use super::{Store, StoreError, at, private_folder};
 pub struct Holder {
     pub run_id: String,
     pub token: String,
-    pub supervisor: Identity,
 }
 
 /// Held, once taken, until it is dropped or its process dies.

@@ -91,20 +91,17 @@ fn active_bytes(text: &[u8]) -> impl Iterator<Item = (u8, bool)> {
     })
 }
 
-/// The first operator that would be passed on as an argument if there were no shell.
+/// The first operator that would be passed on as an argument if there were no shell. Inside a word,
+/// as in a URL or a pattern, all but `>` are ordinary letters to a program.
 fn operator(text: &[u8]) -> Option<char> {
-    let is_operator = |word: &&[u8]| word.iter().any(|byte| b"|&<>".contains(byte)) || word.ends_with(b";");
     let bare: Vec<u8> = active_bytes(text).map(|(byte, _)| byte).collect();
-    // Inside a word, as in a URL or a list, these are ordinary letters to a program.
-    let at_edge = |word: &&[u8]| {
-        word.iter()
-            .skip_while(|byte| byte.is_ascii_digit())
-            .take(1)
-            .chain(word.last())
-            .any(|byte| b"|&<>;".contains(byte))
-    };
-    let word = bare.split(u8::is_ascii_whitespace).filter(is_operator).find(at_edge)?;
-    word.iter().find(|byte| b"|&<>;".contains(byte)).map(|&byte| char::from(byte))
+    let edges =
+        bare.split(u8::is_ascii_whitespace).flat_map(|word| word.first().into_iter().chain(word.last()));
+    let found = bare
+        .iter()
+        .find(|&&byte| byte == b'>')
+        .or_else(|| edges.into_iter().find(|byte| b"|&<;".contains(byte)));
+    found.map(|&byte| char::from(byte))
 }
 
 pub fn is_needed(text: &[u8]) -> bool {
