@@ -64,7 +64,7 @@ impl Display {
 }
 
 fn show(updates: &Receiver<Update>, bar: &ProgressBar) {
-    let template = ProgressStyle::with_template("{spinner:.cyan} {bar:24.cyan/dim} {prefix:.dim} {wide_msg}");
+    let template = ProgressStyle::with_template("{spinner:.cyan} {bar:24.cyan/dim} {wide_msg}");
     bar.set_style(template.expect("the template is fixed").progress_chars("━╸─"));
     let (began, mut latest, mut next_draw) = (Instant::now(), None, Instant::now() + REDRAW.0 / 2);
     loop {
@@ -96,7 +96,10 @@ fn draw(bar: &ProgressBar, progress: &Progress, since: Nanos) {
         Some(left) => (spent.as_f64() / (spent + left).as_f64(), format!("{} left", clock(left))),
         None => (0.0, format!("{} so far", clock(since))),
     };
-    bar.update(|state| state.set_pos((position * STEPS as f64) as u64));
-    bar.set_prefix(time);
-    bar.set_message(words::inert(&progress.activity));
+    bar.set_message(format!(
+        "{} {}",
+        console::style(time).for_stderr().dim(),
+        words::inert(&progress.activity)
+    ));
+    bar.set_position((position * STEPS as f64) as u64);
 }
