@@ -5,11 +5,11 @@ use std::fmt::Display;
 
 use journal::{Bytes, LeftBehind, Nanos};
 
-/// A number to about three significant digits, and never with an exponent in its usual range.
+/// A whole number, or any other to about three significant digits, and never with an exponent in its usual range.
 pub fn number(value: f64) -> String {
     match value.abs() {
         size if size != 0.0 && !(1e-4..1e15).contains(&size) => format!("{value:.2e}"),
-        size if size == 0.0 || size >= 99.95 => format!("{value:.0}"),
+        size if size.fract() == 0.0 || size >= 99.95 => format!("{value:.0}"),
         size => format!("{value:.*}", (2.0 - (size * 1.0005).log10().floor()) as usize),
     }
 }

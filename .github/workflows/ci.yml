@@ -20,3 +20,23 @@ jobs:
       - run: .ci/run
         env:
           SHARED: none
+  workload-evidence:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-java@v4
+        with: { distribution: temurin, java-version: 17 }
+      - run: cargo install --locked --path . && mkdir "$RUNNER_TEMP/evidence"
+      - name: Default smoke
+        run: runproof run --suite examples/ledger --scratch-parent "$RUNNER_TEMP/evidence" --validate
+      - name: Scaled smoke
+        run: >-
+          runproof run --suite examples/ledger --scratch-parent "$RUNNER_TEMP/evidence" --validate
+          --set entities=64 --set commits=512 --set queries=256 --set interval_width=8
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: linux-workload-evidence
+          path: ${{ runner.temp }}/evidence
+          retention-days: 14

@@ -105,6 +105,8 @@ pub enum StopReason {
     Survivors,
     /// Recorded by `recover`.
     Crashed,
+    /// An observation goes no further than its first failure.
+    CaseFailed,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,21 +5,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use crate::legal::{Folded, require};
 use crate::{
-    Benchmark, BenchmarkId, BenchmarkState, Binding, Entry, Epoch, Event, Group, Held, Layout, LeftBehind,
-    Outcome, Phase, Resource, ResourceId, RunState, Scope, Side, SideId, SideState, Status, Step, Task,
-    TaskResult, Timestamp,
+    Benchmark, BenchmarkId, BenchmarkState, Binding, Entry, Epoch, Event, Group, Held, Impossible,
+    LeftBehind, Outcome, Phase, Resource, ResourceId, Role, RunState, Scope, Side, SideId, SideState, Step,
+    Task, TaskResult, Timestamp,
 };
-
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("impossible event: {0}")]
-pub struct Impossible(pub &'static str);
-
-type Folded = Result<(), Impossible>;
-
-fn require(condition: bool, otherwise: &'static str) -> Folded {
-    if condition { Ok(()) } else { Err(Impossible(otherwise)) }
-}
 
 impl RunState {
     /// The state after a run's first entry.
@@ -45,6 +36,8 @@ impl RunState {
             scope: None,
             concluding: None,
             arrears: Vec::new(),
+            late_failures: Vec::new(),
+            has_services: false,
             batches: 0,
             in_flight: None,
             cut_off: None,
@@ -117,106 +110,6 @@ impl RunState {
         Ok(())
     }
 
-    fn check(&self, event: &Event) -> Folded {
-        let known = |id: &BenchmarkId| id.0 < self.benchmarks.len();
-        let working = matches!(self.phase, Phase::Building | Phase::Measuring);
-        match event {
-            Event::Supervised(_) => {
-                let only_files =
-                    self.unreleased().all(|(_, resource)| matches!(resource, Resource::Checkout(_)));
-                require(only_files, "the last supervisor's processes are not released")
-            }
-            Event::EpochStarted(_) => require(self.phase == Phase::Created, "an epoch began in mid-run"),
-            Event::Resumed => {
-                let clean = self.settlement.as_ref().is_some_and(|settled| settled.grade.is_clean());
-                let resumable = self.status.is_some_and(Status::is_resumable) && clean;
-                require(resumable, "only a cleanly stopped run can be resumed")
-            }
-            Event::Entered(next) => require(self.may_enter(*next), "that phase cannot follow this one"),
-            Event::Acquired(_) => require(self.supervision.is_some(), "a resource without a supervisor"),
-            Event::Released(id) => {
-                require(self.resources.get(id.0).is_some_and(|held| !held.released), "nothing to release")
-            }
-            Event::BatchStarted { id, tasks } => {
-                require(self.in_flight.is_none() && *id == self.batches + 1, "a batch out of sequence")?;
-                require(tasks.iter().all(|&(task, _)| self.knows(task)), "a task outside the plan")?;
-                let closing = tasks.iter().all(|(task, _)| task.is_closing());
-                require(closing || (working && self.stop.is_none()), "work after the run stopped")
-            }
-            Event::BatchFinished { id, outcomes } => {
-                let tasks = self.in_flight.as_ref().filter(|_| *id == self.batches);
-                let tasks = tasks.ok_or(Impossible("a batch finished that was not in flight"))?;
-                let tasks: BTreeSet<Task> = tasks.iter().map(|&(task, _)| task).collect();
-                require(
-                    outcomes.iter().all(|outcome| tasks.contains(&outcome.task)),
-                    "an outcome without a task",
-                )?;
-                require(
-                    outcomes.iter().all(|outcome| self.fits(outcome)),
-                    "a sample that does not fit its task",
-                )
-            }
-            Event::Built { side, .. } | Event::Checked { side, .. } => {
-                require(side.0 < self.sides.len(), "a side outside the plan")
-            }
-            Event::Bound(id, _) | Event::Enough(id) => require(known(id), "a benchmark outside the plan"),
-            Event::ScopeOpened(members) => {
-                require(self.phase == Phase::Measuring && self.scope.is_none(), "a scope cannot open now")?;
-                require(!members.is_empty() && members.iter().all(known), "a benchmark outside the plan")
-            }
-            Event::ScopeClosed => {
-                require(self.scope.is_some() && self.owed().next().is_none(), "hooks are owed")
-            }
-            Event::Judged(judged) => require(
-                known(&judged.pair.baseline) && known(&judged.pair.candidate),
-                "a pair outside the plan",
-            ),
-            Event::GroupFinished => {
-                require(self.current_group().is_some() && self.scope.is_none(), "no group to finish")
-            }
-            Event::Finished(status) => {
-                require(self.phase == Phase::Validating && *status != Status::Running, "finished unvalidated")
-            }
-            Event::Created(..)
-            | Event::Extended { .. }
-            | Event::Found(_)
-            | Event::Observed(_)
-            | Event::Noted(_)
-            | Event::Stopped(_)
-            | Event::Settled(_) => Ok(()),
-        }
-    }
-
-    fn may_enter(&self, next: Phase) -> bool {
-        match (self.phase, next) {
-            // A bisection builds again between its comparisons.
-            (Phase::Created | Phase::Measuring, Phase::Building) | (Phase::Building, Phase::Measuring) => {
-                !self.epochs.is_empty()
-            }
-            // Recovery settles from any phase, and again while a cleanup is unconfirmed.
-            (_, Phase::Settling) => true,
-            (Phase::Settling, Phase::Validating) => self.settlement.is_some() && self.in_flight.is_none(),
-            _ => false,
-        }
-    }
-
-    fn knows(&self, task: Task) -> bool {
-        match task {
-            Task::Checkout(side) | Task::Build(side) => side.0 < self.sides.len(),
-            Task::Benchmark(id, _) => id.0 < self.benchmarks.len(),
-        }
-    }
-
-    fn fits(&self, outcome: &Outcome) -> bool {
-        match (&outcome.result, outcome.task) {
-            (TaskResult::Measured(sample), Task::Benchmark(id, Step::Sample)) => {
-                sample.metrics.len() == self.plan.benchmarks[id].metrics.len()
-            }
-            (TaskResult::Measured(_), _) => false,
-            _ => true,
-        }
-    }
-
     fn extend(&mut self, sides: Vec<Side>, benchmarks: Vec<Benchmark>, groups: Vec<Group>) -> Folded {
         let side_count = self.sides.len() + sides.len();
         let benchmark_count = self.benchmarks.len() + benchmarks.len();
@@ -277,26 +170,29 @@ impl RunState {
     }
 
     fn open_scope(&mut self, members: Vec<BenchmarkId>) {
-        let mut owed: Vec<BenchmarkId> = Vec::new();
         for &id in &members {
             self.benchmarks[id].warmed = 0;
             self.benchmarks[id].scopes += 1;
-            let cleanup =
-                |id: BenchmarkId| (&self.plan.benchmarks[id].hooks.cleanup, &self.plan.benchmarks[id].place);
-            if cleanup(id).0.is_some() && !owed.iter().any(|&other| cleanup(other) == cleanup(id)) {
-                owed.push(id);
+        }
+        let with_distinct = |step| {
+            let mut distinct: Vec<BenchmarkId> = Vec::new();
+            for &id in members.iter().filter(|&&id| self.plan.benchmarks[id].command_for(step).is_some()) {
+                if !distinct.iter().any(|&other| self.plan.share_hook(id, other, step)) {
+                    distinct.push(id);
+                }
             }
+            distinct
+        };
+        let (unprepared, mut owed) = (with_distinct(Step::Setup), with_distinct(Step::Cleanup));
+        if owed.is_empty() {
+            owed.extend(unprepared.first());
         }
-        let has_setup = self.plan.benchmarks[members[0]].hooks.setup.is_some();
-        if has_setup && owed.is_empty() {
-            owed.push(members[0]);
-        }
-        self.scope = Some(Scope { members, set_up: !has_setup, samples: 0, owed, closing: false });
+        self.scope = Some(Scope { members, unprepared, samples: 0, owed, closing: false });
     }
 
     fn close_scope(&mut self) {
         let Some(scope) = self.scope.take() else { return };
-        if scope.samples > 0 && self.current_group().is_some_and(|group| group.layout != Layout::Rounds) {
+        if scope.samples > 0 && self.current_group().is_some_and(|group| !group.layout.is_in_rounds()) {
             self.benchmarks[scope.members[0]].round += 1;
         }
     }
@@ -305,6 +201,7 @@ impl RunState {
         if outcome.result == TaskResult::CutOff {
             self.cut_off.get_or_insert(outcome.task);
         }
+        self.has_services |= outcome.leftovers.as_ref().is_some_and(|left| left.kept);
         match outcome.task {
             Task::Checkout(side) | Task::Build(side) => self.absorb_build(side, outcome),
             Task::Benchmark(id, step) => {
@@ -334,7 +231,7 @@ impl RunState {
                 self.concluding = Some(id);
             }
             (Step::Conclude, _) if ran => self.concluding = None,
-            (Step::Setup, Some(scope)) => scope.set_up = true,
+            (Step::Setup, Some(scope)) => scope.unprepared.retain(|&other| other != id),
             (Step::Cleanup, Some(scope)) => {
                 scope.closing = true;
                 scope.owed.retain(|&other| !ran || other != id);
@@ -344,9 +241,9 @@ impl RunState {
     }
 
     fn absorb_step(&mut self, id: BenchmarkId, step: Step, outcome: Outcome) {
-        let in_rounds = self.current_group().is_some_and(|group| group.layout == Layout::Rounds);
+        let in_rounds = self.current_group().is_some_and(|group| group.layout.is_in_rounds());
         let state = &mut self.benchmarks[id];
-        merge(&mut state.leftovers, outcome.leftovers);
+        merge(&mut state.leftovers, outcome.leftovers.filter(|_| outcome.task.role() == Role::Measure));
         match (step, &outcome.result) {
             (Step::ShellStart, _) | (_, TaskResult::CutOff | TaskResult::Disturbed) => {}
             (Step::Setup | Step::Warmup | Step::Cleanup, _) => state.overhead += outcome.wall,
@@ -363,14 +260,23 @@ impl RunState {
                     scope.samples += 1;
                 }
             }
+            (_, TaskResult::Answered(samples, answer)) => {
+                state.latest = Some(outcome.wall);
+                state.samples.extend(samples);
+                state.answer = Some(*answer);
+            }
+            (Step::Conclude | Step::Cleanup, TaskResult::Failed(failure)) if self.stop.is_some() => {
+                self.late_failures.push((outcome.task, failure));
+            }
             (Step::ShellStart, TaskResult::Passed) => self.shell_starts.push(outcome.wall),
             (Step::Warmup, TaskResult::Passed) => {
                 state.latest = Some(outcome.wall);
                 state.warmed += 1;
             }
-            // The members of a scope share its setup, so they fail with it.
+            // All that share a setup fail with it.
             (Step::Setup, TaskResult::Failed(failure)) => {
-                for &member in self.scope.iter().flat_map(|scope| &scope.members) {
+                let members = self.scope.iter().flat_map(|scope| &scope.members);
+                for &member in members.filter(|&&member| self.plan.share_hook(id, member, step)) {
                     self.benchmarks[member].failures.push((step, failure.clone()));
                 }
             }

@@ -4,10 +4,12 @@
 //! Every type here is part of the stored format, which is positional: once a format is released,
 //! only append enum variants, and never add, remove or reorder a field.
 
+mod benchmark;
 pub mod codec;
 mod event;
 mod file;
 mod fold;
+mod legal;
 mod outcome;
 mod plan;
 mod provenance;
@@ -16,10 +18,13 @@ mod sample;
 mod state;
 mod units;
 mod verdict;
+mod worker;
 
+pub use benchmark::*;
 pub use event::*;
 pub use file::*;
 pub use fold::*;
+pub use legal::Impossible;
 pub use outcome::*;
 pub use plan::*;
 pub use provenance::*;
@@ -28,3 +33,4 @@ pub use sample::*;
 pub use state::*;
 pub use units::*;
 pub use verdict::*;
+pub use worker::*;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BenchmarkId, Exit, Nanos, Role, Sample, SideId};
+use crate::{Answer, BenchmarkId, Exit, Nanos, Role, Sample, SideId};
 
 /// One execution that the plan calls for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -64,6 +64,8 @@ pub enum TaskResult {
     CutOff,
     /// Ctrl-Z or a system suspend fell inside it, so its whole round is taken again.
     Disturbed,
+    /// A checked worker's repetitions.
+    Answered(Vec<Sample>, Box<Answer>),
 }
 
 /// Processes that outlived the command that started them.
@@ -106,4 +108,11 @@ pub enum FailureKind {
     Metric,
     /// A fingerprinted file is missing or has changed.
     Evidence,
+    /// A checked worker printed more than its log may hold.
+    LogLimit,
+    /// A checked worker's answer did not hold up.
+    Rejected,
+    /// A checked worker said so itself.
+    WorkerFailed,
+    Unsupported,
 }

@@ -1,23 +1,28 @@
 //! What a run was asked to do, frozen before anything starts.
 
-use std::fmt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BenchmarkId, Bytes, Exit, Fingerprint, Level, Nanos, OsText, SideId, Step};
+use crate::{Assignment, Benchmark, BenchmarkId, Bytes, Fingerprint, Leftovers, Level, Nanos, OsText, Step};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
     pub kind: RunKind,
     /// The suite's name, if it has one.
     pub name: Option<String>,
-    pub suite_file: Option<Fingerprint>,
+    /// The suite file, and the ignored inputs that private checkouts get: what a resumed run must
+    /// find unchanged.
+    pub pinned: Vec<Fingerprint>,
     pub sides: Vec<Side>,
     pub benchmarks: Vec<Benchmark>,
     /// Measured one after another. Every benchmark is in exactly one.
     pub groups: Vec<Group>,
     pub search: Option<Search>,
+    /// Set if the benchmarks are the ordered phases of an iteration.
+    pub harness: Option<Harness>,
+    /// Whether the benchmarks are the cases of an observation, the last being the first one's control.
+    pub observation: bool,
     pub settings: Settings,
 }
 
@@ -49,6 +54,10 @@ pub struct Settings {
     pub turn: Turn,
     /// The most that each benchmark's log keeps.
     pub log_limit: Bytes,
+    /// The time between two progress lines while nothing else is said.
+    pub heartbeat: Nanos,
+    /// The user's name for this class of hardware.
+    pub hardware: Option<String>,
 }
 
 /// How the run behaves towards others in its store and on its host.
@@ -111,152 +120,22 @@ pub struct Place {
     pub folder: OsText,
     /// Only what the user declared. The rest of the environment is inherited and never recorded.
     pub env: Vec<(OsText, OsText)>,
+    /// Variables that are not inherited. A name that ends in `*` stands for all that start so.
+    pub scrub: Vec<String>,
 }
 
-/// One command with one set of parameters.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Benchmark {
-    pub name: String,
-    /// The name with the parameters that it does not show already; unique within a side.
-    pub title: String,
-    pub parameters: Vec<(String, Parameter)>,
-    pub side: SideId,
-    pub command: Command,
-    pub place: Place,
-    /// The file on stdin, absolute; `None` is `/dev/null`.
-    pub input: Option<OsText>,
-    pub output: Output,
-    pub hooks: Hooks,
-    pub warmups: u32,
-    /// `None` takes as many as needed.
-    pub repetitions: Option<u32>,
-    pub limits: Limits,
-    pub leftovers: Leftovers,
-    pub expect: Expect,
-    pub metrics: Vec<Metric>,
-    /// The metrics, besides wall time, that prolong a comparison and can fail a gate.
-    pub gating: Vec<String>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Parameter {
-    Text(String),
-    Integer(i64),
-    Float(f64),
-    Bool(bool),
-}
-
-impl fmt::Display for Parameter {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Text(value) => value.fmt(f),
-            Self::Integer(value) => value.fmt(f),
-            Self::Float(value) => write!(f, "{value:?}"),
-            Self::Bool(value) => value.fmt(f),
-        }
+impl Place {
+    pub fn at(folder: impl Into<OsText>) -> Self {
+        Self { folder: folder.into(), ..Self::default() }
     }
-}
 
-/// Where a measured command's output goes.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Output {
-    #[default]
-    Pipe,
-    Null,
-    Inherit,
-    File(OsText),
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Hooks {
-    pub setup: Option<Command>,
-    pub prepare: Option<Command>,
-    pub conclude: Option<Command>,
-    pub cleanup: Option<Command>,
-}
-
-/// Bounds on one execution.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Limits {
-    pub timeout: Option<Nanos>,
-    pub memory: Option<Bytes>,
-    pub cpu_time: Option<Nanos>,
-    /// The CPUs that the command may use; empty for all.
-    pub cpus: Vec<usize>,
-}
-
-/// What becomes of a process that outlives the command that started it.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Leftovers {
-    #[default]
-    Kill,
-    Fail,
-    Keep,
-}
-
-/// What makes an execution right.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Expect {
-    pub exit_codes: ExitCodes,
-    pub stdout: Vec<OutputRule>,
-}
-
-/// The accepted exit codes. Death by a signal is never accepted.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ExitCodes {
-    Only(Vec<i32>),
-    Any,
-}
-
-impl Default for ExitCodes {
-    fn default() -> Self {
-        Self::Only(vec![0])
+    pub fn scrubs(&self, variable: &[u8]) -> bool {
+        let fits = |pattern: &String| match pattern.strip_suffix('*') {
+            Some(start) => variable.starts_with(start.as_bytes()),
+            None => variable == pattern.as_bytes(),
+        };
+        self.scrub.iter().any(fits)
     }
-}
-
-impl ExitCodes {
-    pub fn accepts(&self, exit: Exit) -> bool {
-        match (self, exit) {
-            (_, Exit::Signal(_)) => false,
-            (Self::Any, _) => true,
-            (Self::Only(codes), Exit::Code(code)) => codes.contains(&code),
-        }
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum OutputRule {
-    Equals(String),
-    Contains(String),
-    Matches(String),
-}
-
-/// A figure that the workload prints.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Metric {
-    pub name: String,
-    pub source: MetricSource,
-    pub unit: String,
-    pub better: Better,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum MetricSource {
-    Regex(String),
-    JsonPointer(String),
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Better {
-    #[default]
-    Lower,
-    Higher,
 }
 
 /// Benchmarks that are measured together because they are compared.
@@ -284,6 +163,23 @@ pub enum Layout {
     Blocks,
     /// One block for each member, in the order given.
     Sequential,
+    /// As `Rounds`, but always in the order given, and each distinct setup runs.
+    Phases,
+}
+
+impl Layout {
+    /// Whether all members are in scope at once, and each takes one sample a round.
+    pub fn is_in_rounds(self) -> bool {
+        matches!(self, Self::Rounds | Self::Phases)
+    }
+}
+
+/// What a suite of phases derives from each iteration. The formulas are by name, in order.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Harness {
+    pub task_id: Option<String>,
+    pub raw: Vec<(String, String)>,
+    pub scores: Vec<(String, String)>,
 }
 
 /// The ends of a bisection. The plan starts with their comparison and grows by one probe at a time.
@@ -310,6 +206,17 @@ impl Plan {
         self.sides.iter().flat_map(|side| &side.checkout).any(|checkout| checkout.dirty)
     }
 
+    /// Whether one execution of the hook serves both. The same text does other work in another folder
+    /// or environment.
+    pub fn share_hook(&self, one: BenchmarkId, other: BenchmarkId, step: Step) -> bool {
+        self.benchmarks[one].hook(step) == self.benchmarks[other].hook(step)
+    }
+
+    pub fn workers(&self) -> impl Iterator<Item = (BenchmarkId, &Assignment)> {
+        let all = self.benchmarks.iter().enumerate();
+        all.filter_map(|(index, benchmark)| Some((BenchmarkId(index), benchmark.worker.as_ref()?)))
+    }
+
     pub fn is_in_checkout(&self, path: &Path) -> bool {
         self.sides
             .iter()
@@ -332,30 +239,5 @@ impl Side {
         }
         side.build.iter_mut().for_each(|build| build.place.folder.rebase(self.root(), path));
         side
-    }
-}
-
-impl Benchmark {
-    /// The same benchmark on another side, with its paths beneath `from` moved beneath `to`.
-    pub fn moved(&self, side: SideId, from: &Path, to: &Path) -> Self {
-        let mut moved = Self { side, ..self.clone() };
-        [&mut moved.place.folder].into_iter().chain(&mut moved.input).for_each(|path| path.rebase(from, to));
-        moved
-    }
-
-    /// The command behind a step, if there is one.
-    pub fn command_for(&self, step: Step) -> Option<&Command> {
-        match step {
-            Step::ShellStart | Step::Warmup | Step::Sample => Some(&self.command),
-            Step::Setup => self.hooks.setup.as_ref(),
-            Step::Prepare => self.hooks.prepare.as_ref(),
-            Step::Conclude => self.hooks.conclude.as_ref(),
-            Step::Cleanup => self.hooks.cleanup.as_ref(),
-        }
-    }
-
-    /// Whether each execution is followed by a conclude step.
-    pub fn concludes(&self) -> bool {
-        self.hooks.prepare.is_some() || self.hooks.conclude.is_some()
     }
 }

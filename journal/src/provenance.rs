@@ -1,5 +1,7 @@
 //! Where a run took place, and on what.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Bytes, Identity, OsText, Reading};
@@ -13,17 +15,30 @@ pub struct Origin {
     pub location: OsText,
     /// runproof's own arguments.
     pub invocation: Vec<OsText>,
+    pub store: OsText,
     /// The folder that it was called from, or the suite's.
     pub folder: OsText,
     /// The nearest folder at or above `folder` with a suite or a git repository.
     pub project: Option<OsText>,
     pub source: Reading<Source>,
+    /// The files of the source, for a suite that is run in place.
+    pub snapshot: Option<Snapshot>,
     pub host: Host,
+    pub surroundings: Surroundings,
+    /// The names of the inherited variables that were kept from the build and the workers.
+    pub scrubbed: Vec<String>,
     pub user: u32,
     /// A random mark in the environment of every process of the run, and the salt of `variables`.
     pub token: String,
     /// The inherited variables that the commands name.
     pub variables: Vec<Variable>,
+}
+
+impl Origin {
+    /// The folders that are no part of the source, even if they lie within it.
+    pub fn own_folders(&self) -> [&Path; 2] {
+        [self.store.as_path(), self.location.as_path()]
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,6 +55,40 @@ impl Source {
     pub fn is_dirty(&self) -> bool {
         !self.changes.is_empty()
     }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Snapshot {
+    /// Over each file's path and content.
+    pub sha256: String,
+    pub files: u64,
+    pub bytes: Bytes,
+}
+
+/// What the run found around it. `None` is unknown, or absent.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Surroundings {
+    pub virtual_machine: bool,
+    /// What gave the container away.
+    pub container: Option<String>,
+    /// In CPUs.
+    pub cpu_quota: Option<f64>,
+    /// The filesystem of the run's folder.
+    pub mount: Option<Mount>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mount {
+    pub point: OsText,
+    pub filesystem: String,
+    /// Those that bear on speed or durability. Others may hold credentials.
+    pub options: Vec<String>,
+    pub device: Option<String>,
+    pub model: Option<String>,
+    pub rotational: Option<bool>,
+    pub logical_block_size: Option<u64>,
+    pub write_cache: Option<String>,
+    pub scheduler: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Bytes, Nanos, Reading, Timestamp};
+use crate::{Better, Bytes, Nanos, Reading, Repetition, Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Sample {
@@ -21,11 +21,39 @@ pub struct Sample {
     pub memory_source: MemorySource,
     pub io: Reading<Io>,
     pub exit: Exit,
-    /// In the order of the benchmark's metrics.
-    pub metrics: Vec<f64>,
+    pub metrics: Vec<Figure>,
     pub timeline: Vec<Tick>,
     /// Taken only in the first round of a comparison.
     pub stdout: Option<Digest>,
+    /// Set if it is one repetition of a checked worker. Memory, faults and switches are then those of
+    /// the worker's whole process.
+    pub repetition: Option<Box<Repetition>>,
+}
+
+impl Sample {
+    /// `None` if nobody was left to look at the tree.
+    pub fn tree_memory(&self) -> Option<Bytes> {
+        (self.memory_source != MemorySource::Unobserved).then_some(self.peak_memory)
+    }
+
+    /// `position` is where the metric usually is.
+    pub fn metric(&self, name: &str, position: usize) -> Option<f64> {
+        self.metrics
+            .get(position)
+            .into_iter()
+            .chain(&self.metrics)
+            .find(|figure| figure.name == name)
+            .map(|figure| figure.value)
+    }
+}
+
+/// A metric that the workload reported.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Figure {
+    pub name: String,
+    pub unit: String,
+    pub better: Better,
+    pub value: f64,
 }
 
 /// The kernel's account of a whole process tree, orphans included.
@@ -63,6 +91,8 @@ pub enum MemorySource {
     LargestProcess,
     /// The highest sampled sum of proportional set sizes, which counts a shared page once.
     SampledPss,
+    /// The largest process's peak, from a receipt. The tree may have held more.
+    Unobserved,
 }
 
 /// The seven counters of `/proc/PID/io`.

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::{
-    BenchmarkId, Binding, Caveat, Failure, Finding, Fingerprint, Group, Identity, Judgement, LeftBehind,
-    Level, Nanos, Origin, OsText, Pair, Phase, Plan, Probe, Resource, ResourceId, Role, Sample, Settlement,
-    SideId, Status, Step, StopReason, Supervision, Task, Timestamp, Weather,
+    Answer, BenchmarkId, Binding, Caveat, Failure, Finding, Fingerprint, Group, Identity, Judgement,
+    LeftBehind, Level, Nanos, Origin, OsText, Pair, Phase, Plan, Probe, Resource, ResourceId, Role, Sample,
+    Settlement, SideId, Status, Step, StopReason, Supervision, Task, Timestamp, Weather,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -30,6 +30,10 @@ pub struct RunState {
     pub concluding: Option<BenchmarkId>,
     /// Closing steps that an earlier epoch never ran, and no later one has.
     pub arrears: Vec<(BenchmarkId, Step)>,
+    /// Closing hooks that failed after the run had stopped, which spoils no sample.
+    pub late_failures: Vec<(Task, Failure)>,
+    /// Whether a hook, a build or a command has left anything running on purpose.
+    pub has_services: bool,
     pub batches: u64,
     /// The tasks of the batch that has started and not finished, each with its count.
     pub in_flight: Option<Vec<(Task, u32)>>,
@@ -83,6 +87,7 @@ pub struct BenchmarkState {
     pub binding: Option<Binding>,
     /// Whether the binding was taken again after its hooks had run.
     pub rebound: bool,
+    pub answer: Option<Answer>,
     /// The round that its next sample belongs to.
     pub round: u32,
     /// Warmups since its scope was opened.
@@ -113,8 +118,8 @@ impl BenchmarkState {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Scope {
     pub members: Vec<BenchmarkId>,
-    /// Whether the setup step has been tried, with any result.
-    pub set_up: bool,
+    /// The members whose setup hook has yet to be tried. Of those that share one, only the first.
+    pub unprepared: Vec<BenchmarkId>,
     pub samples: u32,
     /// The members whose cleanup step has yet to run. Of those that share a hook, only the first.
     pub owed: Vec<BenchmarkId>,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use journal::{
     BenchmarkId, Binding, Bytes, Failure, Fingerprint, Identity, Origin, Outcome, PidSpace, Plan, Resource,
-    Role, Settlement, SideId, Tick, Weather,
+    Role, RunState, Settlement, SideId, Tick, Weather,
 };
 use tokio::sync::oneshot;
 
@@ -51,20 +51,43 @@ pub enum Sampler {
 /// An execution, with what the sampler saw of its process tree.
 pub struct Observed {
     pub execution: Execution,
-    /// The highest memory of two or more processes together.
-    pub tree_peak: Bytes,
+    /// The highest memory of two or more processes together; `None` if no sampler was there to see.
+    pub tree_peak: Option<Bytes>,
     pub timeline: Vec<Tick>,
 }
 
 impl From<Execution> for Observed {
     fn from(execution: Execution) -> Self {
-        Self { execution, tree_peak: Bytes(0), timeline: Vec::new() }
+        Self { execution, tree_peak: None, timeline: Vec::new() }
+    }
+}
+
+/// What the validator must know of a run.
+pub struct Brief {
+    pub plan: Arc<Plan>,
+    pub origin: Origin,
+    pub epoch: u32,
+    pub folder: RunFolder,
+}
+
+impl Brief {
+    pub fn of(state: &RunState, folder: &RunFolder) -> Box<Self> {
+        Box::new(Self {
+            plan: state.plan.clone(),
+            origin: state.origin.clone(),
+            epoch: state.epoch(),
+            folder: folder.clone(),
+        })
     }
 }
 
 pub enum Validator {
     /// Admit or reject each execution of a batch.
-    Admit { plan: Arc<Plan>, epoch: u32, observed: Vec<Observed>, reply: Reply<Vec<Outcome>> },
+    Admit(Box<Brief>, Vec<Observed>, Reply<Vec<Outcome>>),
+    /// Clear the way for a clean build of a side.
+    Clean(Arc<Plan>, SideId, Reply<io::Result<()>>),
+    /// Name the source files that are no longer as in the run's manifest.
+    RecheckSource(Box<Brief>, Reply<Option<String>>),
     /// Fingerprint the artifacts of a side that has just been built.
     Artifacts(Arc<Plan>, SideId, Reply<Result<Vec<Fingerprint>, Failure>>),
     /// Fingerprint the executables and inputs of these benchmarks.

@@ -17,6 +17,7 @@ use tracing::{Instrument, Span, info_span};
 use crate::keeper::client::Inheritance;
 use crate::keeper::crew::Crew;
 use crate::keeper::protocol::Cutoff;
+use crate::progress::Updates;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the {0} actor died")]
@@ -67,8 +68,8 @@ pub struct Actors {
 }
 
 impl Actors {
-    pub fn spawn(inheritance: &Inheritance, cutoff: &watch::Receiver<Cutoff>) -> Self {
-        let crew = || Crew::new(inheritance.clone(), cutoff.clone());
+    pub fn spawn(inheritance: &Inheritance, cutoff: &watch::Receiver<Cutoff>, updates: &Updates) -> Self {
+        let crew = || Crew::new(inheritance.clone(), cutoff.clone(), updates.clone());
         Self {
             build: Mailbox::spawn("build", info_span!("build"), |inbox| build::live(inbox, crew())),
             worker: Mailbox::spawn("worker", info_span!("worker"), |inbox| worker::live(inbox, crew())),

@@ -26,7 +26,7 @@ impl Bench {
     pub(super) fn run(self, common: &Common) -> Outcome {
         let (folder, commands): (_, Vec<_>) =
             (current_folder()?, self.commands.into_iter().map(Into::into).collect());
-        measure(common, &self.presentation, &folder, |_, _| {
+        measure(common, &self.presentation, &folder, &self.tuning, |_, _| {
             Ok(adhoc::plan(&commands, &self.flags, &self.tuning, &folder)?)
         })
     }

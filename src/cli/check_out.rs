@@ -14,15 +14,17 @@ use crate::store::RunFolder;
 pub struct CheckOut {
     side: usize,
     run: PathBuf,
-    excluded: PathBuf,
 }
 
 impl CheckOut {
     pub(super) fn run(self) -> Outcome {
         let state = journal::read(&RunFolder::at(self.run).journal())?;
         let wanted = state.plan.sides.get(self.side).and_then(|side| side.checkout.as_ref());
-        checkout::make(wanted.ok_or_else(|| Error::usage("that side has no checkout"))?, &self.excluded)
-            .map_err(Fault::from)?;
+        checkout::make(
+            wanted.ok_or_else(|| Error::usage("that side has no checkout"))?,
+            &state.origin.own_folders(),
+        )
+        .map_err(Fault::from)?;
         Ok(Exit::Success)
     }
 }

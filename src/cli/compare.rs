@@ -14,6 +14,7 @@ use super::{Common, Outcome, current_folder};
 use crate::engine::recover;
 use crate::report::{Report, saved};
 use crate::store::Scope;
+use crate::suite::admission::WorkerFlags;
 use crate::suite::revisions::Ends;
 use crate::suite::shell::{self, Shell};
 use crate::suite::tuning::{FailOn, Tuning};
@@ -49,6 +50,8 @@ pub struct Subject {
     benchmark: Vec<String>,
     #[command(flatten)]
     tuning: Tuning,
+    #[command(flatten)]
+    workers: WorkerFlags,
     #[command(flatten)]
     presentation: Presentation,
 }
@@ -90,16 +93,14 @@ impl Subject {
         let suite = self.command.is_empty().then(|| Suite::find(self.suite.as_deref())).transpose()?;
         let folder = suite.as_ref().map_or_else(current_folder, |suite| Ok(suite.folder.clone()))?;
         let tuning = suite.as_ref().map_or_else(|| self.tuning.clone(), |suite| suite.tuned(&self.tuning));
-        measure(common, &self.presentation, &folder, |store, run| {
+        measure(common, &self.presentation, &folder, &tuning, |store, run| {
             let mut plan = match &suite {
-                Some(suite) => suite.plan(&self.benchmark, &tuning, false)?,
+                Some(suite) => suite.plan(&self.benchmark, &tuning, &self.workers, false)?,
                 None => self.plan_command(&tuning, &folder)?,
             };
             if let Some(text) = &self.build {
-                let (command, place) = (
-                    Shell::IfNeeded.script(text.clone().into()),
-                    Place { folder: folder.clone().into(), env: Vec::new() },
-                );
+                let (command, place) =
+                    (Shell::IfNeeded.script(text.clone().into()), Place::at(folder.clone()));
                 let build = plan.sides[0].build.take().unwrap_or(Build {
                     command: command.clone(),
                     place,

@@ -21,6 +21,8 @@ pub enum Exit {
     NoVerdict,
     Fault,
     Signal(i32),
+    /// Another command's exit code.
+    Passed(u8),
 }
 
 impl From<Exit> for ExitCode {
@@ -34,6 +36,7 @@ impl From<Exit> for ExitCode {
             Exit::Unclean => 5,
             Exit::NoVerdict => 6,
             Exit::Fault => 70,
+            Exit::Passed(code) => code,
             Exit::Signal(number) => 128 + number as u8,
         })
     }

@@ -9,7 +9,7 @@ use super::exit::Exit;
 use super::{Common, Outcome, terminal};
 use crate::engine::recover::{self, Snapshot};
 use crate::report::{Report, SCHEMA, events, story};
-use crate::store::{RunFolder, Scope};
+use crate::store::RunFolder;
 use crate::words;
 
 #[derive(Args)]
@@ -24,7 +24,7 @@ pub struct Inspect {
 
 impl Inspect {
     pub(super) fn run(self, common: &Common) -> Outcome {
-        let folder = common.store()?.resolve(&self.run, &Scope::here())?;
+        let folder = common.find_run(&self.run)?;
         if self.events {
             return print_events(common, &folder);
         }

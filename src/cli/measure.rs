@@ -4,25 +4,20 @@ use std::fs::{self, File};
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use clap::{Args, ValueEnum};
-use journal::{OsText, Output, Plan, RunState};
+use clap::Args;
+use journal::{OsText, Plan, RunState, Status};
 
 use super::exit::{Error, Exit};
-use super::terminal::{self, Display};
-use super::{Common, Outcome, block_on, recover};
+use super::herald::Herald;
+use super::report::Format;
+use super::terminal;
+use super::{Common, Outcome, block_on, recover, verify};
 use crate::engine::{self, Ended, Options};
-use crate::report::{Report, markdown, text};
+use crate::harness;
+use crate::report::{Report, workers};
 use crate::store::{self, RunFolder, Store};
+use crate::suite::tuning::Tuning;
 use crate::words;
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    #[default]
-    Text,
-    Json,
-    /// Fit for a pull request
-    Markdown,
-}
 
 #[derive(Debug, Default, Args)]
 #[command(next_help_heading = "Output")]
@@ -30,6 +25,9 @@ pub struct Presentation {
     /// The form of the results on stdout
     #[arg(long, default_value = "text")]
     format: Format,
+    /// Afterwards, read back and check everything that was written, as `verify` does
+    #[arg(long)]
+    validate: bool,
 }
 
 impl Presentation {
@@ -40,8 +38,9 @@ impl Presentation {
     pub fn show(&self, common: &Common, report: &Report) -> io::Result<()> {
         // Whoever reads stderr alone should still learn what went wrong.
         if !io::stdout().is_terminal() || self.format(common) != Format::Text {
-            for (benchmark, failure) in
-                report.all_failures().filter(|_| report.status == journal::Status::Failed)
+            for (benchmark, failure) in report
+                .all_failures()
+                .filter(|_| matches!(report.status, Status::Failed | Status::Unsupported))
             {
                 let whose = benchmark.map(|label| words::inert(label) + ": ").unwrap_or_default();
                 let tail: String = failure.output_tail.lines().flat_map(|line| ["\n  ", line]).collect();
@@ -51,11 +50,7 @@ impl Presentation {
                 terminal::to_stderr(&format!("error: the run stopped because {}", words::inert(reason)));
             }
         }
-        match self.format(common) {
-            Format::Text => terminal::print(&text::summary(report)),
-            Format::Json => terminal::print_json(report),
-            Format::Markdown => terminal::print(&markdown::markdown(report)),
-        }
+        terminal::to_stdout(|stdout| self.format(common).write(report, stdout))
     }
 }
 
@@ -64,14 +59,23 @@ pub fn measure(
     common: &Common,
     presentation: &Presentation,
     folder: &Path,
+    tuning: &Tuning,
     plan: impl FnOnce(&Store, &RunFolder) -> Result<Plan, Error>,
 ) -> Outcome {
     let (store, id) = (common.store()?, Store::new_id());
-    let mut plan = plan(&store, &store.run(&id))?;
-    let stream = streamed_input(&plan)?;
-    let shows_output = plan.benchmarks.iter().any(|benchmark| benchmark.output == Output::Inherit);
-    supervise(common, presentation, !shows_output, async |options| {
-        if let Some(level) = plan.settings.containment {
+    let unusable =
+        |parent: &Path, error| Error::usage(format!("--scratch-parent {}: {error}", parent.display()));
+    let run = match &tuning.scratch_parent {
+        Some(parent) => {
+            RunFolder::at(parent.join(".").canonicalize().map_err(|error| unusable(parent, error))?.join(&id))
+        }
+        None => store.run(&id),
+    };
+    let planned = plan(&store, &run)?;
+    let stream = streamed_input(&planned)?;
+    let survey = engine::survey(&planned, folder, &run, &store).map_err(Error::usage)?;
+    supervise(common, presentation, &planned, async |options| {
+        if let Some(level) = planned.settings.containment {
             let refusal = |reason| {
                 Error::usage(format!(
                     "--contain {} is not available: {reason}; see `runproof doctor`",
@@ -81,11 +85,11 @@ pub fn measure(
             engine::check_containment(level).await.map_err(refusal)?;
         }
         recover::crashed_runs_first(options).await;
-        let claim = store.create(&id)?;
+        let (claim, mut plan) = (store.create(run)?, planned.clone());
         if let Some(stream) = stream {
             keep_input(&mut plan, &stream, &claim.folder)?;
         }
-        Ok(engine::start(claim, plan, folder, options).await?)
+        Ok(engine::start(claim, plan, survey, options).await?)
     })
 }
 
@@ -93,50 +97,73 @@ pub fn measure(
 pub fn supervise(
     common: &Common,
     presentation: &Presentation,
-    with_bar: bool,
+    plan: &Plan,
     run: impl AsyncFnOnce(&Options) -> Result<Ended, Error>,
 ) -> Outcome {
-    let store = common.store()?;
-    let (display, updates) = Display::start(with_bar && common.verbose == 0);
-    let options =
-        Options { store: store.clone(), updates, share_stdout: presentation.format(common) == Format::Text };
-    let ended = block_on(run(&options));
+    let (store, is_text) = (common.store()?, presentation.format(common) == Format::Text);
+    let (herald, updates) = Herald::start(plan, common.verbose > 0);
+    let options = Options { store: store.clone(), updates, share_stdout: is_text };
+    let concluded =
+        block_on(run(&options)).map(|ended| (ended.claim.folder.clone(), conclude(&store, ended)));
     drop(options);
-    display.finish();
-    let ended = ended?;
-    let folder = ended.claim.folder.clone();
-    let (state, saved) = conclude(&store, ended);
-    presentation.show(common, &Report::new(&state, false))?;
-    if state.status.is_some_and(journal::Status::is_resumable) {
+    herald.finish();
+    let (folder, (state, saved)) = concluded?;
+    let report = Report::new(&state, false);
+    presentation.show(common, &report)?;
+    match workers::closing_lines(&report, &folder) {
+        Some(lines) if is_text => terminal::print(&(lines + "\n"))?,
+        lines => lines.iter().for_each(|lines| terminal::to_stderr(lines)),
+    }
+    if state.status.is_some_and(Status::is_resumable) {
         terminal::to_stderr(&format!(
             "`runproof resume {}` takes the missing samples",
             common.reference(&folder)
         ));
     }
-    match (Exit::of_run(&state), saved.map_err(|error| error.show())) {
-        (Exit::Unclean, _) => Ok(Exit::Unclean),
-        (exit, Ok(())) | (_, Err(exit)) => Ok(exit),
-    }
+    Ok(match (Exit::of_run(&state), saved.map_err(|error| error.show())) {
+        (Exit::Unclean, _) => Exit::Unclean,
+        (_, Err(exit)) => exit,
+        (exit, Ok(())) if presentation.validate => match verify::evidence(&folder) {
+            Ok(_) => {
+                terminal::to_stderr("validated: the saved files were read back, and hold");
+                exit
+            }
+            Err(problem) => verify::refuse(&folder, &problem),
+        },
+        (exit, Ok(())) => exit,
+    })
 }
 
-/// Writes the report, and lets go of the run.
+/// Writes the reports, seals the evidence, and lets go of the run.
 pub fn conclude(store: &Store, Ended { state, claim, unsaved }: Ended) -> (RunState, Result<(), Error>) {
+    let folder = &claim.folder;
     let save = || {
         unsaved.map_or(Ok(()), Err)?;
-        let _ = fs::remove_file(claim.folder.ballast());
         let report = Report::new(&state, false);
-        store::write_atomically(&claim.folder.report(), |file| Ok(serde_json::to_writer(file, &report)?))?;
+        let mut spent = vec![folder.ballast()];
+        store::write_atomically(&folder.report(), |file| Ok(serde_json::to_writer(file, &report)?))?;
+        for (name, format) in harness::FILES
+            .into_iter()
+            .zip([Format::HarnessJson, Format::HarnessYaml])
+            .filter(|_| state.plan.harness.is_some())
+        {
+            store::write_atomically(&folder.path().join(name), |file| format.write(&report, file))?;
+        }
         if report.owed_hooks.is_empty() {
-            let _ = fs::remove_file(claim.folder.owed());
+            spent.push(folder.owed());
         } else {
-            store::write_atomically(&claim.folder.owed(), |file| {
+            store::write_atomically(&folder.owed(), |file| {
                 report.owed_hooks.iter().try_for_each(|owed| writeln!(file, "{}", owed.command))
             })?;
         }
-        if engine::recover::is_at_rest(&state) {
-            // Not every role has had a keeper, and a receipt that stays does no harm.
-            claim.folder.receipts().iter().for_each(|receipt| drop(fs::remove_file(receipt)));
-            store.unmark(&claim.folder);
+        folder.write_seal()?;
+        spent.extend((!report.status.is_resumable()).then(|| folder.manifest()));
+        let is_at_rest = engine::recover::is_at_rest(&state);
+        spent.extend(folder.receipts().into_iter().filter(|_| is_at_rest));
+        // Not every run has each of these, and one that stays does no harm.
+        spent.iter().for_each(|file| drop(fs::remove_file(file)));
+        if is_at_rest {
+            store.unmark(folder);
         }
         Ok(())
     };

@@ -6,14 +6,21 @@ mod check_out;
 mod compare;
 mod doctor;
 mod exit;
+mod herald;
 mod init;
 mod inspect;
 mod list;
 mod measure;
+mod packets;
 mod recover;
+mod report;
 mod resume;
 mod run;
+mod schema;
+mod scoreboard;
 mod terminal;
+mod verify;
+mod watch;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -61,12 +68,24 @@ enum Command {
     List(list::List),
     /// Tell the story of a finished, running or crashed run
     Inspect(inspect::Inspect),
+    /// Follow a run's progress, or an outer command's, from another process
+    Watch(watch::Watch),
+    /// Write a run's report in another format
+    Report(report::Render),
+    /// Check a run's evidence from its saved files
+    Verify(verify::Verify),
     /// End what crashed runs have left, and write their reports
     Recover(recover::Recover),
     /// Say what this machine allows, and what makes it noisy
     Doctor,
     /// Write a starter suite for the project in this folder
     Init(init::Init),
+    /// Write result packets for a run or a harness report
+    Packets(packets::Packets),
+    /// Validate the packets in a folder, and rank those that are comparable
+    Scoreboard(scoreboard::Scoreboard),
+    /// Print a JSON Schema
+    Schema(schema::Schema),
     #[command(name = CHECKOUT_COMMAND, hide = true)]
     CheckOut(check_out::CheckOut),
 }
@@ -102,6 +121,10 @@ impl Common {
                 Error::usage("there is no home folder for the store; name one with --store")
             })?,
         )?)
+    }
+
+    fn find_run(&self, name: &std::path::Path) -> Result<crate::store::RunFolder, Error> {
+        Ok(self.store()?.resolve(name, &crate::store::Scope::here())?)
     }
 
     /// How to name a run in a command that the user may type next.
@@ -153,6 +176,12 @@ pub fn main() -> ExitCode {
         Command::Recover(recover) => recover.run(&common),
         Command::Doctor => doctor::run(&common),
         Command::Init(init) => init.run(&common),
+        Command::Watch(watch) => watch.run(&common),
+        Command::Report(report) => report.run(&common),
+        Command::Verify(verify) => verify.run(&common),
+        Command::Packets(packets) => packets.run(&common),
+        Command::Scoreboard(scoreboard) => scoreboard.run(&common),
+        Command::Schema(schema) => schema.run(),
         Command::CheckOut(check_out) => check_out.run(),
     };
     exit.unwrap_or_else(|error| error.show()).into()

@@ -11,8 +11,9 @@ use serde_json::json;
 use super::exit::{Error, Exit};
 use super::measure::conclude;
 use super::{Common, Outcome, block_on, terminal};
-use crate::engine::{Options, Updates, recover};
+use crate::engine::{Options, recover};
 use crate::linux::host;
+use crate::progress::Updates;
 use crate::report::{Report, SCHEMA};
 use crate::store::{Claim, RunFolder, Scope};
 use crate::words;
@@ -66,7 +67,7 @@ impl Recover {
         let hook_failed = self.run_hooks
             && states
                 .iter()
-                .any(|(_, state)| failed_hooks(state).next().is_some() || !state.owed_hooks().is_empty());
+                .any(|(_, state)| !state.late_failures.is_empty() || !state.owed_hooks().is_empty());
         Ok(match exit {
             _ if states.iter().any(|(_, state)| Exit::of_run(state) == Exit::Unclean) => Exit::Unclean,
             Exit::Success if hook_failed => Exit::Failed,
@@ -150,11 +151,6 @@ pub async fn crashed_runs_first(options: &Options) {
     }
 }
 
-fn failed_hooks(state: &RunState) -> impl Iterator<Item = &(journal::Step, journal::Failure)> {
-    let failures = state.benchmarks.iter().flat_map(|progress| &progress.failures);
-    failures.filter(|(step, _)| matches!(step, journal::Step::Conclude | journal::Step::Cleanup))
-}
-
 /// What a recovery found, in a few lines.
 pub fn account(state: &RunState) -> String {
     let report = Report::new(state, false);
@@ -170,8 +166,9 @@ pub fn account(state: &RunState) -> String {
     let owed = report.owed_hooks.iter().map(|owed| {
         format!("owed: the {} hook `{}`, in {}", words::name_of(&owed.hook), owed.command, owed.folder)
     });
-    let failed = failed_hooks(state)
-        .map(|(step, failure)| format!("the {} hook failed: {}", words::name_of(step), failure.message));
+    let failed = state.late_failures.iter().map(|(task, failure)| {
+        format!("{} failed: {}", crate::report::describe(state, *task), failure.message)
+    });
     for line in survivors.chain(owed).chain(failed) {
         // Writing to a string cannot fail.
         let _ = write!(text, "\n  {}", words::inert(&line));

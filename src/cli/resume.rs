@@ -8,7 +8,8 @@ use super::exit::{Error, Exit};
 use super::measure::{Presentation, supervise};
 use super::recover::{self, Recovery};
 use super::{Common, Outcome, block_on, terminal};
-use crate::engine::{self, Options, Updates};
+use crate::engine::{self, Options};
+use crate::progress::Updates;
 use crate::store::{Claim, Scope};
 use crate::words;
 
@@ -49,9 +50,9 @@ impl Resume {
             )));
         }
         engine::recover::may_run_again(&state, &folder)
-            .and_then(|()| engine::recover::is_unchanged(&state, &store))
+            .and_then(|()| engine::recover::is_unchanged(&state, &folder))
             .map_err(refuse)?;
-        supervise(common, &self.presentation, true, async |options| {
+        supervise(common, &self.presentation, &state.plan, async |options| {
             if let Some(level) = state.plan.settings.containment {
                 engine::check_containment(level).await.map_err(refuse)?;
             }

@@ -7,6 +7,7 @@ use clap::Args;
 use super::measure::{Presentation, measure};
 use super::{Common, Outcome};
 use crate::suite::Suite;
+use crate::suite::admission::WorkerFlags;
 use crate::suite::tuning::Tuning;
 
 #[derive(Args)]
@@ -20,14 +21,16 @@ pub struct Run {
     #[command(flatten)]
     tuning: Tuning,
     #[command(flatten)]
+    workers: WorkerFlags,
+    #[command(flatten)]
     presentation: Presentation,
 }
 
 impl Run {
     pub(super) fn run(self, common: &Common) -> Outcome {
         let suite = Suite::find(self.suite.as_deref())?;
-        measure(common, &self.presentation, &suite.folder, |_, _| {
-            Ok(suite.plan(&self.names, &suite.tuned(&self.tuning), true)?)
+        measure(common, &self.presentation, &suite.folder, &self.tuning, |_, _| {
+            Ok(suite.plan(&self.names, &suite.tuned(&self.tuning), &self.workers, true)?)
         })
     }
 }

@@ -5,16 +5,16 @@ use std::io;
 
 use indexmap::IndexMap;
 use journal::{
-    Caveat, Event, Failure, FailureKind, Grade, Nanos, Resource, ResourceId, Role, Severity, SideId,
+    Caveat, Event, Failure, FailureKind, Grade, Nanos, Resource, ResourceId, Role, Severity, SideId, Step,
     StopReason, Task,
 };
 
 use super::decide::{Action, Slot};
 use super::supervisor::Supervisor;
-use super::{Fault, recover, search, work};
-use crate::actors::message::{Build, Cleanup, Holdings, Observed, Sampler, Validator, Worker};
-use crate::evidence::fingerprint;
+use super::{Fault, progress, recover, search, work};
+use crate::actors::message::{Brief, Build, Cleanup, Holdings, Observed, Sampler, Validator, Worker};
 use crate::evidence::git::Repository;
+use crate::evidence::{fingerprint, worker};
 use crate::keeper::crew::Worked;
 use crate::keeper::protocol::Start;
 use crate::linux::clock::Moment;
@@ -63,15 +63,19 @@ impl Supervisor {
             id: self.state().batches + 1,
             tasks: tasks.into_iter().collect(),
         })?;
-        if let Err(fault) = self.commit_intent() {
+        let ready = match self.commit_intent() {
+            Ok(()) => self.clear_the_way(slots).await,
+            failed => failed,
+        };
+        if let Err(fault) = ready {
             return self.admit(Vec::new()).await.and(Err(fault));
         }
-        self.updates.batch(self.state(), slots);
+        progress::announce_batch(&self.updates, self.state(), &self.claim.folder, slots);
 
         if let Some(keeper) = measuring {
             self.actors.sampler.ask(|reply| Sampler::Watch(keeper, reply)).await?;
         }
-        let work = work::work(self.state(), &self.store, &self.claim.folder, slots);
+        let work = work::work(self.state(), &self.claim.folder, slots);
         let Worked { executions, fault } = if roles.contains(&Role::Build) {
             self.actors.build.ask(|reply| Build::Run(work, reply)).await?
         } else {
@@ -89,10 +93,30 @@ impl Supervisor {
         })
     }
 
+    /// A checked worker gets a clean build, and empty folders.
+    async fn clear_the_way(&mut self, slots: &[Slot]) -> Result<(), Fault> {
+        let plan = self.state().plan.clone();
+        for &(task, _) in slots {
+            match task {
+                Task::Build(side) if plan.workers().next().is_some() => {
+                    self.actors.validator.ask(|reply| Validator::Clean(plan.clone(), side, reply)).await??;
+                }
+                Task::Benchmark(id, Step::Sample) if plan.benchmarks[id].worker.is_some() => {
+                    self.claim.folder.worker(&plan, id).make_fresh(self.state().batches)?;
+                    // A bisection plans its workers as it goes.
+                    worker::Job::of(&plan, &self.state().origin, &self.claim.folder, id)
+                        .map(|job| job.write_request())
+                        .transpose()?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     async fn admit(&mut self, observed: Vec<Observed>) -> Result<(), Fault> {
-        let (plan, epoch, id) = (self.state().plan.clone(), self.state().epoch(), self.state().batches);
-        let outcomes =
-            self.actors.validator.ask(|reply| Validator::Admit { plan, epoch, observed, reply }).await?;
+        let (brief, id) = (Brief::of(self.state(), &self.claim.folder), self.state().batches);
+        let outcomes = self.actors.validator.ask(|reply| Validator::Admit(brief, observed, reply)).await?;
         if outcomes
             .iter()
             .any(|outcome| outcome.task.is_closing() && outcome.result == journal::TaskResult::CutOff)
@@ -159,20 +183,36 @@ impl Supervisor {
         let (plan, bound) = (self.state().plan.clone(), self.state().bound_files(side));
         let now = self.actors.validator.ask(|reply| Validator::Artifacts(plan, side, reply)).await?;
         let then = self.state().sides[side].artifacts.as_deref().unwrap_or_default();
-        let changed = |files| {
-            Failure::new(FailureKind::Evidence, format!("an artifact changed while measuring: {files}"))
+        let changed = |what: &str, files| {
+            Failure::new(FailureKind::Evidence, format!("{what} changed while measuring: {files}"))
         };
-        let failure = now.map_or_else(Some, |now| fingerprint::changed(then, &now).map(changed));
-        let rechecked = self.actors.validator.ask(|reply| Validator::Recheck(bound, reply)).await?;
-        // One command may well build what another runs, so this alone is no failure.
-        if let Some(files) = rechecked.filter(|_| failure.is_none()) {
-            let message = format!("a measured executable or its input changed during the run: {files}");
-            self.record(Event::Noted(Caveat::new(
-                Severity::Warn,
-                "files-changed",
-                ("files", files),
-                message,
-            )))?;
+        let mut failure = now.map_or_else(Some, |now| {
+            fingerprint::changed(then, &now).map(|files| changed("an artifact", files))
+        });
+        let brief = Brief::of(self.state(), &self.claim.folder);
+        let edited = self.actors.validator.ask(|reply| Validator::RecheckSource(brief, reply)).await?;
+        failure = failure.or(edited.map(|files| changed("the source", files)));
+        match self
+            .actors
+            .validator
+            .ask(|reply| Validator::Recheck(bound, reply))
+            .await?
+            .filter(|_| failure.is_none())
+        {
+            Some(files) if self.state().plan.workers().next().is_some() => {
+                failure = Some(changed("the runtime", files))
+            }
+            // One plain command may well build what another runs.
+            Some(files) => {
+                let message = format!("a measured executable or its input changed during the run: {files}");
+                self.record(Event::Noted(Caveat::new(
+                    Severity::Warn,
+                    "files-changed",
+                    ("files", files),
+                    message,
+                )))?;
+            }
+            None => {}
         }
         self.record(Event::Checked { side, failure })
     }

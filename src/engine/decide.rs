@@ -1,7 +1,8 @@
 //! Picks a run's next step from its state alone.
 
 use journal::{
-    BenchmarkId, Event, Grade, Phase, Resource, ResourceId, RunState, SideId, Status, StopReason, Task,
+    BenchmarkId, Event, FailureKind, Grade, Phase, Resource, ResourceId, RunState, SideId, Status,
+    StopReason, Task,
 };
 
 use super::{judge, schedule, search};
@@ -150,6 +151,11 @@ fn retire(state: &RunState, is_done: impl Fn(SideId) -> bool) -> Option<Action> 
     })
 }
 
+fn is_only_unsupported(state: &RunState) -> bool {
+    let mut failures = state.benchmarks.iter().flat_map(|progress| &progress.failures).peekable();
+    failures.peek().is_some() && failures.all(|(_, failure)| failure.kind == FailureKind::Unsupported)
+}
+
 fn conclusion(state: &RunState) -> Status {
     let failed = match &state.plan.search {
         // A commit that cannot be measured is only skipped.
@@ -162,6 +168,8 @@ fn conclusion(state: &RunState) -> Status {
         Some(StopReason::Crashed) => Status::Crashed,
         Some(StopReason::Signal(_) | StopReason::Fault(_)) => Status::Interrupted,
         Some(StopReason::BuildFailed | StopReason::Deadline | StopReason::Survivors) => Status::Failed,
+        _ if failed && proven && is_only_unsupported(state) => Status::Unsupported,
+        Some(StopReason::CaseFailed) => Status::Failed,
         None if failed || !proven => Status::Failed,
         None => Status::ChecksPassed,
     }

@@ -1,12 +1,15 @@
 //! Turns the samples of two benchmarks into a judgement, and says when one is due.
 
+use std::collections::HashSet;
+
 use journal::{
-    Benchmark, BenchmarkId, BenchmarkState, Better, Comparison, Group, Judgement, Layout, Nanos, Pair,
-    RunState, Sample, Verdict,
+    Benchmark, BenchmarkId, BenchmarkState, Better, Comparison, Figure, Group, Judgement, Layout, Nanos,
+    Pair, RunState, Sample, Verdict,
 };
 
+use super::blocks::{block_budget, block_costs};
 use crate::stats::looks::{self, GATING_SHARE};
-use crate::stats::paired::{self, Change, Question};
+use crate::stats::paired::{self, Answer, Change, Question};
 use crate::stats::summary::mean;
 
 pub const WALL: &str = "wall_ns";
@@ -30,15 +33,21 @@ impl<'a> Contender<'a> {
         Self { planned: &state.plan.benchmarks[id], progress: &state.benchmarks[id] }
     }
 
-    fn values(&self, metric: &str, samples: &[Sample]) -> Vec<f64> {
-        let position = self.planned.metrics.iter().position(|custom| custom.name == metric);
-        let value = |sample: &Sample| match (position, metric) {
-            (Some(position), _) => sample.metrics[position],
-            (None, CPU) => sample.usage.cpu().as_f64(),
-            (None, MEMORY) => sample.peak_memory.0 as f64,
-            (None, _) => sample.wall.as_f64(),
+    /// The metrics that it reports itself, as its first sample has them.
+    fn figures(&self) -> &'a [Figure] {
+        self.progress.samples.first().map_or(&[], |sample| &sample.metrics)
+    }
+
+    /// Reads one metric from its samples.
+    pub fn reader(&self, metric: &'a str) -> impl Fn(&[Sample]) -> Vec<f64> + use<'a> {
+        let position = self.figures().iter().position(|figure| figure.name == metric).unwrap_or(0);
+        let value = move |sample: &Sample| match metric {
+            WALL => Some(sample.wall.as_f64()),
+            CPU => Some(sample.usage.cpu().as_f64()),
+            MEMORY => sample.tree_memory().map(|bytes| bytes.0 as f64),
+            _ => sample.metric(metric, position),
         };
-        samples.iter().map(value).collect()
+        move |samples| samples.iter().filter_map(value).collect()
     }
 }
 
@@ -85,24 +94,28 @@ pub fn due(state: &RunState, group: &Group, apart: bool) -> Vec<Judgement> {
         let [baseline, candidate] = sides.map(|id| &state.benchmarks[id]);
         let in_block = group.layout != Layout::Rounds
             && state.scope.as_ref().is_some_and(|scope| sides.contains(&scope.members[0]));
-        let level = !apart && !in_block && baseline.round == candidate.round;
         if apart || is_fixed(state, pair) {
-            let has_its_count = |id: BenchmarkId| {
-                state.benchmarks[id].enough || (level && state.plan.benchmarks[id].repetitions.is_none())
+            // A side with no count of its own keeps up with the one that has.
+            let keeps_up = |own: BenchmarkId, other: &BenchmarkState| {
+                let is_free = !apart && !in_block && state.plan.benchmarks[own].repetitions.is_none();
+                state.benchmarks[own].enough || (is_free && state.benchmarks[own].round >= other.round)
             };
-            return sides
-                .into_iter()
-                .all(has_its_count)
+            let complete = keeps_up(pair.baseline, candidate) && keeps_up(pair.candidate, baseline);
+            return (complete && (baseline.enough || candidate.enough))
                 .then(|| look(state, group, pair, 1.0, true))
                 .flatten();
         }
-        let count = level.then(|| rounds_of(state, pair).len())?;
-        let overhead =
-            if group.layout == Layout::Blocks { baseline.overhead + candidate.overhead } else { Nanos::ZERO };
+        let count = (!in_block && baseline.round == candidate.round).then(|| rounds_of(state, pair).len())?;
+        let in_blocks = group.layout == Layout::Blocks;
+        let overhead = if in_blocks { baseline.overhead + candidate.overhead } else { Nanos::ZERO };
         let spent = baseline.sampling + candidate.sampling + overhead;
         let out_of_time = match state.plan.settings.budget {
             Some(budget) => spent >= budget,
-            None => spent >= DEFAULT_BUDGET && (count >= LEAST_ROUNDS || overhead > spent.times(0.5)),
+            None if count >= LEAST_ROUNDS => spent >= DEFAULT_BUDGET,
+            None => {
+                in_blocks
+                    && block_costs(state, group).is_some_and(|costs| spent >= block_budget(state, costs))
+            }
         };
         if out_of_time {
             return look(state, group, pair, looks::LAST_SHARE + looks::share(count).unwrap_or(0.0), true);
@@ -127,7 +140,7 @@ fn look(state: &RunState, group: &Group, pair: Pair, share: f64, last: bool) -> 
     let mut rounds = rounds(baseline, candidate);
     let most_samples = baseline.progress.samples.len().max(candidate.progress.samples.len());
     let paired = match group.layout {
-        Layout::Rounds => true,
+        Layout::Rounds | Layout::Phases => true,
         Layout::Blocks => {
             rounds.len() >= looks::FIRST || (rounds.len() > 1 && most_samples <= rounds.len() + 1)
         }
@@ -144,7 +157,9 @@ fn look(state: &RunState, group: &Group, pair: Pair, share: f64, last: bool) -> 
     };
     let question =
         Question { threshold: group.threshold, error_rate: looks::ERROR_RATE / family as f64, share, last };
-    judge(pair, baseline, candidate, &rounds, question)
+    // A server of the run's own may be what a command queued behind.
+    let unqueued = if state.has_services { Vec::new() } else { unqueued_walls(&rounds) };
+    judge(pair, [baseline, candidate], &rounds, &unqueued, question)
 }
 
 /// Compares two benchmarks that were measured at different times, in a family of `pairs` such.
@@ -157,40 +172,41 @@ pub fn unpaired(
 ) -> Option<Judgement> {
     let question =
         Question { threshold, error_rate: looks::ERROR_RATE / pairs as f64, share: 1.0, last: true };
-    judge(pair, baseline, candidate, &[], question)
+    judge(pair, [baseline, candidate], &[], &[], question)
 }
 
 /// Each metric that both have: its name, its direction and whether it gates.
-fn shared_metrics<'a>(baseline: &'a Benchmark, candidate: &'a Benchmark) -> Vec<(&'a str, Better, bool)> {
-    let custom = candidate
-        .metrics
-        .iter()
-        .filter(|metric| baseline.metrics.iter().any(|other| other.name == metric.name));
+fn shared_metrics<'a>(baseline: Contender<'a>, candidate: Contender<'a>) -> Vec<(&'a str, Better, bool)> {
+    let known: HashSet<&str> = baseline.figures().iter().map(|figure| figure.name.as_str()).collect();
+    let custom = candidate.figures().iter().filter(|figure| known.contains(figure.name.as_str()));
     let all = BUILT_IN
         .map(|name| (name, Better::Lower))
         .into_iter()
-        .chain(custom.map(|metric| (metric.name.as_str(), metric.better)));
+        .chain(custom.map(|figure| (figure.name.as_str(), figure.better)));
     let gates = |name: &str| {
-        name == WALL || baseline.gating.iter().chain(&candidate.gating).any(|gating| gating == name)
+        name == WALL
+            || baseline.planned.gating.iter().chain(&candidate.planned.gating).any(|gating| gating == name)
     };
     all.map(|(name, better)| (name, better, gates(name))).collect()
 }
 
-/// With no rounds, the comparison is unpaired. `None` if a side has no sample.
+/// With no rounds, the comparison is unpaired. `unqueued` stands in for the wall times of the rounds
+/// for which it has any. `None` if a side has no sample.
 fn judge(
     pair: Pair,
-    baseline: Contender,
-    candidate: Contender,
+    sides: [Contender; 2],
     rounds: &[Round],
+    unqueued: &[Option<(f64, f64)>],
     question: Question,
 ) -> Option<Judgement> {
-    let (before, after) = (&baseline.progress.samples, &candidate.progress.samples);
-    let count = if rounds.is_empty() { before.len().min(after.len()) } else { rounds.len() };
-    if count == 0 {
-        return None;
-    }
+    let [baseline, candidate] = sides;
+    let count = if rounds.is_empty() {
+        baseline.progress.samples.len().min(candidate.progress.samples.len())
+    } else {
+        rounds.len()
+    };
     let cost_of_round = (baseline.progress.sampling + candidate.progress.sampling).times(1.0 / count as f64);
-    let metrics = shared_metrics(baseline.planned, candidate.planned);
+    let metrics = shared_metrics(baseline, candidate);
     let gating_count = metrics.iter().filter(|metric| metric.2).count();
     let compare = |&(metric, better, gating): &(&str, Better, bool)| {
         let part = if gating {
@@ -199,20 +215,7 @@ fn judge(
             (1.0 - GATING_SHARE) / (metrics.len() - gating_count) as f64
         };
         let question = Question { error_rate: question.error_rate * part, ..question };
-        let answer = if rounds.is_empty() {
-            paired::compare_unpaired(
-                &baseline.values(metric, before),
-                &candidate.values(metric, after),
-                question,
-            )
-        } else {
-            let both = |round: &Round| match unqueued(round).filter(|_| metric == WALL) {
-                Some(walls) => walls,
-                None => (mean(&baseline.values(metric, round.0)), mean(&candidate.values(metric, round.1))),
-            };
-            let (before, after): (Vec<f64>, Vec<f64>) = rounds.iter().map(both).unzip();
-            paired::compare_paired(&before, &after, question)
-        };
+        let answer = answer(sides, metric, rounds, if metric == WALL { unqueued } else { &[] }, question)?;
         let verdict = match (answer.change, better) {
             (Change::Higher, Better::Lower) | (Change::Lower, Better::Higher) => Verdict::Slower,
             (Change::Lower, Better::Lower) | (Change::Higher, Better::Higher) => Verdict::Faster,
@@ -221,7 +224,7 @@ fn judge(
         };
         let needs = (verdict == Verdict::Inconclusive)
             .then(|| paired::rounds_needed(&answer, count, question.threshold));
-        Comparison {
+        Some(Comparison {
             metric: metric.into(),
             better,
             gating,
@@ -230,25 +233,62 @@ fn judge(
             verdict,
             uneven: answer.uneven,
             needs: needs.map(|rounds| (rounds, cost_of_round.times(rounds as f64))),
-        }
+        })
     };
-    Some(Judgement {
+    (count > 0).then(|| Judgement {
         pair,
         settled: true,
         paired: !rounds.is_empty(),
         rounds: count as u32,
-        adjusted_rounds: rounds.iter().filter_map(unqueued).count() as u32,
+        adjusted_rounds: unqueued.iter().flatten().count() as u32,
         threshold: question.threshold,
-        comparisons: metrics.iter().map(compare).collect(),
+        comparisons: metrics.iter().filter_map(compare).collect(),
     })
 }
 
-/// Both sides' wall times less their waits behind other programs, if those are known for both.
-/// Correcting one side alone would favour it on a busy machine.
-fn unqueued(round: &Round) -> Option<(f64, f64)> {
-    let mean_of = |samples: &[Sample]| {
-        let total = samples.iter().map(|sample| Some(sample.wall - sample.queued?)).sum::<Option<Nanos>>()?;
-        Some(total.as_f64() / samples.len() as f64)
+/// `None` if a side has no value of the metric.
+fn answer(
+    sides: [Contender; 2],
+    metric: &str,
+    rounds: &[Round],
+    given: &[Option<(f64, f64)>],
+    question: Question,
+) -> Option<Answer> {
+    let [before, after] = sides.map(|side| side.reader(metric));
+    if rounds.is_empty() {
+        let (before, after) = (before(&sides[0].progress.samples), after(&sides[1].progress.samples));
+        return (!before.is_empty() && !after.is_empty())
+            .then(|| paired::compare_unpaired(&before, &after, question));
+    }
+    let mean_of = |values: Vec<f64>| (!values.is_empty()).then(|| mean(&values));
+    let both = |(index, round): (usize, &Round)| {
+        given.get(index).copied().flatten().or_else(|| mean_of(before(round.0)).zip(mean_of(after(round.1))))
     };
-    mean_of(round.0).zip(mean_of(round.1))
+    let (before, after): (Vec<f64>, Vec<f64>) = rounds.iter().enumerate().filter_map(both).unzip();
+    (!before.is_empty()).then(|| paired::compare_paired(&before, &after, question))
+}
+
+/// For each round, both sides' wall times less their waits for a CPU, if those are known for both:
+/// correcting one side alone would favour it on a busy machine. Other programs delay both sides alike.
+/// If one side keeps waiting longer, the waits are its own doing, and nothing is corrected.
+fn unqueued_walls(rounds: &[Round]) -> Vec<Option<(f64, f64)>> {
+    const NEGLIGIBLE: f64 = 0.005;
+    let wall_and_wait = |samples: &[Sample]| {
+        let wall = samples.iter().map(|sample| sample.wall).sum::<Nanos>().as_f64();
+        Some((
+            wall / samples.len() as f64,
+            samples.iter().map(|sample| sample.queued).sum::<Option<Nanos>>()?.as_f64() / wall,
+        ))
+    };
+    let known: Vec<_> =
+        rounds.iter().map(|round| wall_and_wait(round.0).zip(wall_and_wait(round.1))).collect();
+    let gaps =
+        known.iter().flatten().map(|(before, after)| after.1 - before.1).filter(|gap| gap.abs() > NEGLIGIBLE);
+    if gaps.clone().map(f64::signum).sum::<f64>().abs() > 2.0 * (gaps.count() as f64).sqrt() {
+        return Vec::new();
+    }
+    known
+        .into_iter()
+        .map(|round| round.map(|(before, after)| (before.0 * (1.0 - before.1), after.0 * (1.0 - after.1))))
+        .collect()
 }

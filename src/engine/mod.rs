@@ -2,6 +2,7 @@
 //! journals the result. Starting, resuming and recovering differ only in how they reach that loop.
 
 mod actions;
+mod blocks;
 mod decide;
 mod interrupts;
 pub mod judge;
@@ -17,8 +18,7 @@ use std::io;
 
 use journal::{JournalError, RunState};
 
-pub use progress::{Progress, Update, Updates};
-pub use start::{Options, check_containment, resume, start};
+pub use start::{Options, check_containment, resume, start, survey};
 pub use work::CHECKOUT_COMMAND;
 
 use crate::actors::ActorDied;

@@ -1,56 +1,65 @@
-//! What a waiting user is told. None of it is evidence, and none of it may hold the run up.
+//! Says what a run is doing, and how long it will take, for those who wait.
 
-use std::sync::mpsc::SyncSender;
-
-use journal::{BenchmarkId, Nanos, Phase, RunState, Step, Task};
+use journal::{BenchmarkId, Event, Nanos, Phase, RunState, Step, Task, Timestamp};
 
 use super::schedule::{LEAST_SAMPLES, SOLO_TIME};
 use super::{decide::Slot, judge};
+use crate::progress::{Estimate, Line, Stage, Subject, Update, Updates};
 use crate::stats::paired::ROUNDS_FOR_SAME;
+use crate::store::RunFolder;
 use crate::words;
 
-#[derive(Debug, Clone)]
-pub enum Update {
-    Progress(Progress),
-    /// A line that stays.
-    Notice(String),
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct Progress {
-    pub activity: String,
-    /// The measuring time spent, and an estimate of what is left.
-    pub spent: Nanos,
-    pub left: Option<Nanos>,
-}
-
-/// Updates that the reader has no room for are dropped.
-#[derive(Clone, Default)]
-pub struct Updates {
-    pub sender: Option<SyncSender<Update>>,
-    /// Whether anyone would see a [`Progress`].
-    pub with_progress: bool,
-}
-
-impl Updates {
-    fn send(&self, update: impl FnOnce() -> Update) {
-        if let Some(sender) = &self.sender {
-            let _ = sender.try_send(update());
+/// runproof's own progress line for a benchmark, or with none for the build.
+fn own_line(state: &RunState, folder: &RunFolder, id: Option<BenchmarkId>, stage: Stage) -> Update {
+    let subject = match id {
+        Some(id) => {
+            Subject { id: Some(id), label: state.plan.label(id), folder: folder.benchmark(&state.plan, id) }
         }
-    }
+        None => Subject { id, label: "build".into(), folder: folder.path().to_owned() },
+    };
+    let taken = id.map_or(0, |id| state.benchmarks[id].samples.len() as u32);
+    let total = id
+        .and_then(|id| state.plan.benchmarks[id].repetitions)
+        .or((stage == Stage::Complete).then_some(taken));
+    let since = state.epochs.last().map_or(state.created(), |epoch| epoch.started);
+    let (repetition, elapsed) = (taken + u32::from(stage == Stage::Measure), Timestamp::now().0 - since.0);
+    Update::Own(
+        subject,
+        Line {
+            stage,
+            repetition,
+            completed: total.map_or(0, |_| taken),
+            total: total.unwrap_or(0),
+            failed: 0,
+            elapsed,
+        },
+    )
+}
 
-    pub fn notice(&self, text: String) {
-        self.send(|| Update::Notice(text));
-    }
-
-    pub(super) fn batch(&self, state: &RunState, slots: &[Slot]) {
-        if self.with_progress {
-            self.send(|| Update::Progress(progress(state, slots)));
-        }
+pub fn announce_event(updates: &Updates, state: &RunState, folder: &RunFolder, event: &Event) {
+    if let Event::Enough(id) = *event {
+        updates.send(|| own_line(state, folder, Some(id), Stage::Complete));
     }
 }
 
-fn progress(state: &RunState, slots: &[Slot]) -> Progress {
+/// Conclude and cleanup hooks have no line, so that the last one before a failure survives them.
+pub fn announce_batch(updates: &Updates, state: &RunState, folder: &RunFolder, slots: &[Slot]) {
+    let stage = |task: Task| match task {
+        Task::Checkout(_) | Task::Build(_) => Some((None, Stage::Build)),
+        Task::Benchmark(id, Step::Setup) => Some((Some(id), Stage::Initialize)),
+        Task::Benchmark(id, Step::Warmup) => Some((Some(id), Stage::Warmup)),
+        Task::Benchmark(id, Step::Sample) => Some((Some(id), Stage::Measure)),
+        Task::Benchmark(..) => None,
+    };
+    for (id, stage) in slots.iter().filter_map(|slot| stage(slot.0)).collect::<indexmap::IndexSet<_>>() {
+        updates.send(|| own_line(state, folder, id, stage));
+    }
+    if updates.with_estimates {
+        updates.send(|| Update::Estimate(progress(state, slots)));
+    }
+}
+
+fn progress(state: &RunState, slots: &[Slot]) -> Estimate {
     let main = slots
         .iter()
         .find(|(task, _)| !matches!(task, Task::Benchmark(_, Step::Prepare)))
@@ -72,7 +81,7 @@ fn progress(state: &RunState, slots: &[Slot]) -> Progress {
         }
     };
     let spent = state.benchmarks.iter().map(|progress| progress.sampling).sum();
-    Progress { activity, spent, left: time_left(state).filter(|_| state.phase == Phase::Measuring) }
+    Estimate { activity, spent, left: time_left(state).filter(|_| state.phase == Phase::Measuring) }
 }
 
 /// Benchmarks that have not run yet are taken to be like those that have.

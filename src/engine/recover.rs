@@ -4,21 +4,22 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 
 use journal::{
-    BenchmarkId, Entry, Event, Grade, JournalError, Phase, Resource, RunState, Settlement, SideId,
-    StopReason, Writer,
+    BenchmarkId, Entry, Event, Grade, JournalError, Phase, Resource, RunState, Settlement, SideId, Step,
+    StopReason, Task, Writer,
 };
 
+use super::decide::Action;
 use super::interrupts::Interrupts;
 use super::supervisor::Supervisor;
 use super::{Ended, Fault, Options, start};
-use crate::actors::message::Observed;
+use crate::actors::message::{Brief, Observed};
 use crate::actors::validator::{self, Admitter};
 use crate::evidence::fingerprint::{self, Fingerprinter};
-use crate::evidence::{source, variables};
+use crate::evidence::{artifacts, snapshot, source, variables};
 use crate::keeper::receipt;
 use crate::linux::host;
 use crate::linux::process::Handle;
-use crate::store::{Claim, RunFolder, Store};
+use crate::store::{Claim, RunFolder};
 
 /// The executions of the batch in flight that are in the keepers' receipts.
 pub(super) fn unacknowledged(state: &RunState, folder: &RunFolder) -> io::Result<Vec<Observed>> {
@@ -38,7 +39,7 @@ pub fn snapshot(folder: &RunFolder) -> Result<Snapshot, JournalError> {
     let supervised = supervised || folder.is_supervised();
     if let Some(mut tasks) = state.in_flight.clone() {
         let observed = unacknowledged(&state, folder).unwrap_or_default();
-        let outcomes = Admitter::default().admit(&state.plan, state.epoch(), observed);
+        let outcomes = Admitter::default().admit(&Brief::of(&state, folder), observed);
         for (task, count) in &mut tasks {
             *count -= outcomes
                 .iter()
@@ -111,15 +112,31 @@ pub async fn run_owed_hooks(claim: Claim, options: &Options) -> Result<Ended, Fa
     journal.record(Event::Entered(Phase::Settling))?;
     let mut supervisor = Supervisor::new(journal, claim, interrupts, options);
     for (id, step) in supervisor.state().owed_hooks() {
-        let slot = (journal::Task::Benchmark(id, step), 0);
-        if supervisor.closing_hooks
-            && supervisor.perform(super::decide::Action::Run(vec![slot])).await.is_err()
-        {
+        if !supervisor.closing_hooks || supervisor.run_owed(id, step).await.is_err() {
             break;
         }
     }
     supervisor.closing_hooks = false;
     Ok(supervisor.see_through().await)
+}
+
+impl Supervisor {
+    /// A hook whose private checkout is gone gets a fresh one. If its folder is missing, it stays owed.
+    async fn run_owed(&mut self, id: BenchmarkId, step: Step) -> Result<(), Fault> {
+        let side = self.state().plan.benchmarks[id].side;
+        if let Some(checkout) =
+            self.state().plan.sides[side].checkout.as_ref().filter(|_| !self.state().sides[side].checked_out)
+        {
+            self.record(Event::Acquired(Resource::Checkout(checkout.path.clone())))?;
+            self.perform(Action::Run(vec![(Task::Checkout(side), 0)])).await?;
+        }
+        let has_folder = self.state().plan.benchmarks[id].place.folder.as_path().is_dir();
+        if has_folder {
+            self.perform(Action::Run(vec![(Task::Benchmark(id, step), 0)])).await
+        } else {
+            Ok(())
+        }
+    }
 }
 
 /// Says why the run's recorded commands may not run again here.
@@ -146,7 +163,7 @@ pub fn may_run_again(state: &RunState, folder: &RunFolder) -> Result<(), String>
 }
 
 /// Names what has changed since the run, so that new samples would not belong with its old ones.
-pub fn is_unchanged(state: &RunState, store: &Store) -> Result<(), String> {
+pub fn is_unchanged(state: &RunState, folder: &RunFolder) -> Result<(), String> {
     let (plan, origin, mut files) = (&state.plan, &state.origin, Fingerprinter::default());
     let refuse = |difference: Option<String>| difference.map_or(Ok(()), Err);
     let other =
@@ -154,9 +171,13 @@ pub fn is_unchanged(state: &RunState, store: &Store) -> Result<(), String> {
     refuse(
         other.map(|((name, then), (_, now))| format!("the machine's {name} was {then}, and is now {now}")),
     )?;
-    refuse(files.recheck(plan.suite_file.as_slice()).map(|file| format!("the suite changed: {file}")))?;
+    refuse(
+        files
+            .recheck(&plan.pinned)
+            .map(|files| format!("the suite changed, or an input that it names: {files}")),
+    )?;
     for side in (0..plan.sides.len()).map(SideId).filter(|&side| state.sides[side].ready) {
-        let now = validator::artifacts(&mut files, plan, side).map_err(|failure| failure.message)?;
+        let now = artifacts::fingerprint(&mut files, plan, side).map_err(|failure| failure.message)?;
         let changed = fingerprint::changed(state.sides[side].artifacts.as_deref().unwrap_or_default(), &now);
         refuse(changed.map(|files| format!("an artifact changed: {files}")))?;
     }
@@ -172,7 +193,13 @@ pub fn is_unchanged(state: &RunState, store: &Store) -> Result<(), String> {
     }
     let uses_working_tree =
         plan.copies_working_tree() || plan.sides.iter().all(|side| side.checkout.is_none());
-    let Some(then) = origin.source.value().filter(|_| uses_working_tree) else { return Ok(()) };
-    let now = source::describe(origin.folder.as_path(), plan.copies_working_tree(), store.root());
-    refuse(source::difference(then, &now.map_err(|error| format!("the source cannot be checked: {error}"))?))
+    if let Some(then) = origin.source.value().filter(|_| uses_working_tree) {
+        let now =
+            source::describe(origin.folder.as_path(), plan.copies_working_tree(), &origin.own_folders());
+        refuse(source::difference(
+            then,
+            &now.map_err(|error| format!("the source cannot be checked: {error}"))?,
+        ))?;
+    }
+    refuse(snapshot::recheck(plan, origin, folder).map(|files| format!("the source changed: {files}")))
 }

@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use journal::{BenchmarkId, Event, Group, Layout, Nanos, RunState, Scope, Step, Task};
+use journal::{BenchmarkId, Event, Group, Layout, Nanos, RunState, Step, StopReason, Task};
 
+use super::blocks::{are_measured_apart, block_room};
 use super::decide::{Action, Slot};
 use super::judge;
 use crate::stats::dice::Dice;
@@ -25,14 +26,14 @@ pub const LEAST_SAMPLES: usize = 10;
 pub const SOLO_TIME: (Nanos, Nanos) = (Nanos::from_millis(500), Nanos::from_secs(3));
 const TOLERANCE: f64 = 0.01;
 
-/// Blocks are sized so that this many rounds of them fit the budget.
-const BLOCK_ROUNDS: f64 = 20.0;
-
 pub fn next(state: &RunState, group: &Group) -> Action {
     let once =
         |id: BenchmarkId, step| Action::Run(vec![(Task::Benchmark(id, step), state.benchmarks[id].round)]);
     if let Some(id) = state.concluding {
         return once(id, Step::Conclude);
+    }
+    if state.plan.observation && group.members.iter().any(|&id| state.benchmarks[id].has_failed()) {
+        return Event::Stopped(StopReason::CaseFailed).into();
     }
     let apart = are_measured_apart(state, group);
     let mut decisions: Vec<Event> = judge::due(state, group, apart).into_iter().map(Event::Judged).collect();
@@ -54,8 +55,8 @@ pub fn next(state: &RunState, group: &Group) -> Action {
     if scope.closing || active.is_empty() || room == 0 {
         return scope.owed.first().map_or(Event::ScopeClosed.into(), |&id| once(id, Step::Cleanup));
     }
-    if !scope.set_up {
-        return once(scope.members[0], Step::Setup);
+    if let Some(&id) = scope.unprepared.first() {
+        return once(id, Step::Setup);
     }
     let with_shell = active.iter().find(|&&id| state.plan.benchmarks[id].command.shell.is_some());
     if let Some(&id) = with_shell.filter(|_| state.shell_starts.is_empty()) {
@@ -75,7 +76,7 @@ fn open_scope(state: &RunState, group: &Group) -> Event {
         return Event::GroupFinished;
     };
     Event::ScopeOpened(match group.layout {
-        Layout::Rounds => active().collect(),
+        Layout::Rounds | Layout::Phases => active().collect(),
         Layout::Sequential => active().take(1).collect(),
         Layout::Blocks => {
             let is_due =
@@ -117,54 +118,6 @@ fn is_known_alone(state: &RunState, group: &Group, id: BenchmarkId) -> bool {
         || (count >= LEAST_SAMPLES && spent >= SOLO_TIME.0 && summary::median_is_known(&walls(), TOLERANCE))
 }
 
-/// The mean cost of a block's hooks and warmups, and of one sample, over the members seen so far.
-fn block_costs(state: &RunState, group: &Group) -> Option<(Nanos, Nanos)> {
-    let seen = || {
-        group.members.iter().map(|&id| &state.benchmarks[id]).filter(|progress| !progress.samples.is_empty())
-    };
-    let each = 1.0 / seen().count() as f64;
-    let overhead: Nanos = seen().map(|one| one.overhead.times(each / f64::from(one.scopes))).sum();
-    let sample: Nanos = seen().map(|one| one.sampling.times(each / one.samples.len() as f64)).sum();
-    seen().next().map(|_| (overhead, sample.max(Nanos(1))))
-}
-
-/// How many rounds of blocks, of one sample each, a pair's budget allows.
-fn affordable_rounds(state: &RunState, (overhead, sample): (Nanos, Nanos)) -> f64 {
-    let by_default =
-        || judge::DEFAULT_BUDGET.max((overhead.min(sample) + sample).times(2.0 * judge::LEAST_ROUNDS as f64));
-    state.plan.settings.budget.unwrap_or_else(by_default).as_f64() / (2.0 * (overhead + sample).as_f64())
-}
-
-/// Whether each member gets a single block, by choice or because alternating would take too long.
-fn are_measured_apart(state: &RunState, group: &Group) -> bool {
-    match group.layout {
-        Layout::Rounds => false,
-        Layout::Sequential => true,
-        Layout::Blocks => block_costs(state, group).is_some_and(|costs| {
-            let fixed = group
-                .members
-                .iter()
-                .map(|&id| state.plan.benchmarks[id].repetitions.unwrap_or(u32::MAX))
-                .max();
-            affordable_rounds(state, costs) < f64::from(fixed.unwrap_or(u32::MAX).min(looks::FIRST as u32))
-        }),
-    }
-}
-
-/// How many more samples the open block takes.
-fn block_room(state: &RunState, group: &Group, scope: &Scope) -> usize {
-    let size = block_costs(state, group).map_or(1.0, |costs @ (overhead, sample)| {
-        let rounds = affordable_rounds(state, costs);
-        if let Some(wanted) = state.plan.benchmarks[scope.members[0]].repetitions {
-            return (f64::from(wanted) / rounds.min(BLOCK_ROUNDS).floor()).ceil();
-        }
-        // More samples than match the overhead would add little; fewer may be all that fits.
-        let per_sample = overhead.as_f64() / sample.as_f64();
-        per_sample.min((per_sample + 1.0) * rounds / BLOCK_ROUNDS - per_sample)
-    });
-    (size.max(1.0) as usize).saturating_sub(scope.samples as usize)
-}
-
 /// Adds one execution of a benchmark, with the hooks around it.
 fn push(state: &RunState, slots: &mut Vec<Slot>, id: BenchmarkId, step: Step, round: u32) {
     let benchmark = &state.plan.benchmarks[id];
@@ -204,15 +157,18 @@ fn samples(state: &RunState, group: &Group, active: &[BenchmarkId], room: usize)
     };
     let mut executions = Vec::new();
     for step in 0..rounds {
-        if group.layout == Layout::Rounds {
+        if group.layout.is_in_rounds() {
             let round = first + step;
             let is_due = |&id: &BenchmarkId| {
                 let progress = &state.benchmarks[id];
                 progress.is_active() && round.checked_sub(progress.round).is_some_and(|more| wanted(id, more))
             };
-            executions.extend(
-                dice(state).order(&group.members, round).into_iter().filter(is_due).map(|id| (id, round)),
-            );
+            let order = if group.layout == Layout::Phases {
+                group.members.clone()
+            } else {
+                dice(state).order(&group.members, round)
+            };
+            executions.extend(order.into_iter().filter(is_due).map(|id| (id, round)));
         } else if wanted(active[0], step) {
             executions.push((active[0], first));
         }

@@ -4,8 +4,8 @@
 //! that were slower there, for another pair of commits.
 
 use journal::{
-    BenchmarkId, Better, Comparison, Event, Finding, Group, Judgement, Layout, Pair, Probe, RunState, Side,
-    SideId, Verdict,
+    BenchmarkId, Better, Comparison, Event, Finding, Group, Judgement, Pair, Probe, RunState, Side, SideId,
+    Verdict,
 };
 
 use crate::evidence::history::{Knowledge, Lead};
@@ -161,11 +161,7 @@ fn extend(state: &RunState, folder: &RunFolder, commits: [&str; 2], probe: Probe
     let widen = plan.search.as_ref().is_some_and(|search| !search.fixed_threshold) && least.is_finite();
     let threshold =
         if widen { ends.threshold.max(least.powf(PART_OF_SLOWDOWN) - 1.0) } else { ends.threshold };
-    let layout = if benchmarks.iter().any(|benchmark| benchmark.hooks.setup.is_some()) {
-        Layout::Blocks
-    } else {
-        Layout::Rounds
-    };
+    let layout = ends.layout;
     let members = pairs.iter().flat_map(|pair| [pair.baseline, pair.candidate]).collect();
     Event::Extended {
         sides: new_sides,

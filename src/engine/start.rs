@@ -7,19 +7,22 @@ use std::path::Path;
 use std::time::Duration;
 
 use journal::{
-    Caveat, Event, Level, Origin, Plan, Resource, ResourceId, Severity, StopReason, Supervision, Turn, Writer,
+    BenchmarkId, Caveat, Event, Level, Origin, Plan, Resource, ResourceId, RunState, Severity, StopReason,
+    Supervision, Turn, Writer,
 };
 use serde_json::json;
 
 use super::interrupts::Interrupts;
 use super::supervisor::Supervisor;
-use super::{Ended, Fault, Updates};
+use super::{Ended, Fault};
 use crate::actors::message::Cleanup;
-use crate::evidence::{source, variables};
+use crate::evidence::snapshot::{self, Manifest};
+use crate::evidence::{source, variables, worker};
 use crate::keeper::client::{Client, Inheritance};
 use crate::keeper::mark;
-use crate::linux::{cgroup, host, process};
-use crate::store::{self, Claim, Holder, Store, TurnLock};
+use crate::linux::{cgroup, host, process, surroundings};
+use crate::progress::Updates;
+use crate::store::{self, Claim, Holder, RunFolder, Store, TurnLock};
 
 const BALLAST: i64 = 128 << 10;
 const TURN_POLL: Duration = Duration::from_millis(50);
@@ -44,30 +47,69 @@ pub async fn check_containment(level: Level) -> Result<(), String> {
     }
 }
 
-/// Runs a plan in a freshly made run folder. `folder` is where the user's project is looked for.
-pub async fn start(claim: Claim, plan: Plan, folder: &Path, options: &Options) -> Result<Ended, Fault> {
-    let interrupts = Interrupts::listen(&plan.settings)?;
-    let token = hex::encode(rand::random::<[u8; 12]>());
+/// Takes down where a run is to take place, and on what, before its folder is made. `folder` is where
+/// the user's project is looked for. The error is a cap that the source is over.
+pub fn survey(
+    plan: &Plan,
+    folder: &Path,
+    run: &RunFolder,
+    store: &Store,
+) -> Result<(Origin, Option<Manifest>), String> {
+    let (token, own) = (hex::encode(rand::random::<[u8; 12]>()), [store.root(), run.path()]);
+    let manifest = snapshot::take(plan, folder, &own)?;
+    let scrubs = |name: &std::ffi::OsString| {
+        plan.workers().any(|(id, _)| plan.benchmarks[id].place.scrubs(name.as_encoded_bytes()))
+    };
+    let scrubbed = std::env::vars_os()
+        .map(|(name, _)| name)
+        .filter(scrubs)
+        .map(|name| name.to_string_lossy().into_owned());
     let origin = Origin {
-        run_id: claim.folder.id(),
+        run_id: run.id(),
         version: env!("CARGO_PKG_VERSION").into(),
-        location: claim.folder.path().canonicalize()?.into(),
+        location: run.path().into(),
+        store: store.root().into(),
         invocation: std::env::args_os().skip(1).map(Into::into).collect(),
         folder: folder.into(),
         project: store::project_of(folder).map(Into::into),
-        source: source::describe(folder, plan.copies_working_tree(), options.store.root()).into(),
+        source: source::describe(folder, plan.copies_working_tree(), &own).into(),
+        snapshot: manifest.as_ref().map(Manifest::summary),
         host: host::host(),
+        surroundings: surroundings::around(run.path()),
+        scrubbed: scrubbed.collect::<BTreeSet<_>>().into_iter().collect(),
         user: nix::unistd::geteuid().as_raw(),
-        variables: variables::record(&plan, &token),
+        variables: variables::record(plan, &token),
         token,
     };
-    let request = json!({ "schema": 1, "run_id": origin.run_id, "source_commit": origin.source.value().map(|source| &source.commit), "plan": plan });
+    Ok((origin, manifest))
+}
+
+/// Runs a plan in a freshly made run folder.
+pub async fn start(
+    claim: Claim,
+    plan: Plan,
+    (origin, manifest): (Origin, Option<Manifest>),
+    options: &Options,
+) -> Result<Ended, Fault> {
+    let interrupts = Interrupts::listen(&plan.settings)?;
     claim.announce_supervised()?;
+    manifest.map(|manifest| manifest.save(&claim.folder)).transpose()?;
     let created = Event::Created(Box::new(origin), Box::new(plan));
     let journal = Writer::create(&claim.folder.journal(), created, vec![supervised()?])?;
-    store::write_atomically(&claim.folder.request(), |file| {
-        Ok(serde_json::to_writer_pretty(file, &request)?)
-    })?;
+    let RunState { origin, plan, .. } = journal.state();
+    // A lone worker's request takes the place of the run's.
+    if let Some(job) =
+        worker::Job::of(plan, origin, &claim.folder, BenchmarkId(0)).filter(|_| plan.benchmarks.len() == 1)
+    {
+        job.write_request()?;
+    } else {
+        let source_commit = origin.source.value().map(|source| &source.commit);
+        let request =
+            json!({ "schema": 1, "run_id": origin.run_id, "source_commit": source_commit, "plan": plan });
+        store::write_atomically(&claim.folder.request(), |file| {
+            Ok(serde_json::to_writer_pretty(file, &request)?)
+        })?;
+    }
     options.store.sync_names(&claim.folder)?;
     Ok(supervise(Supervisor::new(journal, claim, interrupts, options)).await)
 }

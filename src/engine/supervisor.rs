@@ -6,11 +6,12 @@ use journal::{Event, Phase, RunState, StopReason, Writer};
 
 use super::decide::{Action, decide};
 use super::interrupts::Interrupts;
-use super::{Ended, Fault, Options, Updates};
+use super::{Ended, Fault, Options, progress};
 use crate::actors::Actors;
 use crate::keeper::client::Inheritance;
 use crate::keeper::mark;
 use crate::linux::clock::Moment;
+use crate::progress::Updates;
 use crate::store::{Claim, Store};
 
 pub struct Supervisor {
@@ -32,8 +33,11 @@ impl Supervisor {
     pub fn new(journal: Writer, claim: Claim, interrupts: Interrupts, options: &Options) -> Self {
         let origin = &journal.state().origin;
         let env = vec![(mark(&origin.token), "1".into()), ("RUNPROOF_RUN_ID".into(), origin.run_id.clone())];
-        let actors =
-            Actors::spawn(&Inheritance { env, stdout: options.share_stdout }, &interrupts.cutoff.subscribe());
+        let actors = Actors::spawn(
+            &Inheritance { env, stdout: options.share_stdout },
+            &interrupts.cutoff.subscribe(),
+            &options.updates,
+        );
         let (store, updates) = (options.store.clone(), options.updates.clone());
         Self {
             journal,
@@ -108,6 +112,7 @@ impl Supervisor {
     }
 
     pub fn record(&mut self, event: Event) -> Result<(), Fault> {
+        progress::announce_event(&self.updates, self.state(), &self.claim.folder, &event);
         match &event {
             Event::Entered(phase) => tracing::info!(?phase, "entered"),
             Event::Stopped(reason) => tracing::info!(?reason, "stopped"),

@@ -10,7 +10,7 @@ use super::decide::Slot;
 use super::schedule;
 use crate::keeper::protocol::{After, Iteration, Job, Spec, Work};
 use crate::linux::clock::Moment;
-use crate::store::{RunFolder, Store};
+use crate::store::{RunFolder, WorkerFiles};
 
 /// The hidden command by which a checkout runs as a job, with a job's deadline, log and containment.
 pub const CHECKOUT_COMMAND: &str = "check-out";
@@ -20,7 +20,7 @@ const BUILD_LOG_LIMIT: Bytes = Bytes(2 << 20);
 const LEAST_HOOK_TIMEOUT: Nanos = Nanos::from_secs(600);
 
 /// The batch must have been recorded as started.
-pub fn work(state: &RunState, store: &Store, folder: &RunFolder, slots: &[Slot]) -> Work {
+pub fn work(state: &RunState, folder: &RunFolder, slots: &[Slot]) -> Work {
     let compared = state.current_group().is_some_and(|group| !group.pairs.is_empty());
     // For each task: its spec, and how many of its jobs there are so far.
     let mut tasks: IndexMap<Task, (Spec, u32)> = IndexMap::new();
@@ -28,7 +28,7 @@ pub fn work(state: &RunState, store: &Store, folder: &RunFolder, slots: &[Slot])
     for (sequence, &(task, round)) in (0..).zip(slots) {
         let entry = tasks.entry(task);
         let position = entry.index();
-        let (_, earlier) = entry.or_insert_with(|| (spec(state, store, folder, task, compared), 0));
+        let (_, earlier) = entry.or_insert_with(|| (spec(state, folder, task, compared), 0));
         let iteration = match task {
             Task::Benchmark(_, Step::Warmup) => Iteration::Warmup(round),
             Task::Benchmark(id, Step::Sample) => {
@@ -56,14 +56,19 @@ pub fn work(state: &RunState, store: &Store, folder: &RunFolder, slots: &[Slot])
     Work { batch: state.batches, specs, jobs, yield_at: Moment::now() + schedule::SLICE }
 }
 
-fn spec(state: &RunState, store: &Store, folder: &RunFolder, task: Task, compared: bool) -> Spec {
+fn spec(state: &RunState, folder: &RunFolder, task: Task, compared: bool) -> Spec {
     let plain = Spec {
         argv: Vec::new(),
-        place: Place { folder: folder.path().into(), env: Vec::new() },
+        place: Place::at(folder.path()),
         input: None,
         output: Output::Pipe,
         log: folder.log(&state.plan, task).into(),
-        log_limit: BUILD_LOG_LIMIT,
+        log_limit: if state.plan.workers().next().is_some() {
+            state.plan.settings.log_limit
+        } else {
+            BUILD_LOG_LIMIT
+        },
+        log_is_a_limit: false,
         limits: Limits::default(),
         after: After::Kill,
         exit_codes: ExitCodes::default(),
@@ -72,7 +77,7 @@ fn spec(state: &RunState, store: &Store, folder: &RunFolder, task: Task, compare
         capture: false,
     };
     match task {
-        Task::Checkout(side) => Spec { argv: checkout_argv(store, folder, side), ..plain },
+        Task::Checkout(side) => Spec { argv: checkout_argv(folder, side), ..plain },
         Task::Build(side) => match &state.plan.sides[side].build {
             Some(build) => Spec {
                 argv: build.command.argv.clone(),
@@ -91,14 +96,43 @@ fn spec(state: &RunState, store: &Store, folder: &RunFolder, task: Task, compare
                 log_limit: state.plan.settings.log_limit,
                 ..plain
             };
-            step_spec(benchmark, step, compared, own)
+            let spec = step_spec(benchmark, step, compared, own);
+            match step {
+                Step::Sample if benchmark.worker.is_some() => {
+                    worker_spec(benchmark, &folder.worker(&state.plan, id), spec)
+                }
+                // The servers of a scope live until its last cleanup hook has run.
+                Step::Cleanup if state.scope.as_ref().is_some_and(|scope| scope.owed.len() > 1) => {
+                    Spec { after: After::Leave, ..spec }
+                }
+                _ => spec,
+            }
         }
     }
 }
 
-fn checkout_argv(store: &Store, folder: &RunFolder, side: SideId) -> Vec<OsText> {
+/// A worker's own answer says what its exit code means.
+fn worker_spec(benchmark: &Benchmark, files: &WorkerFiles, mut spec: Spec) -> Spec {
+    let paths = [("request", "RUNPROOF_REQUEST", files.request()), ("tmp", "TMPDIR", files.tmp())];
+    for (name, variable, path) in paths {
+        let (placeholder, path) = (format!("{{{name}}}"), OsText::from(path));
+        // In a shell's command, the variable keeps the path's own letters from being read as syntax.
+        let value =
+            if benchmark.command.shell.is_some() { format!("\"${variable}\"").into() } else { path.clone() };
+        for word in &mut spec.argv {
+            if let Some(at) = memchr::memmem::find(&word.0, placeholder.as_bytes()) {
+                word.0.splice(at..at + placeholder.len(), value.0.iter().copied());
+            }
+        }
+        spec.place.env.retain(|(declared, _)| declared.0 != variable.as_bytes());
+        spec.place.env.push((variable.into(), path));
+    }
+    Spec { exit_codes: ExitCodes::Any, log_is_a_limit: true, capture: true, ..spec }
+}
+
+fn checkout_argv(folder: &RunFolder, side: SideId) -> Vec<OsText> {
     let words = ["/proc/self/exe", CHECKOUT_COMMAND, &side.0.to_string()].map(OsText::from);
-    words.into_iter().chain([folder.path().into(), store.root().into()]).collect()
+    words.into_iter().chain([folder.path().into()]).collect()
 }
 
 fn after(leftovers: Leftovers) -> After {

@@ -9,7 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use journal::Checkout;
+use journal::{Checkout, OsText};
 use walkdir::WalkDir;
 
 use super::git::{self, GitError, Repository};
@@ -18,21 +18,19 @@ fn at(path: &Path) -> impl Fn(io::Error) -> GitError {
     move |error| GitError(format!("{}: {error}", path.display()))
 }
 
-/// Nothing beneath `store` is copied, even if it lies in the working tree.
-pub fn make(checkout: &Checkout, store: &Path) -> Result<(), GitError> {
+/// Nothing in the `own` folders is copied, even if it lies in the working tree.
+pub fn make(checkout: &Checkout, own: &[&Path]) -> Result<(), GitError> {
     let (source, target) =
         (Repository { top: checkout.repository.as_path().to_owned() }, checkout.path.as_path());
     remove(target).map_err(at(target))?;
-    fill(&source, &checkout.commit, target, checkout.dirty.then_some(store))?;
+    fill(&source, &checkout.commit, target, checkout.dirty.then_some(own))?;
     fs::create_dir_all(target.join(checkout.folder.as_path())).map_err(at(target))?;
-    checkout
-        .inputs
-        .iter()
-        .try_for_each(|input| copy(&source.top.join(input.as_path()), &target.join(input.as_path())))
+    let mut inputs = checkout.inputs.iter().map(OsText::as_path).filter(|input| stays_inside(target, input));
+    inputs.try_for_each(|input| copy(&source.top.join(input), &target.join(input)))
 }
 
-/// With `overlay`, the working tree's changes are laid over the commit, less those in that folder.
-fn fill(source: &Repository, commit: &str, target: &Path, overlay: Option<&Path>) -> Result<(), GitError> {
+/// With `overlay`, the working tree's changes are laid over the commit, less those in those folders.
+fn fill(source: &Repository, commit: &str, target: &Path, overlay: Option<&[&Path]>) -> Result<(), GitError> {
     fs::create_dir_all(target).map_err(at(target))?;
     borrow_objects(source, commit, target)?;
     // The user's own configuration applies, with its filters and its remote for missing objects.
@@ -49,14 +47,27 @@ fn fill(source: &Repository, commit: &str, target: &Path, overlay: Option<&Path>
         fill(&inner, &commit, &target.join(&path), in_use)?;
         filled.push(path);
     }
-    let Some(store) = overlay else { return Ok(()) };
+    let Some(own) = overlay else { return Ok(()) };
     let mut changed: Vec<PathBuf> =
         source.status(true)?.changes.into_iter().map(|change| change.path).collect();
-    changed.retain(|path| !filled.contains(path) && !source.top.join(path).starts_with(store));
+    changed.retain(|path| {
+        !filled.contains(path) && own.iter().all(|folder| !source.top.join(path).starts_with(folder))
+    });
     // A file may have become a folder or the reverse, so all that changed goes before any comes back.
-    changed.iter().try_for_each(|path| remove(&target.join(path)).map_err(at(path)))?;
+    for path in changed.iter().filter(|path| stays_inside(target, path)) {
+        remove(&target.join(path)).map_err(at(path))?;
+    }
     let present = changed.iter().filter(|path| source.top.join(path).symlink_metadata().is_ok());
-    present.into_iter().try_for_each(|path| copy(&source.top.join(path), &target.join(path)))
+    present
+        .filter(|path| stays_inside(target, path))
+        .try_for_each(|path| copy(&source.top.join(path), &target.join(path)))
+}
+
+/// Whether the way to a path in a checkout passes no link that leads out of it. Beyond such a link lie
+/// the user's own files, which both sides reach as they are.
+fn stays_inside(checkout: &Path, path: &Path) -> bool {
+    let existing = checkout.join(path).ancestors().skip(1).find_map(|folder| folder.canonicalize().ok());
+    existing.zip(checkout.canonicalize().ok()).is_some_and(|(folder, top)| folder.starts_with(top))
 }
 
 fn borrow_objects(source: &Repository, commit: &str, target: &Path) -> Result<(), GitError> {
@@ -113,6 +124,7 @@ fn copy(from: &Path, to: &Path) -> Result<(), GitError> {
         let copied = || {
             to.parent().map(fs::create_dir_all).transpose()?;
             match entry.file_type() {
+                kind if kind.is_dir() && to.is_symlink() => remove(&to).and_then(|()| fs::create_dir(&to)),
                 kind if kind.is_dir() => fs::create_dir_all(&to),
                 kind if kind.is_symlink() => {
                     remove(&to).and_then(|()| symlink(fs::read_link(entry.path())?, &to))

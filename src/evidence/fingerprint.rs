@@ -2,24 +2,26 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File, Metadata};
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use journal::{Bytes, Fingerprint};
+use journal::{Bytes, Caps, Fingerprint};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 /// What changes whenever a file is written or replaced. Unlike mtime, ctime cannot be set back.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-struct Stamp {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
     file: (u64, u64),
     length: u64,
     changed: (i64, i64),
 }
 
 impl Stamp {
-    fn from(metadata: &Metadata) -> Self {
+    pub fn from(metadata: &Metadata) -> Self {
         let changed = (metadata.ctime(), metadata.ctime_nsec());
         Self { file: (metadata.dev(), metadata.ino()), length: metadata.len(), changed }
     }
@@ -39,29 +41,45 @@ pub fn of_file(path: &Path) -> io::Result<Fingerprint> {
     if !fs::metadata(path)?.is_file() {
         return Err(io::Error::other("not a regular file"));
     }
-    let (mut file, mut hasher, mut buffer, mut length) =
-        (File::open(path)?, Sha256::new(), vec![0; 64 << 10], 0);
-    loop {
-        match file.read(&mut buffer)? {
-            0 => {
-                return Ok(Fingerprint {
-                    path: path.into(),
-                    length: Bytes(length),
-                    sha256: hex::encode(hasher.finalize()),
-                });
-            }
-            count => {
-                hasher.update(&buffer[..count]);
-                length += count as u64;
-            }
-        }
+    of_open(path, File::open(path)?)
+}
+
+fn of_open(path: &Path, file: File) -> io::Result<Fingerprint> {
+    let (mut reader, mut hasher, mut length) = (BufReader::with_capacity(64 << 10, file), Sha256::new(), 0);
+    while let chunk @ [_, ..] = reader.fill_buf()? {
+        hasher.update(chunk);
+        let count = chunk.len();
+        length += count as u64;
+        reader.consume(count);
     }
+    Ok(Fingerprint { path: path.into(), length: Bytes(length), sha256: hex::encode(hasher.finalize()) })
+}
+
+/// Fingerprints a file as it stands in a tree, where a link that leads to no file is its own text.
+/// `None` for a folder or a special file.
+pub fn of_entry(
+    path: &Path,
+    known: Option<&(Stamp, Fingerprint)>,
+) -> io::Result<Option<(Stamp, Fingerprint)>> {
+    let metadata =
+        fs::metadata(path).ok().filter(Metadata::is_file).map_or_else(|| path.symlink_metadata(), Ok)?;
+    let stamp = Stamp::from(&metadata);
+    Ok(match known {
+        Some(known) if known.0 == stamp => Some(known.clone()),
+        _ if metadata.is_file() => Some((stamp, of_open(path, File::open(path)?)?)),
+        _ if metadata.is_symlink() => {
+            Some((stamp, of_bytes(path, fs::read_link(path)?.as_os_str().as_bytes())))
+        }
+        _ => None,
+    })
 }
 
 /// Fingerprints files, and reads each again only once it has been written to.
 #[derive(Default)]
 pub struct Fingerprinter {
     known: HashMap<PathBuf, (Stamp, Fingerprint)>,
+    /// The artifacts that were there before a build that must be clean.
+    pub before_build: HashMap<PathBuf, Stamp>,
 }
 
 impl Fingerprinter {
@@ -81,36 +99,57 @@ impl Fingerprinter {
         changed(recorded, &now)
     }
 
-    /// Fingerprints the named files, and all files in the named folders, under their paths relative
-    /// to `base`. The error names the path at fault.
-    pub fn tree<'a>(
-        &mut self,
-        base: &Path,
-        named: impl IntoIterator<Item = &'a Path>,
-    ) -> Result<Vec<Fingerprint>, String> {
-        let mut all = Vec::new();
-        for name in named {
-            for entry in walkdir::WalkDir::new(base.join(name)).sort_by_file_name() {
-                let entry = entry.map_err(|error| {
-                    format!(
-                        "{}: {}",
-                        name.display(),
-                        error.io_error().map_or(error.to_string(), ToString::to_string)
-                    )
-                })?;
-                let (path, shown) = (entry.path(), entry.path().strip_prefix(base).unwrap_or(entry.path()));
-                let fingerprint = if path.is_file() {
-                    self.file(path)
-                } else if entry.file_type().is_symlink() {
-                    fs::read_link(path).map(|target| of_bytes(path, target.as_os_str().as_bytes()))
-                } else {
-                    continue;
-                };
-                let fingerprint = fingerprint.map_err(|error| format!("{}: {error}", shown.display()))?;
-                all.push(Fingerprint { path: shown.into(), ..fingerprint });
-            }
+    /// Fingerprints the files on all cores, under their paths relative to `base`. The error names the
+    /// path at fault.
+    pub fn all(&mut self, base: &Path, paths: &[PathBuf]) -> Result<Vec<Fingerprint>, String> {
+        let relative = |path: &Path| path.strip_prefix(base).unwrap_or(path).to_owned();
+        let one = |path: &PathBuf| {
+            of_entry(path, self.known.get(path))
+                .map_err(|error| format!("{}: {error}", relative(path).display()))
+        };
+        let found: Result<Vec<_>, _> = paths.par_iter().map(one).collect();
+        let keep = |entry: (Stamp, Fingerprint)| {
+            let fingerprint =
+                Fingerprint { path: relative(entry.1.path.as_path()).into(), ..entry.1.clone() };
+            self.known.insert(entry.1.path.as_path().to_owned(), entry);
+            fingerprint
+        };
+        Ok(found?.into_iter().flatten().map(keep).collect())
+    }
+}
+
+/// The named files, and all that is in the named folders. The error names the one that is missing.
+pub fn expand<'a>(base: &Path, named: impl IntoIterator<Item = &'a Path>) -> Result<Vec<PathBuf>, String> {
+    let mut paths = Vec::new();
+    for name in named {
+        for entry in walkdir::WalkDir::new(base.join(name)).sort_by_file_name() {
+            let entry = entry.map_err(|error| {
+                format!(
+                    "{}: {}",
+                    name.display(),
+                    error.io_error().map_or(error.to_string(), ToString::to_string)
+                )
+            })?;
+            paths.extend((!entry.file_type().is_dir()).then(|| entry.into_path()));
         }
-        Ok(all)
+    }
+    Ok(paths)
+}
+
+/// Refuses, before any of them is read, files that are over a checked worker's caps.
+pub fn check_caps(what: &str, paths: &[PathBuf], caps: &Caps) -> Result<(), String> {
+    if paths.len() as u64 > caps.snapshot_files {
+        return Err(format!(
+            "{what} has {} files, over the cap `snapshot_files` of {}",
+            paths.len(),
+            caps.snapshot_files
+        ));
+    }
+    match paths.iter().filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum::<u64>() {
+        bytes if bytes > caps.snapshot.0 => {
+            Err(format!("{what} has {bytes} bytes, over the cap `snapshot` of {}", caps.snapshot.0))
+        }
+        _ => Ok(()),
     }
 }
 

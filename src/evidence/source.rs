@@ -9,15 +9,17 @@ use super::fingerprint::{self, differences};
 use super::git::{GitError, Repository};
 
 /// Describes the repository around `folder`. Untracked files count as changes only on request, since
-/// builds and workloads often write them. Nothing beneath `store` counts at all.
-pub fn describe(folder: &Path, with_untracked: bool, store: &Path) -> Result<Source, GitError> {
+/// builds and workloads often write them. Nothing in the `own` folders counts at all.
+pub fn describe(folder: &Path, with_untracked: bool, own: &[&Path]) -> Result<Source, GitError> {
     let repository = Repository::around(folder)?;
     let mut status = repository.status(with_untracked)?;
-    status.changes.retain(|change| !repository.top.join(&change.path).starts_with(store));
+    status
+        .changes
+        .retain(|change| own.iter().all(|folder| !repository.top.join(&change.path).starts_with(folder)));
     let commit = status.commit.ok_or_else(|| GitError("the repository has no commit yet".into()))?;
     let counted = status.changes.iter().filter(|change| change.tracked || with_untracked);
     let with_digest =
-        |path: &Path| (OsText::from(path), digest(&repository.top.join(path), with_untracked, store));
+        |path: &Path| (OsText::from(path), digest(&repository.top.join(path), with_untracked, own));
     Ok(Source {
         changes: counted.map(|change| with_digest(&change.path)).collect(),
         untracked: status.changes.iter().filter(|change| !change.tracked).count() as u64,
@@ -26,14 +28,14 @@ pub fn describe(folder: &Path, with_untracked: bool, store: &Path) -> Result<Sou
     })
 }
 
-fn digest(path: &Path, with_untracked: bool, store: &Path) -> String {
+fn digest(path: &Path, with_untracked: bool, own: &[&Path]) -> String {
     let of_text = |text: String| fingerprint::of_bytes(path, text.as_bytes()).sha256;
     if let Ok(target) = fs::read_link(path) {
         of_text(target.display().to_string())
     } else if path.join(".git").exists() {
         of_text(format!(
             "{:?}",
-            describe(path, with_untracked, store).map(|inner| (inner.commit, inner.changes))
+            describe(path, with_untracked, own).map(|inner| (inner.commit, inner.changes))
         ))
     } else {
         fingerprint::of_file(path).map_or_else(|_| "absent".into(), |file| file.sha256)

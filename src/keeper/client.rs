@@ -15,6 +15,7 @@ use tokio::sync::watch;
 use super::protocol::{Cutoff, Reply, Request, Start, Work};
 use super::{KEEPER, WARDEN, frame};
 use crate::linux::process;
+use crate::progress::Updates;
 
 /// What every process of a run inherits, beyond our own environment.
 #[derive(Debug, Clone)]
@@ -76,14 +77,20 @@ impl Client {
 
     /// Has the keeper run the jobs, and passes on each change of the cutoff meanwhile. Returns
     /// whether the batch may go on.
-    pub async fn run(&mut self, work: Work, cutoff: &mut watch::Receiver<Cutoff>) -> io::Result<bool> {
+    pub async fn run(
+        &mut self,
+        work: Work,
+        cutoff: &mut watch::Receiver<Cutoff>,
+        updates: &Updates,
+    ) -> io::Result<bool> {
         self.pass_on(cutoff).await?;
         self.send(&Request::Run(work)).await?;
         loop {
             tokio::select! {
-                reply = self.receive() => return match reply? {
-                    Reply::Done { complete } => Ok(complete),
-                    other => Err(unexpected(other)),
+                reply = self.receive() => match reply? {
+                    Reply::Done { complete } => return Ok(complete),
+                    Reply::Progress(task, line) => updates.printed(task, line),
+                    other => return Err(unexpected(other)),
                 },
                 Ok(()) = cutoff.changed() => self.pass_on(cutoff).await?,
             }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, OsStr, OsString};
-use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
@@ -11,6 +10,7 @@ use std::path::Path;
 use journal::{OsText, Output};
 use nix::sched::CpuSet;
 use nix::unistd::Pid;
+use rustix::fs::{Mode, OFlags};
 
 use super::accounts::Schedule;
 use super::output::{Drain, Stream};
@@ -81,8 +81,10 @@ impl<'a> Prepared<'a> {
         let varying = iteration.into_iter().chain(padding).map(c_string).collect::<Result<Vec<_>, _>>()?;
         let is_declared =
             |name: &OsString| spec.place.env.iter().any(|(declared, _)| declared.as_os_str() == name);
-        let inherited =
-            inherited.iter().filter(|(name, _)| !is_declared(name)).map(|(_, assignment)| assignment);
+        let inherited = inherited
+            .iter()
+            .filter(|(name, _)| !is_declared(name) && !spec.place.scrubs(name.as_bytes()))
+            .map(|(_, assignment)| assignment);
         let env: Vec<&CStr> =
             inherited.chain(&resolved.declared).chain(&varying).map(AsRef::as_ref).collect();
 
@@ -133,15 +135,18 @@ fn resolve(spec: &Spec) -> Result<Resolved, String> {
     })
 }
 
+/// Opening a FIFO would otherwise wait for its other end, beyond the reach of every deadline.
+fn open(path: &Path, flags: OFlags) -> Result<OwnedFd, String> {
+    let file = rustix::fs::open(path, flags | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::from_raw_mode(0o666));
+    let blocking = file.and_then(|file| rustix::fs::fcntl_setfl(&file, OFlags::empty()).map(|()| file));
+    blocking.map_err(|error| format!("could not open {}: {error}", path.display()))
+}
+
 fn stdio(spec: &Spec, drain: &mut Drain) -> Result<[Option<OwnedFd>; 3], String> {
-    let opened = |path: &Path, file: io::Result<File>| {
-        file.map(OwnedFd::from).map_err(|error| format!("could not open {}: {error}", path.display()))
-    };
-    let create = |path: &Path| opened(path, File::create(path));
+    let create = |path: &Path| open(path, OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC);
     let mut pipe = |stream| drain.pipe(stream).map_err(|error| format!("could not make a pipe: {error}"));
     // Our own stdin is /dev/null.
-    let stdin =
-        spec.input.as_ref().map(|path| opened(path.as_path(), File::open(path.as_path()))).transpose()?;
+    let stdin = spec.input.as_ref().map(|path| open(path.as_path(), OFlags::RDONLY)).transpose()?;
     let stdout = match &spec.output {
         Output::Inherit => return Ok([stdin, None, None]),
         Output::Pipe => pipe(Stream::Stdout)?,

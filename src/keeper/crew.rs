@@ -9,11 +9,13 @@ use tokio::sync::watch;
 use super::client::{Client, Inheritance};
 use super::protocol::{Cutoff, Execution, Job, Start, Work};
 use super::receipt;
+use crate::progress::Updates;
 
 pub struct Crew {
     keepers: BTreeMap<Role, (Client, Start)>,
     inheritance: Inheritance,
     cutoff: watch::Receiver<Cutoff>,
+    updates: Updates,
 }
 
 /// What a batch yielded. Executions that finished before a fault are still good.
@@ -24,8 +26,8 @@ pub struct Worked {
 }
 
 impl Crew {
-    pub fn new(inheritance: Inheritance, cutoff: watch::Receiver<Cutoff>) -> Self {
-        Self { keepers: BTreeMap::new(), inheritance, cutoff }
+    pub fn new(inheritance: Inheritance, cutoff: watch::Receiver<Cutoff>, updates: Updates) -> Self {
+        Self { keepers: BTreeMap::new(), inheritance, cutoff, updates }
     }
 
     pub async fn hire(&mut self, role: Role, start: Start) -> io::Result<Resource> {
@@ -49,7 +51,7 @@ impl Crew {
             let role = jobs[0].task.role();
             let (client, _) =
                 self.keepers.get_mut(&role).ok_or_else(|| io::Error::other("a job has no keeper"))?;
-            if !client.run(part(work, jobs), &mut self.cutoff).await? {
+            if !client.run(part(work, jobs), &mut self.cutoff, &self.updates).await? {
                 break;
             }
         }

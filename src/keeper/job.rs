@@ -52,6 +52,7 @@ impl Keeper<'_> {
             task: job.task,
             round: job.round,
             ending: Ending::Exited,
+            pid: 0,
             exit: None,
             started: Moment::now(),
             timestamp: Timestamp::now(),
@@ -80,8 +81,14 @@ impl Keeper<'_> {
         let passed =
             execution.ending == Ending::Exited && execution.exit.is_some_and(|exit| spec.accepts(exit));
         execution.printed = self.drain.finish(!passed || spec.capture);
+        if spec.log_is_a_limit
+            && execution.printed.length > spec.log_limit
+            && execution.ending == Ending::Exited
+        {
+            execution.ending = Ending::OverLog;
+        }
         // The sampler must learn of a newly kept process before the next sample.
-        let kept = execution.leftovers.as_ref().is_some_and(|left| left.kept);
+        let kept = spec.after == After::Keep && execution.leftovers.is_some();
         let goes_on = passed && !kept && !execution.disturbed && execution.survivors.is_empty();
         (execution, goes_on)
     }
@@ -100,10 +107,12 @@ impl Keeper<'_> {
             }
         };
         self.family.leader = Some(running.leader);
+        execution.pid = running.leader.as_raw();
+        let paused_before = self.paused.0;
         let end = self.watch(job, command.spec);
         let launched = self.launcher.launched();
         execution.started = launched.started.unwrap_or(execution.started);
-        execution.wall = end.at - execution.started;
+        execution.wall = end.at - execution.started - (self.paused.0 - paused_before);
         execution.ending =
             launched.error.map_or(end.ending, |error| Ending::NotStarted(command.explain(&error)));
         if execution.ending == Ending::Exited
@@ -137,6 +146,9 @@ impl Keeper<'_> {
             }
             if self.leaving || self.cutoff_for(job).has_passed() {
                 break Ending::CutOff;
+            }
+            if spec.log_is_a_limit && self.drain.printed_by_job() > spec.log_limit {
+                break Ending::OverLog;
             }
             if timeout(self).has_passed() {
                 break Ending::TimedOut;
@@ -206,10 +218,13 @@ impl Keeper<'_> {
         match (&execution.ending, after) {
             // A grace would only let it take more.
             (Ending::OverMemory(_), _) => {}
-            (Ending::TimedOut | Ending::OverCpu(_) | Ending::CutOff, _) | (_, After::Terminate) => {
-                self.ask_to_end(execution.task)
+            (Ending::TimedOut | Ending::OverCpu(_) | Ending::OverLog | Ending::CutOff, _)
+            | (_, After::Terminate) => self.ask_to_end(execution.task),
+            (_, After::Leave) => {
+                let services = self.family.remaining();
+                return execution.leftovers =
+                    (!services.is_empty()).then(|| family::describe(&services, true));
             }
-            (_, After::Leave) => return,
             (_, After::Kill | After::Keep) => {
                 let (mut left, linger) = (self.family.remaining(), Moment::now() + LINGER);
                 while !left.is_empty() && !linger.has_passed() {

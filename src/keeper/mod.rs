@@ -15,6 +15,7 @@ pub mod crew;
 mod family;
 mod frame;
 mod job;
+mod lines;
 mod log;
 mod output;
 pub mod protocol;

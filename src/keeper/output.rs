@@ -8,6 +8,7 @@ use memmap2::{Advice, MmapMut};
 use rustix::io::Errno;
 use rustix::pipe::{PipeFlags, fcntl_setpipe_size, pipe_with};
 
+use super::lines::Lines;
 use super::log::{Log, last};
 use super::protocol::{CAPTURE_LIMIT, Printed, Spec};
 use crate::linux::clock::Moment;
@@ -43,6 +44,7 @@ pub struct Drain {
     head_is_full: bool,
     /// The first failure to write a log. Draining goes on regardless.
     pub error: Option<io::Error>,
+    pub lines: Lines,
     job: Collected,
 }
 
@@ -70,6 +72,7 @@ impl Drain {
             log: Default::default(),
             head_is_full: false,
             error: None,
+            lines: Lines::default(),
             job: Collected::default(),
         })
     }
@@ -80,6 +83,7 @@ impl Drain {
             (self.log, self.head_is_full) = ((spec.log.clone(), spec.log_limit), false);
         }
         self.flush_delay = if spec.timed { FLUSH_TIMED } else { FLUSH_UNTIMED };
+        self.lines.begin();
         let digest = digest.then(Default::default);
         self.job = Collected { from: self.received, digest, capture: spec.capture, ..Collected::default() };
     }
@@ -94,6 +98,10 @@ impl Drain {
 
     pub fn pipes(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
         self.pipes.iter().map(|(pipe, _)| pipe.as_fd())
+    }
+
+    pub fn printed_by_job(&self) -> Bytes {
+        Bytes(self.received - self.job.from)
     }
 
     pub fn flush_at(&self) -> Moment {
@@ -124,6 +132,7 @@ impl Drain {
             // The writer outruns us. Past the user's quota of pipe memory, the pipe stays as it is.
             let _ = fcntl_setpipe_size(pipe, RING / 4);
         }
+        self.lines.scan(*stream, &self.ring[at..at + count]);
         self.job.collect(*stream, &self.ring[at..at + count]);
         if self.received == self.flushed {
             self.flush_at = Moment::now() + self.flush_delay;
@@ -146,6 +155,7 @@ impl Drain {
         let Collected { from, stderr_tail, digest, mut printed, .. } = std::mem::take(&mut self.job);
         printed.digest =
             digest.map(|(length, hasher)| Digest { length: Bytes(length), crc32: hasher.finalize() });
+        printed.length = Bytes(self.received - from);
         if with_tail {
             let all = || self.latest((self.received - from).min(TAIL as u64) as usize);
             printed.tail = if stderr_tail.is_empty() { all() } else { stderr_tail };

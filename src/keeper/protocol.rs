@@ -8,6 +8,7 @@ use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 
 use crate::linux::clock::Moment;
+use crate::progress::Line;
 
 /// Tells a keeper to sweep and exit, from a process that has no line to it.
 pub const DISMISS: Signal = Signal::SIGUSR1;
@@ -40,6 +41,8 @@ pub enum Reply {
         complete: bool,
     },
     Broken(String),
+    /// A job printed this. It may come at any time before `Done`, and may be left out.
+    Progress(Task, Line),
 }
 
 /// When jobs must stop, whatever their own timeouts. It only ever moves closer.
@@ -80,6 +83,8 @@ pub struct Spec {
     pub output: Output,
     pub log: OsText,
     pub log_limit: Bytes,
+    /// Whether printing more than the log holds ends the job.
+    pub log_is_a_limit: bool,
     pub limits: Limits,
     pub after: After,
     /// Any other exit ends the batch.
@@ -139,6 +144,8 @@ pub struct Execution {
     pub task: Task,
     pub round: u32,
     pub ending: Ending,
+    /// The leader's, as it saw it itself.
+    pub pid: i32,
     pub exit: Option<Exit>,
     pub started: Moment,
     pub timestamp: Timestamp,
@@ -161,6 +168,7 @@ pub enum Ending {
     TimedOut,
     OverMemory(Bytes),
     OverCpu(Nanos),
+    OverLog,
     CutOff,
 }
 
@@ -168,6 +176,7 @@ pub enum Ending {
 pub struct Printed {
     /// The end of stderr, or of stdout if stderr was silent. Only for a job that went wrong.
     pub tail: Vec<u8>,
+    pub length: Bytes,
     pub digest: Option<Digest>,
     pub stdout: OsText,
     pub stderr: OsText,

@@ -7,7 +7,7 @@ use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 
-use journal::{Io, Nanos};
+use journal::{Io, Nanos, Task};
 use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
@@ -48,6 +48,8 @@ pub struct Keeper<'a> {
     /// The I/O of all that was reaped before the current job, and of spared children since.
     pub io_before: Option<Io>,
     pub own_schedule: Option<File>,
+    /// The latest job's.
+    pub task: Option<Task>,
 }
 
 /// What one wait brought.
@@ -68,6 +70,7 @@ impl<'a> Keeper<'a> {
             signals: SignalFd::with_flags(&heard, SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC)?,
             receipt,
             next: None,
+            task: None,
             launcher: Launcher::new(alone)?,
             environment: inherited_environment(),
             family: Family::new()?,
@@ -112,10 +115,12 @@ impl<'a> Keeper<'a> {
             if self.leaving || (job.may_yield && tired) {
                 return Ok(false);
             }
+            self.task = Some(job.task);
             let (execution, goes_on) = self.execute(work.batch, job, &mut commands[job.spec]);
             self.receipt
                 .add(&execution)
                 .map_err(|error| io::Error::other(format!("the keeper's receipt: {error}")))?;
+            self.pass_on_progress(true);
             self.drain.error.take().map_or(Ok(()), Err)?;
             if !goes_on {
                 return Ok(false);
@@ -134,7 +139,8 @@ impl<'a> Keeper<'a> {
 
     /// Waits for one thing to happen, or until `until`, and deals with all but a child's death.
     pub fn wait(&mut self, until: Moment, note_queueing: bool) -> Wake {
-        let until = until.min(self.drain.flush_at());
+        self.pass_on_progress(false);
+        let until = until.min(self.drain.flush_at()).min(self.drain.lines.due_at());
         // A line that has ended is always readable, so another source holds its place.
         let line = if self.leaving { self.signals.as_fd() } else { self.line.as_fd() };
         let sources =
@@ -163,6 +169,17 @@ impl<'a> Keeper<'a> {
             }
         }
         Wake { death, queued_before }
+    }
+
+    /// Sends the progress lines that are due, or with `all` that are waiting. Progress is only
+    /// diagnostic, so a line that the supervisor has no room for is dropped.
+    pub fn pass_on_progress(&mut self, all: bool) {
+        while let Some((task, line)) = self.task.and_then(|task| Some((task, self.drain.lines.take(all)?))) {
+            let mut writable = [PollFd::new(self.line.as_fd(), PollFlags::POLLOUT)];
+            if ppoll(&mut writable, Some(std::time::Duration::ZERO.into()), None) == Ok(1) {
+                let _ = say(self.line, &Reply::Progress(task, line));
+            }
+        }
     }
 
     fn take_request(&mut self) {

@@ -6,8 +6,8 @@ use journal::Bytes;
 use nix::unistd::{AccessFlags, access};
 use procfs::{Current, CurrentSI, KernelStats, Meminfo};
 
-use super::host::{self, setting};
-use super::weather::CPU_CGROUPS;
+use super::host::setting;
+use super::surroundings::{cpu_quota, is_virtual};
 use crate::words;
 
 const CPU: &str = "/sys/devices/system/cpu";
@@ -148,28 +148,6 @@ fn others_at_work() -> Option<Finding> {
         share < 0.1,
         "stop them, or measure at a quieter time",
     ))
-}
-
-pub fn is_virtual() -> bool {
-    host::cpu_field(&["flags"]).is_some_and(|flags| flags.split(' ').any(|flag| flag == "hypervisor"))
-        || setting("/sys/hypervisor/type").is_some()
-}
-
-/// The tightest CPU quota on our cgroup or any above it, in CPUs.
-pub fn cpu_quota() -> Option<f64> {
-    let of_folder = |folder: &Path| {
-        let both = || {
-            Some(format!(
-                "{} {}",
-                setting(folder.join("cpu.cfs_quota_us"))?,
-                setting(folder.join("cpu.cfs_period_us"))?
-            ))
-        };
-        let text = setting(folder.join("cpu.max")).or_else(both)?;
-        let (quota, period) = text.split_once(' ')?;
-        Some(quota.parse::<u64>().ok()? as f64 / period.parse::<f64>().ok()?)
-    };
-    CPU_CGROUPS.iter().flat_map(|own| own.ancestors()).filter_map(of_folder).min_by(f64::total_cmp)
 }
 
 /// Whether runs can be kept in a folder that may not exist yet.

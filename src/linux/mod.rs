@@ -6,6 +6,7 @@ pub mod clock;
 pub mod host;
 pub mod namespace;
 pub mod process;
+pub mod surroundings;
 #[allow(unsafe_code)]
 pub mod sys;
 pub mod tree;

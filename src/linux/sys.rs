@@ -244,3 +244,10 @@ pub fn byte_lock(kind: i32, byte: i64) -> libc::flock {
     (lock.l_type, lock.l_whence, lock.l_start, lock.l_len) = (kind as i16, libc::SEEK_SET as i16, byte, 1);
     lock
 }
+
+/// Spawns a command that does not inherit our blocked signals.
+pub fn spawn_unblocked(command: &mut std::process::Command) -> io::Result<std::process::Child> {
+    use std::os::unix::process::CommandExt;
+    // SAFETY: setting the signal mask is async-signal-safe.
+    unsafe { command.pre_exec(|| Ok(SigSet::empty().thread_set_mask()?)) }.spawn()
+}

@@ -29,6 +29,15 @@ pub fn all(state: &RunState) -> Vec<Caveat> {
         [unpaired, queueing, identical_artifacts, shell_start, dirty_source, breaks, discarded_rounds];
     caveats.extend(of_run.into_iter().filter_map(|caveat| caveat(state)));
     caveats.extend(noisy_host(state));
+    caveats.extend(super::conditions::of_run(state));
+    caveats.extend(state.late_failures.iter().map(|(task, failure)| {
+        let message = format!(
+            "after the run had stopped, {} failed: {}",
+            super::describe(state, *task),
+            failure.message
+        );
+        Caveat::new(Warn, "hook-failed", ("kind", words::name_of(&failure.kind)), message)
+    }));
     caveats.sort_by_key(|caveat| std::cmp::Reverse(caveat.severity));
     caveats
 }
@@ -62,7 +71,8 @@ fn mixed_exits(state: &RunState, id: BenchmarkId) -> Option<Caveat> {
 fn cold_start(state: &RunState, id: BenchmarkId) -> Option<Caveat> {
     let walls = walls(state, id);
     let cold = trend::slow_start(&walls).filter(|_| walls[0] - median(&walls) > LEAST_COLD.as_f64())?;
-    let warmups = state.plan.benchmarks[id].warmups as usize + cold;
+    let planned = &state.plan.benchmarks[id];
+    let warmups = planned.worker.as_ref().map_or(planned.warmups, |worker| worker.warmups) as usize + cold;
     let message = format!(
         "the first sample of {} took {} against a median of {}: it ran cold, and --warmup {warmups} leaves that out",
         state.plan.label(id),
@@ -161,7 +171,7 @@ fn shell_start(state: &RunState) -> Option<Caveat> {
 
 fn dirty_source(state: &RunState) -> Option<Caveat> {
     let is_measured =
-        state.plan.suite_file.is_some() && state.plan.sides.iter().all(|side| side.checkout.is_none());
+        !state.plan.pinned.is_empty() && state.plan.sides.iter().all(|side| side.checkout.is_none());
     let source = state
         .origin
         .source

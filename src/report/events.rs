@@ -21,13 +21,15 @@ fn task_name(state: &RunState, task: Task) -> String {
 }
 
 fn outcomes(state: &RunState, outcomes: &[Outcome]) -> String {
-    let is_good = |outcome: &&Outcome| matches!(outcome.result, TaskResult::Passed | TaskResult::Measured(_));
+    let is_good = |outcome: &&Outcome| {
+        matches!(outcome.result, TaskResult::Passed | TaskResult::Measured(_) | TaskResult::Answered(..))
+    };
     let troubles = outcomes.iter().filter_map(|outcome| {
         let trouble = match &outcome.result {
             TaskResult::Failed(failure) => &failure.message,
             TaskResult::CutOff => "cut off",
             TaskResult::Disturbed => "disturbed",
-            TaskResult::Passed | TaskResult::Measured(_) => return None,
+            TaskResult::Passed | TaskResult::Measured(_) | TaskResult::Answered(..) => return None,
         };
         Some(format!("; {}: {trouble}", task_name(state, outcome.task)))
     });

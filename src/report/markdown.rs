@@ -102,6 +102,7 @@ fn write(report: &Report, page: &mut String) -> std::fmt::Result {
         results(report, page)?;
         writeln!(page, "\n</details>")?;
     }
+    page.push_str(&super::workers::markdown(report));
     writeln!(page)?;
     for (benchmark, failure) in report.all_failures() {
         writeln!(
@@ -138,8 +139,8 @@ fn results(report: &Report, page: &mut String) -> std::fmt::Result {
     for result in &report.results {
         let [wall, cpu, memory] = [WALL, CPU, MEMORY].map(|metric| median(result, metric));
         let custom = result
-            .planned
-            .metrics
+            .samples
+            .figures()
             .iter()
             .map(|metric| format!("{} {}", escaped(&metric.name), median(result, &metric.name)));
         writeln!(
@@ -151,4 +152,11 @@ fn results(report: &Report, page: &mut String) -> std::fmt::Result {
         )?;
     }
     Ok(())
+}
+
+/// The first row is the heading. The cells must be escaped already.
+pub fn table(rows: &[Vec<String>]) -> String {
+    let line = |row: &Vec<String>| format!("| {} |\n", row.join(" | "));
+    let rule = rows.first().map(|heading| format!("|{}\n", "---|".repeat(heading.len())));
+    rows.iter().take(1).map(line).chain(rule).chain(rows.iter().skip(1).map(line)).collect()
 }

@@ -2,12 +2,13 @@
 
 use journal::{
     BenchmarkId, Caveat, Failure, Fingerprint, Host, Level, Nanos, OsText, Phase, Reading, RunKind, RunState,
-    SideId, Status, Step, StopReason, Survivor, Task, Timestamp, Weather,
+    SideId, Snapshot, Status, Step, StopReason, Surroundings, Survivor, Task, Timestamp, Weather,
 };
 use nix::sys::signal::Signal;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::iterations::Iterations;
 use super::{BenchmarkResult, ComparisonResult, caveats};
 use crate::engine::search::{self, Standing};
 use crate::store::RunFolder;
@@ -37,6 +38,12 @@ pub struct Report<'a> {
     pub results: Vec<BenchmarkResult<'a>>,
     pub comparisons: Vec<ComparisonResult<'a>>,
     pub caveats: Vec<Caveat>,
+    /// For a suite of phases.
+    #[serde(flatten)]
+    pub harness: Option<Iterations>,
+    /// For an observation: the control's median wall time over the first case's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub control_ratio: Option<f64>,
     pub in_flight: Vec<String>,
     pub owed_hooks: Vec<OwedHook<'a>>,
     pub started: String,
@@ -47,7 +54,11 @@ pub struct Report<'a> {
     pub containment: Option<Level>,
     pub source: Value,
     pub sides: Vec<SideReport<'a>>,
+    pub source_snapshot: Option<&'a Snapshot>,
+    pub scrubbed_variables: &'a [String],
     pub host: &'a Host,
+    pub hardware: Option<&'a str>,
+    pub surroundings: &'a Surroundings,
     pub host_activity: Vec<Value>,
     pub runproof_version: &'a str,
 }
@@ -144,6 +155,8 @@ impl<'a> Report<'a> {
                 .collect(),
             caveats: caveats::all(state),
             comparisons,
+            harness: plan.harness.as_ref().map(|_| Iterations::of(state)),
+            control_ratio: super::workers::control_ratio(state),
             in_flight: in_flight(state),
             owed_hooks: owed_hooks(state, status),
             started: timestamp(state.created()).to_string(),
@@ -154,7 +167,11 @@ impl<'a> Report<'a> {
             containment: state.epochs.last().map(|epoch| epoch.containment),
             source: source(state),
             sides: (0..plan.sides.len()).map(|index| side(state, SideId(index))).collect(),
+            source_snapshot: origin.snapshot.as_ref(),
+            scrubbed_variables: &origin.scrubbed,
             host: &origin.host,
+            hardware: plan.settings.hardware.as_deref(),
+            surroundings: &origin.surroundings,
             host_activity: host_activity(&state.weather),
             runproof_version: &origin.version,
         }
@@ -250,6 +267,7 @@ fn stop_reason(state: &RunState, status: Status) -> Option<String> {
         }
         StopReason::Fault(fault) => format!("runproof could not go on: {fault}"),
         StopReason::Survivors => "a process could not be killed".into(),
+        StopReason::CaseFailed => "a case failed".into(),
         StopReason::Crashed => "its supervisor died, or the machine went down".into(),
     })
 }

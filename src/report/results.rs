@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use journal::{
-    Benchmark, BenchmarkId, Better, Bytes, Comparison, Exit, Io, Judgement, MemorySource, Nanos, OsText,
-    Parameter, Reading, RunState, Sample, Status, Task, Tick, Verdict,
+    Benchmark, BenchmarkId, Better, Bytes, Comparison, Exit, Figure, Io, Judgement, MemorySource, Nanos,
+    OsText, Parameter, Reading, Repetition, RunState, Sample, Status, Task, Tick, Verdict,
 };
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
@@ -32,6 +32,8 @@ pub struct BenchmarkResult<'a> {
     pub exit_codes: BTreeMap<i32, usize>,
     pub failures: Vec<FailureReport<'a>>,
     pub executable: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worker: Option<Value>,
     pub samples: Samples<'a>,
 }
 
@@ -40,6 +42,7 @@ pub struct BenchmarkResult<'a> {
 pub enum ResultStatus {
     ChecksPassed,
     Failed,
+    Unsupported,
     Running,
     /// It has some of its samples, and the run stopped.
     Incomplete,
@@ -56,7 +59,6 @@ pub struct MetricSummary<'a> {
 
 /// Each sample is put into its published form only as it is written.
 pub struct Samples<'a> {
-    pub planned: &'a Benchmark,
     pub all: &'a [Sample],
 }
 
@@ -69,11 +71,13 @@ struct SampleReport<'a> {
     memory_source: MemorySource,
     largest_process_bytes: Bytes,
     #[serde(serialize_with = "named_metrics")]
-    metrics: (&'a Benchmark, &'a [f64]),
-    minor_faults: u64,
-    major_faults: u64,
-    voluntary_switches: u64,
-    involuntary_switches: u64,
+    metrics: &'a [Figure],
+    minor_faults: Option<u64>,
+    major_faults: Option<u64>,
+    voluntary_switches: Option<u64>,
+    involuntary_switches: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    repetition: Option<&'a Repetition>,
     #[serde(serialize_with = "io")]
     io: &'a Reading<Io>,
     queued_ns: Option<Nanos>,
@@ -86,11 +90,8 @@ struct SampleReport<'a> {
     timeline: &'a [Tick],
 }
 
-fn named_metrics<S: Serializer>(
-    &(planned, values): &(&Benchmark, &[f64]),
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(planned.metrics.iter().map(|metric| &metric.name).zip(values))
+fn named_metrics<S: Serializer>(figures: &[Figure], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(figures.iter().map(|figure| (&figure.name, figure.value)))
 }
 
 fn io<S: Serializer>(io: &Reading<Io>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -119,6 +120,11 @@ fn exit_code(sample: &Sample) -> Option<i32> {
     if let Exit::Code(code) = sample.exit { Some(code) } else { None }
 }
 
+/// The kernel counts these for a process, so one repetition of a worker has none.
+fn of_process(sample: &Sample, count: u64) -> Option<u64> {
+    sample.repetition.is_none().then_some(count)
+}
+
 impl Serialize for Samples<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.all.iter().map(|sample| SampleReport {
@@ -128,11 +134,12 @@ impl Serialize for Samples<'_> {
             peak_memory_bytes: sample.peak_memory,
             memory_source: sample.memory_source,
             largest_process_bytes: sample.usage.largest_process,
-            metrics: (self.planned, &sample.metrics),
-            minor_faults: sample.usage.minor_faults,
-            major_faults: sample.usage.major_faults,
-            voluntary_switches: sample.usage.voluntary_switches,
-            involuntary_switches: sample.usage.involuntary_switches,
+            metrics: &sample.metrics,
+            repetition: sample.repetition.as_deref(),
+            minor_faults: of_process(sample, sample.usage.minor_faults),
+            major_faults: of_process(sample, sample.usage.major_faults),
+            voluntary_switches: of_process(sample, sample.usage.voluntary_switches),
+            involuntary_switches: of_process(sample, sample.usage.involuntary_switches),
             io: &sample.io,
             queued_ns: sample.queued,
             exit_code: exit_code(sample),
@@ -149,31 +156,32 @@ impl<'a> Samples<'a> {
         self.all.iter().map(figure).collect()
     }
 
+    /// The metrics that the workload reported, as the first sample has them.
+    pub fn figures(&self) -> &'a [Figure] {
+        self.all.first().map_or(&[], |sample| &sample.metrics)
+    }
+
     fn summary(&self) -> Option<IndexMap<&'a str, MetricSummary<'a>>> {
-        type Figure = fn(&Sample) -> u64;
-        let built_in: [(&str, &str, Figure); 6] = [
-            (WALL, "ns", |sample| sample.wall.0),
-            (CPU, "ns", |sample| sample.usage.cpu().0),
-            ("user_ns", "ns", |sample| sample.usage.user.0),
-            ("system_ns", "ns", |sample| sample.usage.system.0),
-            (MEMORY, "bytes", |sample| sample.peak_memory.0),
-            ("largest_process_bytes", "bytes", |sample| sample.usage.largest_process.0),
+        type Read = fn(&Sample) -> Option<u64>;
+        let built_in: [(&str, &str, Read); 6] = [
+            (WALL, "ns", |sample| Some(sample.wall.0)),
+            (CPU, "ns", |sample| Some(sample.usage.cpu().0)),
+            ("user_ns", "ns", |sample| Some(sample.usage.user.0)),
+            ("system_ns", "ns", |sample| Some(sample.usage.system.0)),
+            (MEMORY, "bytes", |sample| sample.tree_memory().map(|bytes| bytes.0)),
+            ("largest_process_bytes", "bytes", |sample| Some(sample.usage.largest_process.0)),
         ];
-        let built_in = built_in.map(|(name, unit, figure)| {
-            (name, unit, Better::Lower, self.values(|sample| figure(sample) as f64))
+        let built_in = built_in.map(|(name, unit, read)| {
+            (name, unit, Better::Lower, self.all.iter().filter_map(read).map(|value| value as f64).collect())
         });
-        let custom = self.planned.metrics.iter().enumerate().map(|(index, metric)| {
-            (
-                metric.name.as_str(),
-                metric.unit.as_str(),
-                metric.better,
-                self.values(|sample| sample.metrics[index]),
-            )
+        let custom = self.figures().iter().enumerate().map(|(position, figure)| {
+            let values = self.all.iter().filter_map(|sample| sample.metric(&figure.name, position));
+            (figure.name.as_str(), figure.unit.as_str(), figure.better, values.collect())
         });
         let summary = |(name, unit, better, values): (_, _, _, Vec<f64>)| {
             Some((name, MetricSummary { unit, better, figures: Summary::of(&values)? }))
         };
-        built_in.into_iter().chain(custom).map(summary).collect()
+        (!self.all.is_empty()).then(|| built_in.into_iter().chain(custom).filter_map(summary).collect())
     }
 }
 
@@ -189,10 +197,17 @@ pub fn parameter(value: &Parameter) -> Value {
 impl<'a> BenchmarkResult<'a> {
     pub(super) fn new(state: &'a RunState, id: BenchmarkId, run: Status) -> Self {
         let (planned, progress) = (&state.plan.benchmarks[id], &state.benchmarks[id]);
-        let samples = Samples { planned, all: &progress.samples };
+        let samples = Samples { all: &progress.samples };
         let complete =
             progress.enough || planned.repetitions.is_some_and(|all| progress.samples.len() >= all as usize);
         let status = match run {
+            _ if progress
+                .failures
+                .iter()
+                .any(|(_, failure)| failure.kind == journal::FailureKind::Unsupported) =>
+            {
+                ResultStatus::Unsupported
+            }
             _ if progress.has_failed() => ResultStatus::Failed,
             _ if complete => ResultStatus::ChecksPassed,
             _ if progress.scopes == 0 => ResultStatus::NotRun,
@@ -225,6 +240,7 @@ impl<'a> BenchmarkResult<'a> {
             exit_codes,
             failures: progress.failures.iter().map(failure).collect(),
             executable: progress.binding.as_ref().map(|binding| reading(&binding.executable)),
+            worker: super::workers::worker(planned, progress),
             samples,
         }
     }

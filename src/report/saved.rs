@@ -29,6 +29,8 @@ pub fn side_by_side(runs: [&RunState; 2], threshold: f64, gating: &[String]) -> 
         benchmarks: Vec::new(),
         groups: Vec::new(),
         search: None,
+        harness: None,
+        observation: false,
         ..(*after.plan).clone()
     };
     let origin = Origin {
@@ -73,18 +75,23 @@ pub fn side_by_side(runs: [&RunState; 2], threshold: f64, gating: &[String]) -> 
 }
 
 /// By name and parameters; of a run with several sides, the last side's benchmarks are taken. Two
-/// runs of one benchmark each are compared whatever their names.
+/// runs of one plain benchmark each are compared whatever their names.
 fn matches(before: &RunState, after: &RunState) -> Vec<[BenchmarkId; 2]> {
     let by_title = |run: &RunState| -> HashMap<String, BenchmarkId> {
         run.plan
             .benchmarks
             .iter()
             .enumerate()
-            .map(|(index, benchmark)| (benchmark.title.clone(), BenchmarkId(index)))
+            .map(|(index, benchmark)| {
+                (format!("{} {:?}", benchmark.title, benchmark.parameters), BenchmarkId(index))
+            })
             .collect()
     };
     let (earlier, later) = (by_title(before), by_title(after));
-    if before.benchmarks.len() == 1 && after.benchmarks.len() == 1 {
+    if before.benchmarks.len() == 1
+        && after.benchmarks.len() == 1
+        && before.plan.workers().chain(after.plan.workers()).next().is_none()
+    {
         return vec![[BenchmarkId(0); 2]];
     }
     let mut matched: Vec<_> =

@@ -10,6 +10,7 @@ use journal::{Phase, Status, Timestamp};
 use super::table::wrapped;
 use super::{Report, ResultStatus, tasks_in_flight, text, timestamp};
 use crate::engine::recover;
+use crate::progress;
 use crate::store::RunFolder;
 use crate::words::{self, inert};
 
@@ -35,7 +36,7 @@ pub fn story(report: &Report, folder: &RunFolder, run: &str) -> String {
     blocks.extend([
         log_tail(report, folder),
         text::caveats(report),
-        [ending(report), text::troubles(report)].concat(),
+        [remains(report, folder), ending(report), text::troubles(report)].concat(),
         next(report, folder, run),
     ]);
     text::join(blocks)
@@ -108,6 +109,24 @@ fn tail(log: &Path) -> std::io::Result<String> {
     Ok(words::last_lines(&bytes, LOG_LINES))
 }
 
+/// The latest progress line of a run that did not pass, and what its workers left unfinished.
+fn remains(report: &Report, folder: &RunFolder) -> Vec<String> {
+    let progress = progress::latest_in(folder.path()).filter(|_| report.status != Status::ChecksPassed);
+    let plan = &report.state.plan;
+    let partials = plan.workers().map(|(id, _)| folder.worker(plan, id).partial()).filter_map(|path| {
+        let (size, end) = (words::size(journal::Bytes(path.metadata().ok()?.len())), tail(&path).ok()?);
+        Some(field(
+            "partial",
+            &format!(
+                "{} ({size}) is kept, and not admitted; it ends: {}",
+                path.display(),
+                words::clip(end.lines().last().unwrap_or_default(), 120)
+            ),
+        ))
+    });
+    progress.map(|line| field("progress", &line.to_string())).into_iter().chain(partials).collect()
+}
+
 fn ending(report: &Report) -> Vec<String> {
     let mut lines = Vec::new();
     if !report.in_flight.is_empty() {
@@ -126,7 +145,7 @@ fn ending(report: &Report) -> Vec<String> {
 fn next(report: &Report, folder: &RunFolder, run: &str) -> Vec<String> {
     let mut steps: Vec<(String, &str)> = Vec::new();
     if report.status == Status::Running {
-        steps.push((format!("runproof inspect {run}"), "look again"));
+        steps.push((format!("runproof watch {run}"), "follow it"));
     } else {
         if !recover::is_at_rest(report.state) {
             steps.push((format!("runproof recover {run}"), "end what it left, and write its report"));

@@ -4,7 +4,10 @@ use console::{StyledObject, style};
 use journal::{Bytes, Nanos, Severity, Status, Verdict};
 
 use super::table::{self, aligned, wrapped};
-use super::{BenchmarkResult, Bisection, ComparisonResult, FailureReport, Report, ResultStatus, sentences};
+use super::{
+    BenchmarkResult, Bisection, ComparisonResult, FailureReport, Report, ResultStatus, conditions,
+    iterations, sentences, workers,
+};
 use crate::engine::judge::{CPU, MEMORY, WALL};
 use crate::engine::search::Standing;
 use crate::stats::summary::{self, Summary};
@@ -41,7 +44,12 @@ pub(super) fn findings(report: &Report) -> Vec<Vec<String>> {
     }
     let mut blocks: Vec<_> =
         report.results.iter().filter(|one| one.status != ResultStatus::NotRun).map(result).collect();
-    blocks.extend([verdicts(report), failures(&report.failures)]);
+    blocks.extend([
+        workers::observation(report),
+        iterations::table(report),
+        verdicts(report),
+        failures(&report.failures),
+    ]);
     blocks
 }
 
@@ -59,6 +67,7 @@ fn result(result: &BenchmarkResult) -> Vec<String> {
                 format!("{} of {all} samples", result.samples.all.len())
             })
         }
+        ResultStatus::Unsupported => "unsupported".into(),
         ResultStatus::Failed if result.samples.all.is_empty() => "failed".into(),
         ResultStatus::Failed => format!("failed after {count}"),
         ResultStatus::ChecksPassed | ResultStatus::NotRun => count,
@@ -69,6 +78,7 @@ fn result(result: &BenchmarkResult) -> Vec<String> {
             .into_iter()
             .map(|line| format!("  {}", words::clip(&line, table::width().saturating_sub(2)))),
     );
+    lines.extend(workers::operations(result).into_iter().map(|line| format!("  {line}")));
     lines.extend(result.failures.iter().flat_map(|one| failure(one, "  ")));
     lines
 }
@@ -92,10 +102,13 @@ fn figures(result: &BenchmarkResult) -> Vec<Vec<String>> {
         .dim()
         .to_string(),
     };
-    let [wall, cpu, user, system, memory, largest] =
-        [WALL, CPU, "user_ns", "system_ns", MEMORY, "largest_process_bytes"].map(|name| &all[name].figures);
+    let [wall, cpu, user, system, largest] =
+        [WALL, CPU, "user_ns", "system_ns", "largest_process_bytes"].map(|name| &all[name].figures);
+    let memory = all.get(MEMORY).map_or(largest, |tree| &tree.figures);
     let bars = histogram(&result.samples.values(|sample| sample.wall.as_f64()));
-    let of_tree = if memory.median > largest.median {
+    let of_tree = if !all.contains_key(MEMORY) {
+        "the largest process".into()
+    } else if memory.median > largest.median {
         format!("all processes; the largest had {}", size(largest.median))
     } else {
         String::new()
@@ -113,7 +126,7 @@ fn figures(result: &BenchmarkResult) -> Vec<Vec<String>> {
         ),
         row("memory", style(size(memory.median)), style(of_tree).dim().to_string()),
     ];
-    for metric in &result.planned.metrics {
+    for metric in result.samples.figures().iter().filter(|figure| !workers::is_in_table(result, figure)) {
         let figures = &all[metric.name.as_str()].figures;
         let median = format!("{} {}", words::number(figures.median), inert(&metric.unit));
         rows.push(row(
@@ -224,7 +237,9 @@ fn steps(report: &Report, bisection: &Bisection) -> Vec<String> {
 
 pub(super) fn caveats(report: &Report) -> Vec<String> {
     let (mut lines, mut seen) = (Vec::new(), std::collections::HashMap::new());
-    for caveat in &report.caveats {
+    let (lasting, others): (Vec<_>, Vec<_>) =
+        report.caveats.iter().partition(|caveat| conditions::LASTING.contains(&caveat.id.as_str()));
+    for caveat in &others {
         let count = seen.entry(&caveat.id).and_modify(|count| *count += 1).or_insert(1);
         let mark =
             if caveat.severity == Severity::Warn { style("! ").yellow().bold() } else { style("· ").dim() };
@@ -232,10 +247,15 @@ pub(super) fn caveats(report: &Report) -> Vec<String> {
             lines.push(wrapped(&mark.to_string(), &inert(&caveat.message)));
         }
     }
-    let hidden = report.caveats.len() - lines.len();
+    let hidden = others.len() - lines.len();
     lines.extend(
         (hidden > 0)
             .then(|| style(format!("  and {hidden} more like these, which --json lists")).dim().to_string()),
+    );
+    // What is true of every run on this machine takes one line.
+    let lasting: Vec<&str> = lasting.iter().map(|caveat| caveat.message.as_str()).collect();
+    lines.extend(
+        (!lasting.is_empty()).then(|| style(wrapped("· ", &inert(&lasting.join("; ")))).dim().to_string()),
     );
     lines
 }

@@ -9,10 +9,30 @@ pub struct Summary {
     pub mean: f64,
     /// Of the population.
     pub stddev: f64,
-    /// The standard deviation over the mean; `None` if the mean is zero.
+    /// The standard deviation over the mean; `None` if values vary around a mean of zero.
     pub cv: Option<f64>,
     pub min: f64,
     pub max: f64,
+    /// `None` for a single value, or without a `cv`.
+    pub stability: Option<Stability>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stability {
+    Stable,
+    Moderate,
+    HighVariance,
+}
+
+impl Stability {
+    pub fn of(cv: f64) -> Self {
+        match cv {
+            ..0.05 => Self::Stable,
+            ..=0.3 => Self::Moderate,
+            _ => Self::HighVariance,
+        }
+    }
 }
 
 impl Summary {
@@ -21,8 +41,17 @@ impl Summary {
         let (&min, &max) = (sorted.first()?, sorted.last()?);
         let mean = mean(values);
         let stddev = (squared_deviations(values) / values.len() as f64).sqrt();
-        let cv = (mean != 0.0).then(|| stddev / mean.abs());
-        Some(Self { n: values.len(), median: middle(&sorted), mean, stddev, cv, min, max })
+        let cv = (mean != 0.0).then(|| stddev / mean.abs()).or((stddev == 0.0).then_some(0.0));
+        Some(Self {
+            n: values.len(),
+            median: middle(&sorted),
+            mean,
+            stddev,
+            cv,
+            min,
+            max,
+            stability: cv.filter(|_| values.len() > 1).map(Stability::of),
+        })
     }
 }
 

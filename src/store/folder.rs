@@ -80,6 +80,15 @@ impl RunFolder {
         self.path.join(format!("{}-{name}", id.0 + 1).trim_end_matches('-'))
     }
 
+    pub fn worker(&self, plan: &Plan, id: BenchmarkId) -> WorkerFiles {
+        WorkerFiles(self.benchmark(plan, id))
+    }
+
+    /// The source's fingerprints, file by file, for as long as the run may need them.
+    pub fn manifest(&self) -> PathBuf {
+        self.path.join("source.manifest")
+    }
+
     pub fn log(&self, plan: &Plan, task: Task) -> PathBuf {
         match task {
             Task::Checkout(_) | Task::Build(_) if plan.sides.len() == 1 => self.path.join("build.log"),
@@ -90,5 +99,42 @@ impl RunFolder {
                 Role::Build | Role::Measure => "worker.log",
             }),
         }
+    }
+}
+
+/// The folder of one checked worker.
+pub struct WorkerFiles(pub PathBuf);
+
+impl WorkerFiles {
+    pub fn request(&self) -> PathBuf {
+        self.0.join("request.json")
+    }
+
+    pub fn answer(&self) -> PathBuf {
+        self.0.join("worker.json")
+    }
+
+    pub fn partial(&self) -> PathBuf {
+        self.0.join("worker.partial.json")
+    }
+
+    pub fn stores(&self) -> PathBuf {
+        self.0.join("stores")
+    }
+
+    pub fn tmp(&self) -> PathBuf {
+        self.0.join("tmp")
+    }
+
+    /// Gives the worker empty folders. What an unfinished attempt left is moved aside, never removed.
+    pub fn make_fresh(&self, attempt: u64) -> std::io::Result<()> {
+        let aside = self.0.join(format!("before-batch-{attempt}"));
+        for path in [self.answer(), self.partial(), self.stores(), self.tmp()] {
+            if let Some(name) = path.file_name().filter(|_| path.symlink_metadata().is_ok()) {
+                std::fs::create_dir_all(&aside)?;
+                std::fs::rename(&path, aside.join(name))?;
+            }
+        }
+        [self.stores(), self.tmp()].iter().try_for_each(std::fs::create_dir_all)
     }
 }

@@ -9,6 +9,7 @@
 mod folder;
 mod lock;
 mod resolve;
+pub mod seal;
 mod turn;
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
@@ -16,7 +17,7 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-pub use folder::RunFolder;
+pub use folder::{RunFolder, WorkerFiles};
 pub use lock::Claim;
 pub use resolve::{ResolveError, Scope, project_of};
 pub use turn::{Holder, TurnLock};
@@ -40,7 +41,19 @@ pub struct Store {
 impl Store {
     /// Names a store, without creating it.
     pub fn at(root: &Path) -> Result<Self, StoreError> {
-        Ok(Self { root: std::path::absolute(root).map_err(at(root))? })
+        // Links are resolved as far as it exists, so that a run's recorded place is its true one.
+        let root = std::path::absolute(root).map_err(at(root))?;
+        let resolved = |above: &Path| {
+            Some(
+                above
+                    .canonicalize()
+                    .ok()?
+                    .components()
+                    .chain(root.strip_prefix(above).ok()?.components())
+                    .collect(),
+            )
+        };
+        Ok(Self { root: root.ancestors().find_map(resolved).unwrap_or_else(|| root.clone()) })
     }
 
     /// `$XDG_STATE_HOME/runproof`, by the XDG base directory rules.
@@ -69,15 +82,19 @@ impl Store {
         format!("{}-{fraction:04x}{:04x}", now.strftime("%Y%m%d-%H%M%S"), rand::random::<u16>())
     }
 
-    /// Makes a fresh, private folder for a run, and claims it.
-    pub fn create(&self, id: &str) -> Result<Claim, StoreError> {
-        let folder = self.run(id);
+    /// Makes a fresh, private folder for a run, and claims it. If it lies elsewhere, a link lists it.
+    pub fn create(&self, folder: RunFolder) -> Result<Claim, StoreError> {
+        let (id, listed) = (folder.id(), self.run(&folder.id()));
         for part in ["runs", "live"] {
             private_folder(&self.root.join(part))?;
         }
         DirBuilder::new().mode(0o700).create(folder.path()).map_err(at(folder.path()))?;
+        if listed.path() != folder.path() {
+            std::os::unix::fs::symlink(folder.path(), listed.path()).map_err(at(listed.path()))?;
+            folder.path().parent().map(sync_folder).transpose()?;
+        }
         let claim = Claim::wait(folder)?;
-        self.mark_live(id)?;
+        self.mark_live(&id)?;
         Ok(claim)
     }
 

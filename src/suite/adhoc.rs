@@ -135,7 +135,7 @@ impl Flags {
             parameters: Vec::new(),
             side: SideId(0),
             command: shell.command(text.clone(), shell::is_needed(&text.0))?,
-            place: Place { folder: folder.into(), env: env.unwrap_or_default() },
+            place: Place { env: env.unwrap_or_default(), ..Place::at(folder) },
             input: self
                 .input
                 .as_deref()
@@ -158,8 +158,9 @@ impl Flags {
             },
             metrics: Vec::new(),
             gating: Vec::new(),
+            worker: None,
         };
-        Ok(Draft { benchmark, shell })
+        Ok(Draft { benchmark, shell, is_worker: false })
     }
 }
 
@@ -180,17 +181,20 @@ pub fn plan(commands: &[OsText], flags: &Flags, tuning: &Tuning, folder: &Path) 
     let drafts = commands.iter().enumerate().map(|(index, text)| flags.draft(text, index, count, folder));
     let mut drafts = drafts.collect::<Result<Vec<_>, _>>()?;
     number_namesakes(&mut drafts);
+    drafts.iter_mut().for_each(|draft| tuning.apply(&mut draft.benchmark));
     let pairs: Vec<Pair> =
         (1..count).map(|index| Pair { baseline: BenchmarkId(0), candidate: BenchmarkId(index) }).collect();
     let (benchmarks, groups) = assemble(drafts, &pairs, tuning)?;
     Ok(Plan {
         kind: RunKind::Bench,
         name: None,
-        suite_file: None,
+        pinned: Vec::new(),
         sides: vec![Side { label: String::new(), checkout: None, build: None }],
         benchmarks,
         groups,
         search: None,
+        harness: None,
+        observation: false,
         settings: tuning.settings(false, LOG_LIMIT)?,
     })
 }

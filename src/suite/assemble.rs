@@ -13,8 +13,10 @@ use crate::words;
 pub struct Draft {
     pub benchmark: Benchmark,
     pub shell: Shell,
+    pub is_worker: bool,
 }
 
+/// The flags must have been applied to the drafts.
 pub fn assemble(
     drafts: Vec<Draft>,
     pairs: &[Pair],
@@ -23,7 +25,6 @@ pub fn assemble(
     let (mut benchmarks, shells): (Vec<Benchmark>, Vec<Shell>) =
         drafts.into_iter().map(|draft| (draft.benchmark, draft.shell)).unzip();
     check_gates(&benchmarks, tuning)?;
-    benchmarks.iter_mut().for_each(|benchmark| tuning.apply(benchmark));
     let groups = group(&benchmarks, pairs, tuning);
     for group in &groups {
         // A shell's start-up must weigh on all sides of a comparison, or on none.
@@ -40,7 +41,8 @@ fn check_gates(benchmarks: &[Benchmark], tuning: &Tuning) -> Result<(), String> 
     let custom =
         benchmarks.iter().flat_map(|benchmark| &benchmark.metrics).map(|metric| metric.name.as_str());
     let known: indexmap::IndexSet<&str> = BUILT_IN.into_iter().chain(custom).collect();
-    match tuning.gate.iter().find(|name| !known.contains(name.as_str())) {
+    let is_open = benchmarks.iter().any(|benchmark| benchmark.worker.is_some());
+    match tuning.gate.iter().find(|name| !is_open && !known.contains(name.as_str())) {
         Some(unknown) => {
             Err(format!("--gate: there is no metric `{unknown}`; choose {}", words::list(known, "or")))
         }
@@ -70,11 +72,11 @@ pub fn group(benchmarks: &[Benchmark], pairs: &[Pair], tuning: &Tuning) -> Vec<G
     }
     pairs.iter().for_each(|&pair| groups[&root(&links, pair.baseline)].pairs.push(pair));
     for group in groups.values_mut().filter(|group| group.members.len() > 1) {
-        // The same text does other work in another folder or environment.
-        let setup = |id: BenchmarkId| {
-            benchmarks[id.0].hooks.setup.as_ref().map(|hook| (hook, &benchmarks[id.0].place))
-        };
-        if tuning.order == Some(Order::Sequential) {
+        let setup = |id: BenchmarkId| benchmarks[id.0].hook(journal::Step::Setup);
+        // A worker takes all its samples in one execution.
+        if tuning.order == Some(Order::Sequential)
+            || group.members.iter().any(|id| benchmarks[id.0].worker.is_some())
+        {
             group.layout = Layout::Sequential;
         } else if group.members.iter().any(|&id| setup(id) != setup(group.members[0])) {
             group.layout = Layout::Blocks;

@@ -53,6 +53,24 @@ impl Mistake {
         }
     }
 
+    /// Checks that an expression can be read, and uses only known names.
+    pub fn in_formula(text: &toml::Spanned<String>, known: &[&str]) -> Result<(), Self> {
+        let unreadable = |problem| {
+            Self::at(text.span(), format!("this is not an expression: {problem}"))
+                .help("use + - * / // % **, comparisons, and, or, not, min and max")
+        };
+        match crate::formula::names(text.get_ref())
+            .map_err(unreadable)?
+            .iter()
+            .find(|name| !known.contains(&name.as_str()))
+        {
+            Some(unknown) => {
+                Err(Self::at(text.span(), format!("`{unknown}` is not known here")).suggest(unknown, known))
+            }
+            None => Ok(()),
+        }
+    }
+
     pub fn from_toml(error: &toml::de::Error) -> Self {
         let (span, message) = (error.span().unwrap_or_default(), error.message());
         // serde puts the offending word and the alternatives between backticks.

@@ -87,9 +87,10 @@ pub fn expand(
             expect: expect(table, &parameters)?,
             metrics: metrics.clone(),
             gating: gating.clone(),
+            worker: None,
             parameters,
         };
-        Ok(Draft { benchmark, shell: shell.clone() })
+        Ok(Draft { benchmark, shell: shell.clone(), is_worker: table.worker == Some(true) })
     };
     template::combinations(&axes(table)?, room).ok_or_else(too_many)?.into_iter().map(draft).collect()
 }
@@ -135,7 +136,7 @@ pub fn place(folder: &Path, cwd: Option<&str>, env: &Env, parameters: &Parameter
         Ok((name.get_ref().as_str().into(), fill(value.parameter().to_string().as_bytes(), parameters)))
     };
     let folder = within(folder, &fill(cwd.unwrap_or(".").as_bytes(), parameters));
-    Ok(Place { folder, env: env.iter().map(variable).collect::<Result<_, _>>()? })
+    Ok(Place { env: env.iter().map(variable).collect::<Result<_, _>>()?, ..Place::at(folder) })
 }
 
 fn limits(table: &BenchmarkTable) -> Limits {
@@ -203,8 +204,11 @@ fn metric(name: &Spanned<String>, table: &MetricTable) -> Result<Metric, Mistake
 fn gating(table: &BenchmarkTable) -> Result<Vec<String>, Mistake> {
     let known: Vec<&str> =
         BUILT_IN.into_iter().chain(table.metrics.keys().map(|name| name.get_ref().as_str())).collect();
+    // A worker names its metrics only when it answers.
     let listed = table.gate.iter().flatten();
-    if let Some(unknown) = listed.clone().find(|name| !known.contains(&name.get_ref().as_str())) {
+    if let Some(unknown) =
+        listed.clone().find(|name| table.worker != Some(true) && !known.contains(&name.get_ref().as_str()))
+    {
         return Err(Mistake::at(unknown.span(), format!("there is no metric `{unknown}`"))
             .suggest(unknown.get_ref(), &known));
     }

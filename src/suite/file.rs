@@ -5,6 +5,8 @@ use journal::{Better, Leftovers, Level, Parameter};
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::admission::{Observation, WorkerTable};
+use super::phases::HarnessTable;
 use super::shell;
 use super::tuning::Order;
 use super::values::{Allowance, Count, Cpus, Percent, Size, Time};
@@ -21,6 +23,12 @@ pub struct SuiteFile {
     pub budget: Option<Allowance>,
     pub order: Option<Order>,
     pub seed: Option<i64>,
+    pub heartbeat: Option<Allowance>,
+    pub hardware: Option<String>,
+    #[serde(default)]
+    pub worker: WorkerTable,
+    pub observation: Option<Observation>,
+    pub harness: Option<Spanned<HarnessTable>>,
     #[serde(default)]
     pub inputs: Vec<Spanned<String>>,
     pub build: Option<BuildTable>,
@@ -72,6 +80,7 @@ pub struct BenchmarkTable {
     #[serde(default)]
     pub metrics: IndexMap<Spanned<String>, MetricTable>,
     pub gate: Option<Vec<Spanned<String>>>,
+    pub worker: Option<bool>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -180,6 +189,7 @@ impl BenchmarkTable {
             expect: self.expect.or(defaults.expect),
             metrics: merged(self.metrics, defaults.metrics),
             gate: self.gate.or(defaults.gate),
+            worker: self.worker.or(defaults.worker),
         }
     }
 }

@@ -1,36 +1,37 @@
-//! Finds and reads a suite, and makes the plan of a `run` from it.
+//! Finds, reads and checks a suite.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use journal::{BenchmarkId, Build, Bytes, Fingerprint, OsText, Pair, Plan, RunKind, Side};
+use journal::{Build, Bytes, Fingerprint, Harness, OsText, Pair};
 
-use super::assemble::{Draft, assemble};
+use super::assemble::Draft;
 use super::baselines::{self, Family};
 use super::diagnostic::Mistake;
 use super::expand::{expand, place};
 use super::file::{BuildTable, SuiteFile};
+use super::phases::DEFAULT_ITERATIONS;
 use super::shell::Shell;
-use super::tuning::Tuning;
+use super::values::Count;
 use super::{MOST_BENCHMARKS, Refusal};
 use crate::evidence::fingerprint;
 use crate::words;
 
 pub const FILE_NAME: &str = "runproof.toml";
 const LARGEST_FILE: u64 = 8 << 20;
-pub const LOG_LIMIT: Bytes = Bytes(2 << 20);
 
 /// A suite that has been checked in full.
 pub struct Suite {
     pub folder: PathBuf,
-    file: SuiteFile,
-    fingerprint: Fingerprint,
-    build: Option<Build>,
-    families: Vec<Family>,
-    drafts: Vec<Draft>,
-    pairs: Vec<Pair>,
+    pub(super) file: SuiteFile,
+    pub(super) fingerprint: Fingerprint,
+    pub(super) build: Option<Build>,
+    pub(super) families: Vec<Family>,
+    pub(super) drafts: Vec<Draft>,
+    pub(super) pairs: Vec<Pair>,
+    pub(super) harness: Option<Harness>,
 }
 
 impl Suite {
@@ -72,7 +73,12 @@ impl Suite {
             return Err(Mistake::at(0..0, "the suite has no benchmark")
                 .help("add a [[benchmark]] table with a name and a command"));
         }
-        let defaults = file.defaults.take().unwrap_or_default();
+        file.worker.check()?;
+        let mut defaults = file.defaults.take().unwrap_or_default();
+        if file.harness.is_some() {
+            defaults.warmups.get_or_insert(Count(0));
+            defaults.repetitions.get_or_insert(Count(DEFAULT_ITERATIONS));
+        }
         if let Some(name) = &defaults.name {
             return Err(Mistake::at(name.span(), "a name cannot be a default"));
         }
@@ -101,90 +107,17 @@ impl Suite {
         }
         let pairs = baselines::pairs(&families, &drafts)?;
         let build = file.build.as_ref().map(|table| build(table, &folder)).transpose()?;
-        Ok(Self { folder, file, fingerprint, build, families, drafts, pairs })
-    }
-
-    /// The flags, with the suite's own value for each that was not given.
-    pub fn tuned(&self, flags: &Tuning) -> Tuning {
-        let file = &self.file;
-        Tuning {
-            deadline: flags.deadline.or(file.deadline),
-            reserve: flags.reserve.or(file.reserve),
-            grace: flags.grace.or(file.grace),
-            contain: flags.contain.or(file.contain),
-            threshold: flags.threshold.or(file.threshold),
-            budget: flags.budget.or(file.budget),
-            order: flags.order.or(file.order),
-            seed: flags.seed.or(file.seed),
-            ..flags.clone()
+        let harness =
+            file.harness.as_ref().map(|table| table.get_ref().check(&drafts, &table.span())).transpose()?;
+        if let Some(baseline) =
+            families.iter().find_map(|family| family.table.baseline.as_ref()).filter(|_| harness.is_some())
+        {
+            return Err(Mistake::at(
+                baseline.span(),
+                "the phases of an iteration are not compared with each other",
+            ));
         }
-    }
-
-    /// The ignored files that both sides of a `compare` get.
-    pub fn inputs(&self) -> Vec<PathBuf> {
-        let resolved = |mut path: PathBuf, part: Component| {
-            if part == Component::ParentDir {
-                path.pop();
-            } else {
-                path.push(part);
-            }
-            path
-        };
-        self.file
-            .inputs
-            .iter()
-            .map(|input| Path::new(input.get_ref()).components().fold(self.folder.clone(), resolved))
-            .collect()
-    }
-
-    /// Plans the named benchmarks, or all. With `baselines`, each brings the one that it declares.
-    pub fn plan(&self, names: &[String], tuning: &Tuning, baselines: bool) -> Result<Plan, Refusal> {
-        let mut chosen = self.choose(names)?;
-        let declared = self.pairs.iter().filter(|pair| baselines && chosen.contains(&pair.candidate.0));
-        let pairs: Vec<Pair> = declared.copied().collect();
-        chosen.extend(pairs.iter().map(|pair| pair.baseline.0));
-        let ids: BTreeMap<usize, BenchmarkId> = chosen.iter().copied().zip((0..).map(BenchmarkId)).collect();
-        let renumbered =
-            |pair: &Pair| Pair { baseline: ids[&pair.baseline.0], candidate: ids[&pair.candidate.0] };
-        let drafts = chosen.iter().map(|&index| self.drafts[index].clone()).collect();
-        let (benchmarks, groups) =
-            assemble(drafts, &pairs.iter().map(renumbered).collect::<Vec<_>>(), tuning)?;
-        Ok(Plan {
-            kind: RunKind::Run,
-            name: self.file.name.clone(),
-            suite_file: Some(self.fingerprint.clone()),
-            sides: vec![Side { label: String::new(), checkout: None, build: self.build.clone() }],
-            benchmarks,
-            groups,
-            search: None,
-            settings: tuning.settings(true, LOG_LIMIT)?,
-        })
-    }
-
-    fn choose(&self, names: &[String]) -> Result<BTreeSet<usize>, String> {
-        let mut chosen: BTreeSet<usize> =
-            if names.is_empty() { (0..self.drafts.len()).collect() } else { BTreeSet::new() };
-        for name in names {
-            let fits = |family: &Family, index: usize| {
-                let benchmark = &self.drafts[index].benchmark;
-                [family.name(), &benchmark.name, &benchmark.title].contains(&name.as_str())
-            };
-            let found: Vec<usize> = self
-                .families
-                .iter()
-                .flat_map(|family| family.members.clone().filter(|&index| fits(family, index)))
-                .collect();
-            if found.is_empty() {
-                let known = || self.families.iter().map(Family::name);
-                let hint = words::nearest(name, known()).map(|meant| format!("did you mean `{meant}`?"));
-                return Err(format!(
-                    "the suite has no benchmark `{name}`; {}",
-                    hint.unwrap_or_else(|| format!("it has {}", words::list(known().take(20), "and")))
-                ));
-            }
-            chosen.extend(found);
-        }
-        Ok(chosen)
+        Ok(Self { folder, file, fingerprint, build, families, drafts, pairs, harness })
     }
 }
 

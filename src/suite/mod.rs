@@ -2,12 +2,15 @@
 //! refused is refused here, before anything is created.
 
 pub mod adhoc;
+pub mod admission;
 mod assemble;
 mod baselines;
 mod diagnostic;
 mod expand;
 mod file;
 mod load;
+mod phases;
+mod planning;
 pub mod revisions;
 pub mod shell;
 pub mod starter;

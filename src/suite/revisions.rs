@@ -7,6 +7,7 @@ use journal::{Benchmark, BenchmarkId, Checkout, OsText, Pair, Plan, RunKind, Sea
 use super::assemble::group;
 use super::tuning::Tuning;
 use crate::evidence::checkout::{Submodule, submodules};
+use crate::evidence::fingerprint::{self, Fingerprinter};
 use crate::evidence::git::Repository;
 use crate::evidence::source;
 use crate::store::{RunFolder, Store};
@@ -61,7 +62,7 @@ impl Ends {
     /// A plan that measures each benchmark of `plan` on both sides.
     pub fn comparison(
         &self,
-        plan: Plan,
+        mut plan: Plan,
         folder: &Path,
         inputs: &[PathBuf],
         run: &RunFolder,
@@ -72,6 +73,9 @@ impl Ends {
             Ok(below) if path.symlink_metadata().is_ok() => Ok(OsText::from(below)),
             _ => Err(format!("the input {} is not in the repository's folder", path.display())),
         };
+        let copied =
+            fingerprint::expand(top, inputs.iter().map(PathBuf::as_path).filter(|path| path.exists()))?;
+        plan.pinned.extend(Fingerprinter::default().all(Path::new(""), &copied)?);
         let (inputs, folder) =
             (inputs.iter().map(|path| relative(path)).collect::<Result<Vec<_>, _>>()?, relative(folder)?);
         let ids = [SideId(0), SideId(1)];
@@ -172,7 +176,7 @@ fn named(repository: &Repository, name: &str) -> Result<Revision, String> {
 }
 
 fn working_tree(folder: &Path, store: &Store) -> Result<Revision, String> {
-    let source = source::describe(folder, true, store.root()).map_err(|error| error.to_string())?;
+    let source = source::describe(folder, true, &[store.root()]).map_err(|error| error.to_string())?;
     let dirty = source.is_dirty();
     Ok(Revision {
         label: if dirty { "working tree (dirty)" } else { "HEAD" }.into(),

@@ -1,5 +1,7 @@
 //! The flags that every measuring command takes. Each overrides the suite's key of the same meaning.
 
+use std::path::PathBuf;
+
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use journal::{Benchmark, Bytes, Leftovers, Level, Nanos, Settings, Turn};
@@ -9,6 +11,7 @@ use serde::de::DeserializeOwned;
 use super::values::{Allowance, Count, Cpus, Percent, Size, Time, variant};
 
 const DEFAULT_THRESHOLD: f64 = 0.02;
+pub const DEFAULT_HEARTBEAT: Nanos = Nanos::from_secs(30);
 const DEFAULT_GRACE: Nanos = Nanos::from_secs(1);
 /// Unless it is given, the reserve is a tenth of the deadline, within these bounds; but a short
 /// deadline gives up no more than a quarter.
@@ -97,6 +100,16 @@ pub struct Tuning {
     /// Start at once, even if another suite run is measuring on this host
     #[arg(long, help_heading = "Containment")]
     pub no_wait: bool,
+    /// Make the run's folder in DIR, on the filesystem under test; the store still lists it
+    #[arg(long, value_name = "DIR", help_heading = "Containment")]
+    pub scratch_parent: Option<PathBuf>,
+
+    /// Your name for this class of hardware [default: the CPU's model]
+    #[arg(long, value_name = "LABEL", help_heading = "Output")]
+    pub hardware: Option<String>,
+    /// Without a terminal, repeat the latest progress line this often [default: 30s]
+    #[arg(long, value_name = "TIME", help_heading = "Output")]
+    pub heartbeat: Option<Allowance>,
 }
 
 impl Tuning {
@@ -127,6 +140,8 @@ impl Tuning {
                 (true, false) => Turn::Wait,
             },
             log_limit,
+            heartbeat: self.heartbeat.map_or(DEFAULT_HEARTBEAT, |time| time.0),
+            hardware: self.hardware.clone(),
         })
     }
 

@@ -176,6 +176,20 @@ macro_rules! deserialize_from_text {
                 deserializer.deserialize_any(AsText(PhantomData))
             }
         }
+
+        impl schemars::JsonSchema for $value {
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($value).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": ["string", "number"] })
+            }
+        }
     )+};
 }
 

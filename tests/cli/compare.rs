@@ -156,7 +156,7 @@ fn markdown_keeps_a_users_text_as_text() {
     sandbox.write("runproof.toml", SUITE.replace("\"job\"", r#""a|b `c` <script>\n@d""#));
     sandbox.write("cost", "100");
     let done = sandbox.run("compare HEAD --format markdown");
-    done.exits(4).says("1 slower").says(r"| a\|b \`c\` &lt;script&gt;\\n\@d | cost | 10.0 | 100 | +900% |");
+    done.exits(4).says("1 slower").says(r"| a\|b \`c\` &lt;script&gt;\\n\@d | cost | 10 | 100 | +900% |");
 }
 
 #[test]
@@ -175,4 +175,36 @@ fn a_crashed_comparison_loses_its_checkouts_to_recovery_and_resumes() {
     sandbox.run("resume latest").exits(2).says("the source changed: new");
     sandbox.remove("new");
     assert_eq!(each(&sandbox.json("resume latest")["results"], "summary/cost/n"), json!([8, 8]));
+}
+
+#[test]
+fn an_input_behind_a_link_that_leaves_the_repository_is_left_alone() {
+    let (sandbox, _) = project();
+    sandbox.shell("mkdir ../sets; echo 7 >../sets/big; ln -s $(realpath ../sets) data").exits(0);
+    sandbox.write(
+        "runproof.toml",
+        format!("inputs = ['data/big']\n{}", SUITE.replace("cp cost", "cp data/big")),
+    );
+    sandbox.commit();
+    assert_eq!(costs(&sandbox.json("compare HEAD")), json!([7.0, 7.0]));
+    assert_eq!(sandbox.read("data/big"), "7\n");
+}
+
+#[test]
+fn an_owed_hook_gets_its_checkout_back() {
+    let (sandbox, _) = project();
+    let here = sandbox.path("").display().to_string();
+    sandbox.write(
+        "runproof.toml",
+        SUITE.replace(
+            "cat out\"",
+            &format!("cat out; cd {here}; ./workload trapped 0\"\ncleanup = 'cat cost >>{here}/../log'"),
+        ),
+    );
+    sandbox.write(".gitignore", "trap\nhanging\nalive");
+    sandbox.crash("compare HEAD");
+    sandbox.json("recover");
+    sandbox.json("recover --run-hooks");
+    assert_eq!(sandbox.read("../log"), "1010");
+    assert_eq!(sandbox.json("resume latest")["status"], "checks_passed");
 }

@@ -147,3 +147,14 @@ fn a_timeout_sends_term_before_kill() {
         [15, 15, 9]
     );
 }
+
+#[test]
+fn an_edit_to_a_tracked_file_fails_the_run_and_a_new_file_does_not() {
+    let sandbox = Sandbox::with_suite(
+        "benchmark = [{ name = 'new', command = 'echo >>new' }, { name = 'edit', command = 'echo >>source' }]",
+    );
+    sandbox.write("source", "");
+    sandbox.commit();
+    sandbox.json("run -r 1 new");
+    sandbox.run("run -r 1 edit").exits(1).says("the source changed while measuring: source");
+}

@@ -98,3 +98,30 @@ fn a_servers_output_is_drained_while_others_are_measured() {
     sandbox.json("bench -r 1 -s '(seq 500000; touch said) &' 'until test -e said; do sleep 0.01; done'");
     assert!(sandbox.path("said").exists());
 }
+
+#[test]
+fn a_shared_server_lives_until_the_last_cleanup_hook() {
+    let sandbox = Sandbox::new();
+    sandbox.json("bench -r 1 -s './workload leave daemon' -c '! flock -n alive true' -c '! flock -n alive true; echo >>log' true true");
+    assert!(sandbox.is_deserted() && sandbox.read("log") == "\n");
+}
+
+#[test]
+fn one_dear_setup_and_one_cheap_one_still_come_to_an_end() {
+    let report = Sandbox::new().json("bench --budget 2 -s 'sleep 0.3' -s true 'sleep 0.01' 'sleep 0.01'");
+    assert_eq!(report["comparisons"][0]["paired"], false);
+}
+
+#[test]
+fn waits_for_a_cpu_are_not_discounted_beside_a_server_of_the_runs_own() {
+    let sandbox = Sandbox::new();
+    assert_eq!(
+        sandbox.json("bench -r 5 -s './workload leave daemon' true true")["comparisons"][0]["adjusted_rounds"],
+        0
+    );
+}
+
+#[test]
+fn a_fifo_with_no_reader_is_a_failure_and_no_hang() {
+    Sandbox::new().run("bench -s 'mkfifo pipe' --output ./pipe true").exits(1).says("could not open");
+}

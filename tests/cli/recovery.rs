@@ -210,3 +210,22 @@ fn a_journal_that_cannot_grow_stops_the_run_cleans_up_and_stays_readable() {
     assert!(!samples(&sandbox.json("inspect latest"), 0).is_empty());
     assert_eq!(list(&sandbox.json("recover")["runs"])[0]["cleanup"], "proven");
 }
+
+#[test]
+fn a_sample_from_a_receipt_claims_no_figure_for_its_tree() {
+    let sandbox = Sandbox::new();
+    sandbox.crash("bench -r 2 -C './workload trapped 0' './workload private 20'");
+    let report = sandbox.json("resume latest");
+    assert_eq!(each(&report["results"][0]["samples"], "memory_source"), json!(["unobserved", "sampled_pss"]));
+    assert_eq!(report["results"][0]["summary"]["peak_memory_bytes"]["n"], 1);
+}
+
+#[test]
+fn a_cleanup_hook_that_fails_after_a_signal_does_not_spoil_the_resume() {
+    let sandbox = Sandbox::new();
+    let running = sandbox.start_trapped("bench -r 2 -c 'rm made' './workload trapped 0; touch made'");
+    running.signal(Signal::SIGINT);
+    running.finish().exits(130).says("after the run had stopped, the cleanup hook");
+    sandbox.remove("trap");
+    assert_eq!(samples(&sandbox.json("resume latest"), 0).len(), 2);
+}

@@ -167,3 +167,9 @@ fn saved_runs_are_compared_unpaired_with_the_differences_in_their_conditions() {
             .any(|caveat| caveat["machine_value"].as_str().unwrap().starts_with("CPUs of"))
     );
 }
+
+#[test]
+fn a_count_on_one_side_ends_the_comparison() {
+    let suite = "benchmark = [{ name = 'a', command = 'true', repetitions = 5 }, { name = 'b', command = 'true', baseline = 'a' }]";
+    assert_eq!(Sandbox::with_suite(suite).json("run")["comparisons"][0]["rounds"], 5);
+}

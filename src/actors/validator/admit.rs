@@ -3,17 +3,20 @@
 use std::collections::HashSet;
 
 use journal::{
-    Benchmark, Exit, ExitCodes, Failure, FailureKind, Leftovers, MemorySource, Outcome, Plan, Sample, Step,
-    Task, TaskResult,
+    Benchmark, BenchmarkId, Exit, ExitCodes, Failure, FailureKind, Leftovers, MemorySource, Nanos, Outcome,
+    Plan, Sample, Step, Task, TaskResult,
 };
 use nix::sys::signal::Signal;
 
 use super::output::Patterns;
-use crate::actors::message::Observed;
+use crate::actors::message::{Brief, Observed};
+use crate::evidence::worker;
 use crate::keeper::protocol::{Ending, Execution};
 use crate::words;
 
 const TAIL_LINES: usize = 12;
+/// The sampler would not have looked at a shorter execution anyway.
+const TOO_SHORT_TO_SAMPLE: Nanos = Nanos::from_millis(20);
 
 #[derive(Default)]
 pub struct Admitter {
@@ -21,7 +24,7 @@ pub struct Admitter {
 }
 
 impl Admitter {
-    pub fn admit(&mut self, plan: &Plan, epoch: u32, batch: Vec<Observed>) -> Vec<Outcome> {
+    pub fn admit(&mut self, brief: &Brief, batch: Vec<Observed>) -> Vec<Outcome> {
         let (mut outcomes, mut failed) = (Vec::new(), HashSet::new());
         for observed in batch {
             let Execution { task, round, wall, ref leftovers, .. } = observed.execution;
@@ -30,26 +33,29 @@ impl Admitter {
                 // The keeper cannot see that output is wrong, and ran on. Only the first failure counts.
                 Task::Benchmark(id, Step::Warmup | Step::Sample) if failed.contains(&id) => continue,
                 Task::Benchmark(id, step @ (Step::Warmup | Step::Sample)) => {
-                    let result = self.measured(&plan.benchmarks[id], step, epoch, observed);
+                    let result = self.measured(brief, id, step, observed);
                     if matches!(result, TaskResult::Failed(_)) {
                         failed.insert(id);
                     }
                     result
                 }
-                _ => unmeasured(plan, &observed.execution),
+                _ => unmeasured(&brief.plan, &observed.execution),
             };
             outcomes.push(Outcome { task, round, wall, result, leftovers });
         }
         outcomes
     }
 
-    fn measured(&mut self, benchmark: &Benchmark, step: Step, epoch: u32, observed: Observed) -> TaskResult {
+    fn measured(&mut self, brief: &Brief, id: BenchmarkId, step: Step, observed: Observed) -> TaskResult {
+        let benchmark = &brief.plan.benchmarks[id];
         let Observed { execution, tree_peak, timeline } = observed;
-        let peak_memory = tree_peak.max(execution.usage.largest_process);
+        let peak_memory = tree_peak.unwrap_or_default().max(execution.usage.largest_process);
         // The keeper looks at intervals, so an execution may have gone over a limit and still exited.
         let limits = &benchmark.limits;
         let ending = match execution.ending.clone() {
             Ending::CutOff => return TaskResult::CutOff,
+            // Even a failure may be the pause's doing.
+            _ if execution.disturbed => return TaskResult::Disturbed,
             Ending::Exited if limits.memory.is_some_and(|limit| peak_memory > limit) => {
                 Ending::OverMemory(peak_memory)
             }
@@ -58,33 +64,51 @@ impl Admitter {
             }
             ending => ending,
         };
-        let checked = check_ending(&ending, &execution, &benchmark.expect.exit_codes, Some(benchmark))
-            .and_then(|exit| {
-                check_leftovers(&execution, benchmark.leftovers)?;
-                Ok((exit, self.patterns.check(benchmark, &execution.printed)?))
-            });
+        let checked = check_ending(
+            &ending,
+            &execution,
+            if benchmark.worker.is_some() { &ExitCodes::Any } else { &benchmark.expect.exit_codes },
+            Some(benchmark),
+        )
+        .and_then(|exit| {
+            check_leftovers(&execution, benchmark.leftovers)?;
+            Ok((exit, self.patterns.check(benchmark, &execution.printed)?))
+        });
         let (exit, metrics) = match checked {
             Err(failure) => return failed(failure, &execution),
-            Ok(_) if execution.disturbed => return TaskResult::Disturbed,
             Ok(_) if step == Step::Warmup => return TaskResult::Passed,
             Ok(checked) => checked,
         };
-        let sampled = peak_memory > execution.usage.largest_process;
-        TaskResult::Measured(Box::new(Sample {
+        let memory_source = match tree_peak {
+            None if execution.wall > TOO_SHORT_TO_SAMPLE && benchmark.worker.is_none() => {
+                MemorySource::Unobserved
+            }
+            _ if peak_memory > execution.usage.largest_process => MemorySource::SampledPss,
+            _ => MemorySource::LargestProcess,
+        };
+        let sample = Sample {
             round: execution.round,
-            epoch,
+            epoch: brief.epoch,
             started: execution.timestamp,
             wall: execution.wall,
             queued: execution.queued,
             usage: execution.usage,
             peak_memory,
-            memory_source: if sampled { MemorySource::SampledPss } else { MemorySource::LargestProcess },
-            io: execution.io,
+            memory_source,
+            io: execution.io.clone(),
             exit,
             metrics,
             timeline,
             stdout: execution.printed.digest,
-        }))
+            repetition: None,
+        };
+        let Some(job) = worker::Job::of(&brief.plan, &brief.origin, &brief.folder, id) else {
+            return TaskResult::Measured(Box::new(sample));
+        };
+        match job.validate(execution.pid, &sample) {
+            Ok((samples, answer)) => TaskResult::Answered(samples, Box::new(answer)),
+            Err(failure) => failed(failure, &execution),
+        }
     }
 }
 
@@ -131,6 +155,9 @@ fn check_ending(
                 FailureKind::CpuLimit,
                 format!("went over its CPU time limit of {limit}, with {}", words::time(*used)),
             )
+        }
+        (Ending::OverLog, _) => {
+            (FailureKind::LogLimit, "printed more than its log may hold; see `caps.log`".into())
         }
         (_, Some(exit)) if accepted.accepts(exit) => return Ok(exit),
         (_, Some(Exit::Code(code))) => {

@@ -3,7 +3,7 @@
 mod admit;
 mod output;
 
-use journal::{Benchmark, Binding, Failure, FailureKind, Fingerprint, OsText, Plan, SideId};
+use journal::{Benchmark, Binding, OsText, Place};
 use tokio::sync::mpsc;
 use tokio::task::block_in_place;
 
@@ -12,18 +12,35 @@ pub use output::pattern;
 
 use super::message::Validator;
 use crate::evidence::fingerprint::Fingerprinter;
+use crate::evidence::{artifacts, snapshot};
 use crate::linux::process::find_program;
 
 pub async fn live(mut inbox: mpsc::Receiver<Validator>) {
     let (mut admitter, mut files) = (Admitter::default(), Fingerprinter::default());
     while let Some(message) = inbox.recv().await {
         match message {
-            Validator::Admit { plan, epoch, observed, reply } => {
+            Validator::Admit(brief, observed, reply) => {
                 tracing::info!(executions = observed.len(), "admitting");
-                reply.send(admitter.admit(&plan, epoch, observed));
+                let admit = || admitter.admit(&brief, observed);
+                reply.send(if brief.plan.workers().next().is_some() {
+                    block_in_place(admit)
+                } else {
+                    admit()
+                });
+            }
+            Validator::Clean(plan, side, reply) => {
+                reply.send(block_in_place(|| {
+                    plan.sides[side]
+                        .build
+                        .as_ref()
+                        .map_or(Ok(()), |build| artifacts::clean(&mut files, build))
+                }));
+            }
+            Validator::RecheckSource(brief, reply) => {
+                reply.send(block_in_place(|| snapshot::recheck(&brief.plan, &brief.origin, &brief.folder)));
             }
             Validator::Artifacts(plan, side, reply) => {
-                reply.send(block_in_place(|| artifacts(&mut files, &plan, side)))
+                reply.send(block_in_place(|| artifacts::fingerprint(&mut files, &plan, side)))
             }
             Validator::Bind(plan, ids, reply) => {
                 reply.send(block_in_place(|| {
@@ -35,23 +52,28 @@ pub async fn live(mut inbox: mpsc::Receiver<Validator>) {
     }
 }
 
-pub fn artifacts(files: &mut Fingerprinter, plan: &Plan, side: SideId) -> Result<Vec<Fingerprint>, Failure> {
-    let Some(build) = &plan.sides[side].build else { return Ok(Vec::new()) };
-    files.tree(build.place.folder.as_path(), build.artifacts.iter().map(OsText::as_path)).map_err(|problem| {
-        Failure::new(FailureKind::Evidence, format!("an artifact cannot be read: {problem}"))
-    })
+/// The program that a shell's command starts with, which says more than the shell does.
+fn first_program(benchmark: &Benchmark) -> Option<Result<std::path::PathBuf, String>> {
+    let (mut words, mut place) =
+        (shlex::bytes::Shlex::new(&benchmark.command.text.0).map(OsText), benchmark.place.clone());
+    loop {
+        match words.next()? {
+            word if word.0 == b"cd" => {
+                place = Place { folder: place.folder.as_path().join(words.next()?.as_path()).into(), ..place }
+            }
+            word if word.0 == b"&&" || word.0 == b"exec" || word.0.contains(&b'=') => {}
+            // A path is the program even while it is missing, since a hook may yet make it.
+            word => {
+                return Some(find_program(&word, &place))
+                    .filter(|found| found.is_ok() || word.0.contains(&b'/'));
+            }
+        }
+    }
 }
 
 pub fn bind(files: &mut Fingerprinter, benchmark: &Benchmark) -> Binding {
-    let command = &benchmark.command;
-    // Under a shell, the program that the command starts with says more than the shell does.
-    let first_word =
-        command.shell.as_ref().and_then(|_| shlex::bytes::Shlex::new(&command.text.0).next()).map(OsText);
-    let is_program = |word: &OsText| {
-        (word.0.contains(&b'/') && !word.0.contains(&b'=')) || find_program(word, &benchmark.place).is_ok()
-    };
-    let program =
-        find_program(first_word.filter(is_program).as_ref().unwrap_or(&command.argv[0]), &benchmark.place);
+    let named = benchmark.command.shell.as_ref().and_then(|_| first_program(benchmark));
+    let program = named.unwrap_or_else(|| find_program(&benchmark.command.argv[0], &benchmark.place));
     let executable =
         program.and_then(|path| files.file(&path).map_err(|error| format!("{}: {error}", path.display())));
     Binding {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use journal::{Benchmark, Bytes, Failure, FailureKind, Metric, MetricSource, OsText, OutputRule};
+use journal::{Benchmark, Bytes, Failure, FailureKind, Figure, Metric, MetricSource, OsText, OutputRule};
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 
@@ -24,7 +24,7 @@ fn plain(output: &OsText) -> String {
 
 impl Patterns {
     /// Returns the benchmark's metrics, if the output is right.
-    pub fn check(&mut self, benchmark: &Benchmark, printed: &Printed) -> Result<Vec<f64>, Failure> {
+    pub fn check(&mut self, benchmark: &Benchmark, printed: &Printed) -> Result<Vec<Figure>, Failure> {
         if printed.overflowed {
             let limit = words::size(Bytes(CAPTURE_LIMIT as u64));
             let message =
@@ -38,10 +38,11 @@ impl Patterns {
             })?;
         }
         let read = |metric: &Metric| {
-            let value = self.read(&metric.source, &stdout, &stderr);
-            value.map_err(|problem| {
-                Failure::new(FailureKind::Metric, format!("metric `{}`: {problem}", metric.name))
-            })
+            let Metric { name, source, unit, better } = metric.clone();
+            match self.read(&source, &stdout, &stderr) {
+                Ok(value) => Ok(Figure { name, unit, better, value }),
+                Err(problem) => Err(Failure::new(FailureKind::Metric, format!("metric `{name}`: {problem}"))),
+            }
         };
         benchmark.metrics.iter().map(read).collect()
     }

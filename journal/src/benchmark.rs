@@ -1,0 +1,186 @@
+//! One benchmark, as it was planned.
+
+use std::fmt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Assignment, Bytes, Command, Exit, Nanos, OsText, Place, SideId, Step};
+
+/// One command with one set of parameters.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Benchmark {
+    pub name: String,
+    /// The name with the parameters that it does not show already; unique within a side.
+    pub title: String,
+    pub parameters: Vec<(String, Parameter)>,
+    pub side: SideId,
+    pub command: Command,
+    pub place: Place,
+    /// The file on stdin, absolute; `None` is `/dev/null`.
+    pub input: Option<OsText>,
+    pub output: Output,
+    pub hooks: Hooks,
+    pub warmups: u32,
+    /// `None` takes as many as needed.
+    pub repetitions: Option<u32>,
+    pub limits: Limits,
+    pub leftovers: Leftovers,
+    pub expect: Expect,
+    pub metrics: Vec<Metric>,
+    /// The metrics, besides wall time, that prolong a comparison and can fail a gate.
+    pub gating: Vec<String>,
+    /// Set for a checked worker, which is executed once and does its own warmups and repetitions.
+    pub worker: Option<Assignment>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Parameter {
+    Text(String),
+    Integer(i64),
+    Float(f64),
+    Bool(bool),
+}
+
+impl fmt::Display for Parameter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(value) => value.fmt(f),
+            Self::Integer(value) => value.fmt(f),
+            Self::Float(value) => write!(f, "{value:?}"),
+            Self::Bool(value) => value.fmt(f),
+        }
+    }
+}
+
+/// Where a measured command's output goes.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Output {
+    #[default]
+    Pipe,
+    Null,
+    Inherit,
+    File(OsText),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hooks {
+    pub setup: Option<Command>,
+    pub prepare: Option<Command>,
+    pub conclude: Option<Command>,
+    pub cleanup: Option<Command>,
+}
+
+/// Bounds on one execution.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Limits {
+    pub timeout: Option<Nanos>,
+    pub memory: Option<Bytes>,
+    pub cpu_time: Option<Nanos>,
+    /// The CPUs that the command may use; empty for all.
+    pub cpus: Vec<usize>,
+}
+
+/// What becomes of a process that outlives the command that started it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Leftovers {
+    #[default]
+    Kill,
+    Fail,
+    Keep,
+}
+
+/// What makes an execution right.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Expect {
+    pub exit_codes: ExitCodes,
+    pub stdout: Vec<OutputRule>,
+}
+
+/// The accepted exit codes. Death by a signal is never accepted.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ExitCodes {
+    Only(Vec<i32>),
+    Any,
+}
+
+impl Default for ExitCodes {
+    fn default() -> Self {
+        Self::Only(vec![0])
+    }
+}
+
+impl ExitCodes {
+    pub fn accepts(&self, exit: Exit) -> bool {
+        match (self, exit) {
+            (_, Exit::Signal(_)) => false,
+            (Self::Any, _) => true,
+            (Self::Only(codes), Exit::Code(code)) => codes.contains(&code),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OutputRule {
+    Equals(String),
+    Contains(String),
+    Matches(String),
+}
+
+/// A figure that the workload prints.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Metric {
+    pub name: String,
+    pub source: MetricSource,
+    pub unit: String,
+    pub better: Better,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MetricSource {
+    Regex(String),
+    JsonPointer(String),
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Better {
+    #[default]
+    Lower,
+    Higher,
+}
+
+impl Benchmark {
+    /// The same benchmark on another side, with its paths beneath `from` moved beneath `to`.
+    pub fn moved(&self, side: SideId, from: &Path, to: &Path) -> Self {
+        let mut moved = Self { side, ..self.clone() };
+        [&mut moved.place.folder].into_iter().chain(&mut moved.input).for_each(|path| path.rebase(from, to));
+        moved
+    }
+
+    /// The command behind a step, if there is one.
+    pub fn command_for(&self, step: Step) -> Option<&Command> {
+        match step {
+            Step::ShellStart | Step::Warmup | Step::Sample => Some(&self.command),
+            Step::Setup => self.hooks.setup.as_ref(),
+            Step::Prepare => self.hooks.prepare.as_ref(),
+            Step::Conclude => self.hooks.conclude.as_ref(),
+            Step::Cleanup => self.hooks.cleanup.as_ref(),
+        }
+    }
+
+    /// A hook, with the place that decides what it does.
+    pub fn hook(&self, step: Step) -> Option<(&Command, &Place)> {
+        self.command_for(step).map(|command| (command, &self.place))
+    }
+
+    /// Whether each execution is followed by a conclude step.
+    pub fn concludes(&self) -> bool {
+        self.hooks.prepare.is_some() || self.hooks.conclude.is_some()
+    }
+}

@@ -1,0 +1,111 @@
+//! Which events can follow a state.
+
+use std::collections::BTreeSet;
+
+use crate::{BenchmarkId, Event, Outcome, Phase, Resource, RunState, Status, Step, Task, TaskResult};
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("impossible event: {0}")]
+pub struct Impossible(pub &'static str);
+
+pub(crate) type Folded = Result<(), Impossible>;
+
+pub(crate) fn require(condition: bool, otherwise: &'static str) -> Folded {
+    if condition { Ok(()) } else { Err(Impossible(otherwise)) }
+}
+
+impl RunState {
+    pub(crate) fn check(&self, event: &Event) -> Folded {
+        let known = |id: &BenchmarkId| id.0 < self.benchmarks.len();
+        let working = matches!(self.phase, Phase::Building | Phase::Measuring);
+        match event {
+            Event::Supervised(_) => {
+                let only_files =
+                    self.unreleased().all(|(_, resource)| matches!(resource, Resource::Checkout(_)));
+                require(only_files, "the last supervisor's processes are not released")
+            }
+            Event::EpochStarted(_) => require(self.phase == Phase::Created, "an epoch began in mid-run"),
+            Event::Resumed => {
+                let clean = self.settlement.as_ref().is_some_and(|settled| settled.grade.is_clean());
+                let resumable = self.status.is_some_and(Status::is_resumable) && clean;
+                require(resumable, "only a cleanly stopped run can be resumed")
+            }
+            Event::Entered(next) => require(self.may_enter(*next), "that phase cannot follow this one"),
+            Event::Acquired(_) => require(self.supervision.is_some(), "a resource without a supervisor"),
+            Event::Released(id) => {
+                require(self.resources.get(id.0).is_some_and(|held| !held.released), "nothing to release")
+            }
+            Event::BatchStarted { id, tasks } => {
+                require(self.in_flight.is_none() && *id == self.batches + 1, "a batch out of sequence")?;
+                require(tasks.iter().all(|&(task, _)| self.knows(task)), "a task outside the plan")?;
+                // An owed hook may need its checkout made again.
+                let closing =
+                    tasks.iter().all(|(task, _)| task.is_closing() || matches!(task, Task::Checkout(_)));
+                require(closing || (working && self.stop.is_none()), "work after the run stopped")
+            }
+            Event::BatchFinished { id, outcomes } => {
+                let tasks = self.in_flight.as_ref().filter(|_| *id == self.batches);
+                let tasks = tasks.ok_or(Impossible("a batch finished that was not in flight"))?;
+                let tasks: BTreeSet<Task> = tasks.iter().map(|&(task, _)| task).collect();
+                require(
+                    outcomes.iter().all(|outcome| tasks.contains(&outcome.task)),
+                    "an outcome without a task",
+                )?;
+                require(outcomes.iter().all(fits), "a sample that does not fit its task")
+            }
+            Event::Built { side, .. } | Event::Checked { side, .. } => {
+                require(side.0 < self.sides.len(), "a side outside the plan")
+            }
+            Event::Bound(id, _) | Event::Enough(id) => require(known(id), "a benchmark outside the plan"),
+            Event::ScopeOpened(members) => {
+                require(self.phase == Phase::Measuring && self.scope.is_none(), "a scope cannot open now")?;
+                require(!members.is_empty() && members.iter().all(known), "a benchmark outside the plan")
+            }
+            Event::ScopeClosed => {
+                require(self.scope.is_some() && self.owed().next().is_none(), "hooks are owed")
+            }
+            Event::Judged(judged) => require(
+                known(&judged.pair.baseline) && known(&judged.pair.candidate),
+                "a pair outside the plan",
+            ),
+            Event::GroupFinished => {
+                require(self.current_group().is_some() && self.scope.is_none(), "no group to finish")
+            }
+            Event::Finished(status) => {
+                require(self.phase == Phase::Validating && *status != Status::Running, "finished unvalidated")
+            }
+            Event::Created(..)
+            | Event::Extended { .. }
+            | Event::Found(_)
+            | Event::Observed(_)
+            | Event::Noted(_)
+            | Event::Stopped(_)
+            | Event::Settled(_) => Ok(()),
+        }
+    }
+
+    fn may_enter(&self, next: Phase) -> bool {
+        match (self.phase, next) {
+            // A bisection builds again between its comparisons.
+            (Phase::Created | Phase::Measuring, Phase::Building) | (Phase::Building, Phase::Measuring) => {
+                !self.epochs.is_empty()
+            }
+            // Recovery settles from any phase, and again while a cleanup is unconfirmed.
+            (_, Phase::Settling) => true,
+            (Phase::Settling, Phase::Validating) => self.settlement.is_some() && self.in_flight.is_none(),
+            _ => false,
+        }
+    }
+
+    fn knows(&self, task: Task) -> bool {
+        match task {
+            Task::Checkout(side) | Task::Build(side) => side.0 < self.sides.len(),
+            Task::Benchmark(id, _) => id.0 < self.benchmarks.len(),
+        }
+    }
+}
+
+fn fits(outcome: &Outcome) -> bool {
+    let has_samples = matches!(outcome.result, TaskResult::Measured(_) | TaskResult::Answered(..));
+    !has_samples || matches!(outcome.task, Task::Benchmark(_, Step::Sample))
+}

@@ -1,0 +1,74 @@
+//! What a checked worker is asked, and what is kept of its answer.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Bytes, Fingerprint, Nanos, Sample};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Assignment {
+    /// 1 has no dimensions, 2 binds them, and 3 adds each operation's file work.
+    pub protocol: u8,
+    pub profile: Option<String>,
+    pub seed: i64,
+    pub warmups: u32,
+    pub repetitions: u32,
+    pub dimensions: Vec<(String, i64)>,
+    /// The number of samples that each iteration must have of an operation.
+    pub operations: Vec<(String, u64)>,
+    pub caps: Caps,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Caps {
+    pub worker_file: Bytes,
+    pub snapshot: Bytes,
+    pub snapshot_files: u64,
+    pub stores: Bytes,
+    pub store_files: u64,
+    /// What a benchmark may keep, with the reserve for the report taken off.
+    pub retained: Bytes,
+}
+
+/// An answer that was admitted.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    pub file: Fingerprint,
+    pub pid: i32,
+    /// The whole process, as the keeper saw it.
+    pub process: Sample,
+    pub store_files: u64,
+    pub logical_bytes: Bytes,
+    pub allocated_bytes: Bytes,
+}
+
+/// The figures of one repetition, as runproof recomputed them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Repetition {
+    pub index: u32,
+    pub operations: Vec<Operation>,
+    pub logical_bytes: Bytes,
+    pub journal_bytes: Option<Bytes>,
+    pub attributed: Vec<FileWork>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Operation {
+    pub name: String,
+    pub count: u64,
+    pub p50_ns: Option<Nanos>,
+    pub p95_ns: Option<Nanos>,
+    pub p99_ns: Option<Nanos>,
+    pub max_ns: Option<Nanos>,
+    pub per_second: Option<f64>,
+}
+
+/// The sums over one operation's scopes, without auxiliary files.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileWork {
+    pub operation: String,
+    pub read_bytes: u64,
+    pub write_bytes: u64,
+    pub syncs: u64,
+    /// The sum of the denominators; `None` for queries and retries.
+    pub history_bytes: Option<u64>,
+}

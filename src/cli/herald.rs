@@ -1,0 +1,227 @@
+//! Tells of a run's progress: in each `progress.log`, and on stderr as a bar or as lines. It has a
+//! thread of its own, so that neither a slow disk nor a stalled reader holds the run up.
+
+use std::collections::HashMap;
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread::{self, JoinHandle};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use journal::{BenchmarkId, Nanos, Output, Plan, RunKind};
+
+use super::terminal::{offer_to_stderr, to_stderr};
+use crate::linux::clock::Moment;
+use crate::progress::{Estimate, FILE_NAME, FILE_VARIABLE, Line, Stage, Subject, Update, Updates};
+use crate::words;
+
+/// Drawing and writing take CPU time from the workload, so they are seldom, and more so as time passes.
+const REFRESH: (Nanos, Nanos) = (Nanos::from_millis(200), Nanos::from_secs(1));
+const STEPS: u64 = 1000;
+
+pub struct Herald(JoinHandle<()>);
+
+/// How stderr is told.
+enum Voice {
+    Bar(Bar),
+    /// The heartbeat, and with `true` a line at each change of phase.
+    Lines(bool),
+    /// A workload or the logs have the terminal.
+    Silent,
+}
+
+struct Tracked {
+    subject: Subject,
+    line: Line,
+    at: Moment,
+    /// Whether the workload printed it, and whether it is in the file yet.
+    printed: bool,
+    saved: bool,
+    /// The phases that runproof has announced; blocks would otherwise repeat them at every round.
+    announced: Vec<Stage>,
+}
+
+struct Telling {
+    voice: Voice,
+    subjects: HashMap<Option<BenchmarkId>, Tracked>,
+    latest: Option<BenchmarkId>,
+    estimate: Option<(Estimate, Moment)>,
+    mirror: Option<PathBuf>,
+    heartbeat: (Nanos, Moment),
+}
+
+impl Herald {
+    pub fn start(plan: &Plan, is_logging: bool) -> (Self, Updates) {
+        let is_taken =
+            is_logging || plan.benchmarks.iter().any(|benchmark| benchmark.output == Output::Inherit);
+        let voice = match Bar::new() {
+            Some(_) if is_taken => Voice::Silent,
+            Some(bar) => Voice::Bar(bar),
+            None if is_logging => Voice::Silent,
+            None => Voice::Lines(plan.kind != RunKind::Bench || std::env::var_os("CI").is_some()),
+        };
+        let (sender, updates) = mpsc::sync_channel(1024);
+        let for_run = Updates { sender: Some(sender), with_estimates: matches!(voice, Voice::Bar(_)) };
+        let (interval, mirror) = (plan.settings.heartbeat, std::env::var_os(FILE_VARIABLE).map(Into::into));
+        let telling = Telling {
+            voice,
+            subjects: HashMap::new(),
+            latest: None,
+            estimate: None,
+            mirror,
+            heartbeat: (interval, Moment::now() + interval),
+        };
+        (Self(thread::spawn(move || telling.tell(&updates))), for_run)
+    }
+
+    /// Call it once every [`Updates`] is dropped.
+    pub fn finish(self) {
+        // A panic in there has been reported, and has cost the run nothing.
+        let _ = self.0.join();
+    }
+}
+
+impl Telling {
+    fn tell(mut self, updates: &Receiver<Update>) {
+        let (began, mut refresh_at) = (Moment::now(), Moment::now() + REFRESH.0.times(0.5));
+        loop {
+            let is_stale =
+                matches!(self.voice, Voice::Bar(_)) || self.subjects.values().any(|one| !one.saved);
+            match updates.recv_timeout(
+                if is_stale { refresh_at.min(self.heartbeat.1) } else { self.heartbeat.1 }.remaining(),
+            ) {
+                Ok(update) => self.take(update),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return self.save(),
+            }
+            if refresh_at.has_passed() {
+                self.save();
+                self.draw();
+                refresh_at = Moment::now() + began.elapsed().times(1.0 / 30.0).clamp(REFRESH.0, REFRESH.1);
+            }
+            if self.heartbeat.1.has_passed() {
+                self.say();
+            }
+        }
+    }
+
+    fn take(&mut self, update: Update) {
+        let (id, line, printed) = match update {
+            Update::Notice(text) => {
+                let say = || to_stderr(&words::inert(&text));
+                return if let Voice::Bar(bar) = &self.voice { bar.0.suspend(say) } else { say() };
+            }
+            Update::Estimate(estimate) => return self.estimate = Some((estimate, Moment::now())),
+            Update::Printed(id, line) => (id, line, true),
+            Update::Own(subject, line) => {
+                let (id, at) = (subject.id, Moment::now());
+                self.subjects.entry(id).or_insert(Tracked {
+                    subject,
+                    line,
+                    at,
+                    printed: false,
+                    saved: false,
+                    announced: Vec::new(),
+                });
+                (id, line, false)
+            }
+        };
+        let Some(tracked) = self.subjects.get_mut(&id) else { return };
+        let is_news = if printed {
+            !tracked.printed || tracked.line.stage != line.stage
+        } else {
+            !tracked.announced.contains(&line.stage)
+        };
+        tracked.announced.extend((is_news && !printed).then_some(line.stage));
+        (tracked.line, tracked.at, tracked.printed, tracked.saved) = (line, Moment::now(), printed, false);
+        self.latest = id;
+        // A workload's line may be the last thing that it does, so that one never waits.
+        if printed {
+            self.save();
+        }
+        if is_news && matches!(self.voice, Voice::Lines(true)) {
+            self.say();
+        }
+    }
+
+    fn save(&mut self) {
+        let mut unsaved: Vec<&mut Tracked> = self.subjects.values_mut().filter(|one| !one.saved).collect();
+        unsaved.sort_by_key(|one| one.at);
+        for tracked in unsaved {
+            tracked.saved = true;
+            for file in [&tracked.subject.folder.join(FILE_NAME)].into_iter().chain(&self.mirror) {
+                // A full disk stops the run by other means.
+                let _ = tracked.line.write(file);
+            }
+        }
+    }
+
+    fn say(&mut self) {
+        self.heartbeat.1 = Moment::now() + self.heartbeat.0;
+        if let (Voice::Lines(_), Some(Tracked { subject, line, at, .. })) =
+            (&self.voice, self.subjects.get(&self.latest))
+        {
+            offer_to_stderr(&format!(
+                "{}: {}",
+                words::clip(&subject.label, 200),
+                Line { elapsed: line.elapsed + at.elapsed(), ..*line }
+            ));
+        }
+    }
+
+    fn draw(&self) {
+        let (Voice::Bar(bar), Some((estimate, since))) = (&self.voice, &self.estimate) else { return };
+        let (spent, left) =
+            (estimate.spent + since.elapsed(), estimate.left.map(|left| left - since.elapsed()));
+        match (self.subjects.get(&self.latest).filter(|tracked| tracked.printed), left) {
+            // A workload knows how far it is; but many short samples are better told by their count.
+            (Some(tracked), _) if since.elapsed() > REFRESH.1 || left.is_none() => {
+                bar.show_line(&tracked.line, &tracked.subject.label)
+            }
+            (_, Some(left)) => bar.show(
+                spent.as_f64() / (spent + left).as_f64(),
+                &format!("{} left", clock(left)),
+                &estimate.activity,
+            ),
+            (_, None) => bar.show(0.0, &format!("{} so far", clock(since.elapsed())), &estimate.activity),
+        }
+    }
+}
+
+/// Cleared when it is dropped.
+pub struct Bar(ProgressBar);
+
+impl Bar {
+    /// `None` unless stderr is a terminal that can redraw a line.
+    pub fn new() -> Option<Self> {
+        let bar = std::io::stderr()
+            .is_terminal()
+            .then(|| ProgressBar::new(STEPS))
+            .filter(|bar| !bar.is_hidden())?;
+        let template = ProgressStyle::with_template("{spinner:.cyan} {bar:24.cyan/dim} {wide_msg}");
+        bar.set_style(template.expect("the template is fixed").progress_chars("━╸─"));
+        Some(Self(bar.with_finish(indicatif::ProgressFinish::AndClear)))
+    }
+
+    fn show(&self, fraction: f64, time: &str, activity: &str) {
+        self.0.set_message(format!("{} {}", console::style(time).for_stderr().dim(), words::inert(activity)));
+        self.0.set_position((fraction * STEPS as f64) as u64);
+    }
+
+    pub fn show_line(&self, line: &Line, label: &str) {
+        let count =
+            if line.total == 0 { String::new() } else { format!(" {}/{}", line.completed, line.total) };
+        let failed = if line.failed == 0 { String::new() } else { format!(", {} failed", line.failed) };
+        let activity = format!("{}{count}{failed}: {label}", line.stage.name());
+        self.show(
+            f64::from(line.completed) / f64::from(line.total.max(1)),
+            &format!("{} so far", clock(line.elapsed)),
+            &activity,
+        );
+    }
+}
+
+fn clock(time: Nanos) -> String {
+    let seconds = (time.as_f64() / 1e9).ceil() as u64;
+    if seconds < 3600 { format!("{}:{:02}", seconds / 60, seconds % 60) } else { words::time(time) }
+}
