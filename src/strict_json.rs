@@ -15,10 +15,22 @@ const STRING_LENGTH: usize = 4096;
 
 /// The error names the field.
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
+    parse_within(bytes, VALUES)
+}
+
+/// For a file that its length alone bounds.
+pub fn parse_large<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
+    parse_within(bytes, u64::MAX)
+}
+
+fn parse_within<T: DeserializeOwned>(bytes: &[u8], values: u64) -> Result<T, String> {
+    if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
+        return Err("it is UTF-16; save it as UTF-8".into());
+    }
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let mut shape = serde_json::Deserializer::from_slice(bytes);
     let bounded =
-        Bounds { depth: 0, values: &Cell::new(0) }.deserialize(&mut shape).and_then(|()| shape.end());
+        Bounds { depth: 0, values: &Cell::new(values) }.deserialize(&mut shape).and_then(|()| shape.end());
     bounded.map_err(|error| error.to_string())?;
     typed(&mut serde_json::Deserializer::from_slice(bytes))
 }
@@ -31,6 +43,7 @@ pub fn typed<'de, T: Deserialize<'de>, D: Deserializer<'de>>(source: D) -> Resul
 #[derive(Clone, Copy)]
 struct Bounds<'a> {
     depth: u32,
+    /// How many more there may be.
     values: &'a Cell<u64>,
 }
 
@@ -51,8 +64,7 @@ impl<'de> DeserializeSeed<'de> for Bounds<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        self.values.set(self.values.get() + 1);
-        if self.values.get() > VALUES {
+        if self.values.replace(self.values.get().saturating_sub(1)) == 0 {
             return Err(de::Error::custom(format!("expected at most {VALUES} values, found more")));
         }
         deserializer.deserialize_any(self)

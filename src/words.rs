@@ -100,3 +100,13 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
         .max_by(|one, other| one.0.total_cmp(&other.0))
         .map(|(_, best)| best)
 }
+
+/// A metric's value, with its unit.
+pub fn figure(value: f64, unit: &str) -> String {
+    match unit {
+        "ns" if value.abs() < 1000.0 => format!("{} ns", number(value)),
+        "ns" if value > 0.0 => time(Nanos(value as u64)),
+        "bytes" if value >= 0.0 => size(Bytes(value as u64)),
+        _ => format!("{} {unit}", number(value)).trim_end().into(),
+    }
+}

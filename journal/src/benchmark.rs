@@ -13,6 +13,8 @@ pub struct Benchmark {
     pub name: String,
     /// The name with the parameters that it does not show already; unique within a side.
     pub title: String,
+    /// The name before its parameters were put in, which the benchmarks of one matrix share.
+    pub family: String,
     pub parameters: Vec<(String, Parameter)>,
     pub side: SideId,
     pub command: Command,
@@ -24,6 +26,14 @@ pub struct Benchmark {
     pub warmups: u32,
     /// `None` takes as many as needed.
     pub repetitions: Option<u32>,
+    /// Bounds on that number.
+    pub least_samples: Option<u32>,
+    pub most_samples: Option<u32>,
+    /// Files and folders to evict from the page cache before each execution.
+    pub cold: Vec<OsText>,
+    /// Those of [`COUNTERS`] that are read.
+    pub counters: Vec<String>,
+    pub harness: Option<HarnessResults>,
     pub limits: Limits,
     pub leftovers: Leftovers,
     pub expect: Expect,
@@ -32,6 +42,28 @@ pub struct Benchmark {
     pub gating: Vec<String>,
     /// Set for a checked worker, which is executed once and does its own warmups and repetitions.
     pub worker: Option<Assignment>,
+}
+
+/// The hardware counters that can be asked for.
+pub const COUNTERS: [&str; 5] =
+    ["cpu_cycles", "instructions", "cache_references", "cache_misses", "branch_misses"];
+
+/// A microbenchmark harness whose results the command yields.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HarnessResults {
+    pub kind: HarnessKind,
+    /// Relative to the benchmark's folder; `None` for stdout.
+    pub file: Option<OsText>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum HarnessKind {
+    GoogleBenchmark,
+    Jmh,
+    Go,
+    PytestBenchmark,
+    Criterion,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -155,7 +187,25 @@ pub enum Better {
     Higher,
 }
 
+impl Better {
+    /// Whether `value` is worse than `level` by more than a fraction of it.
+    pub fn is_worse(self, value: f64, level: f64, tolerance: f64) -> bool {
+        (if self == Self::Lower { value - level } else { level - value }) > level.abs() * tolerance
+    }
+}
+
 impl Benchmark {
+    /// The benchmark of the working tree at `top`, in a private checkout. Every side reads the very same
+    /// input, unless a hook or its own build makes it.
+    pub fn for_checkout(&self, side: SideId, top: &Path, checkout: &Path) -> Self {
+        let unhooked = self.hooks.setup.is_none() && self.hooks.prepare.is_none();
+        let (shared, moved) = (
+            self.input.clone().filter(|input| unhooked && input.as_path().exists()),
+            self.moved(side, top, checkout),
+        );
+        Self { input: shared.or(moved.input), ..moved }
+    }
+
     /// The same benchmark on another side, with its paths beneath `from` moved beneath `to`.
     pub fn moved(&self, side: SideId, from: &Path, to: &Path) -> Self {
         let mut moved = Self { side, ..self.clone() };

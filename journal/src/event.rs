@@ -51,7 +51,7 @@ pub enum Event {
     Enough(BenchmarkId),
     Judged(Judgement),
     GroupFinished,
-    /// A bisection added a comparison, and the sides that it had not built before.
+    /// The plan got one more comparison, and the sides that it had not built before.
     Extended {
         sides: Vec<Side>,
         benchmarks: Vec<Benchmark>,
@@ -71,7 +71,7 @@ pub enum Event {
     Finished(Status),
 }
 
-/// Why a bisection made a comparison.
+/// Why a comparison was added to the plan.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Probe {
@@ -79,6 +79,8 @@ pub enum Probe {
     Narrow,
     /// The suspect against the last good commit before it.
     Confirm,
+    /// A benchmark that looks worse than its history, against the last good commit.
+    History(BenchmarkId),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{BenchmarkId, Event, Outcome, Phase, Resource, RunState, Status, Step, Task, TaskResult};
+use crate::{BenchmarkId, Event, Outcome, Phase, Probe, Resource, RunState, Status, Step, Task, TaskResult};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("impossible event: {0}")]
@@ -73,6 +73,9 @@ impl RunState {
             }
             Event::Finished(status) => {
                 require(self.phase == Phase::Validating && *status != Status::Running, "finished unvalidated")
+            }
+            Event::Extended { probe: Probe::History(id), .. } => {
+                require(known(id), "a benchmark outside the plan")
             }
             Event::Created(..)
             | Event::Extended { .. }

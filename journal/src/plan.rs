@@ -4,7 +4,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Assignment, Benchmark, BenchmarkId, Bytes, Fingerprint, Leftovers, Level, Nanos, OsText, Step};
+use crate::{
+    Assignment, Benchmark, BenchmarkId, Better, Bytes, Fingerprint, Leftovers, Level, Nanos, OsText, Step,
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
@@ -23,6 +25,8 @@ pub struct Plan {
     pub harness: Option<Harness>,
     /// Whether the benchmarks are the cases of an observation, the last being the first one's control.
     pub observation: bool,
+    /// Set by `--check-history`.
+    pub watch: Option<Watch>,
     pub settings: Settings,
 }
 
@@ -58,6 +62,46 @@ pub struct Settings {
     pub heartbeat: Nanos,
     /// The user's name for this class of hardware.
     pub hardware: Option<String>,
+    /// The metrics that the summary and the exports show; empty for the default.
+    pub shown: Vec<Shown>,
+    pub shard: Option<Shard>,
+    /// Runs after a failure or a regression, and is handed the report.
+    pub on_failure: Option<Command>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shown {
+    pub metric: String,
+    pub unit: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Shard {
+    /// From 1.
+    pub index: u32,
+    pub count: u32,
+    pub night: Option<String>,
+}
+
+/// What a night is held against.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Watch {
+    /// The recipe for a private checkout of the tree that is measured.
+    pub tonight: Side,
+    pub references: Vec<Reference>,
+}
+
+/// What history says that one metric of one benchmark should be.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reference {
+    pub benchmark: BenchmarkId,
+    pub metric: String,
+    pub better: Better,
+    pub level: f64,
+    /// How much worse it may look, as a fraction, before it is suspected.
+    pub tolerance: f64,
+    /// The last good one.
+    pub commit: String,
 }
 
 /// How the run behaves towards others in its store and on its host.
@@ -201,9 +245,10 @@ impl Plan {
         }
     }
 
-    /// Whether a side is a copy of the working tree, untracked files included.
+    /// Whether the working tree is measured through a copy of it, untracked files included.
     pub fn copies_working_tree(&self) -> bool {
-        self.sides.iter().flat_map(|side| &side.checkout).any(|checkout| checkout.dirty)
+        self.kind != RunKind::Run
+            && self.sides.iter().flat_map(|side| &side.checkout).any(|checkout| checkout.dirty)
     }
 
     /// Whether one execution of the hook serves both. The same text does other work in another folder
@@ -231,13 +276,20 @@ impl Side {
         self.checkout.as_ref().map_or(Path::new("/"), |checkout| checkout.path.as_path())
     }
 
-    /// The same recipe, for another commit in another private checkout.
-    pub fn at_commit(&self, commit: &str, path: &Path) -> Self {
-        let mut side = Self { label: format!("{commit:.10}"), ..self.clone() };
-        if let Some(checkout) = &mut side.checkout {
-            (checkout.commit, checkout.dirty, checkout.path) = (commit.into(), false, path.into());
-        }
+    /// The same recipe, with its private checkout in another place.
+    pub fn moved(&self, path: &Path) -> Self {
+        let mut side = self.clone();
+        side.checkout.iter_mut().for_each(|checkout| checkout.path = path.into());
         side.build.iter_mut().for_each(|build| build.place.folder.rebase(self.root(), path));
+        side
+    }
+
+    /// The same recipe, for another commit.
+    pub fn at_commit(&self, commit: &str, path: &Path) -> Self {
+        let mut side = Self { label: format!("{commit:.10}"), ..self.moved(path) };
+        side.checkout
+            .iter_mut()
+            .for_each(|checkout| (checkout.commit, checkout.dirty) = (commit.into(), false));
         side
     }
 }

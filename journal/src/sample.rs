@@ -22,6 +22,8 @@ pub struct Sample {
     pub io: Reading<Io>,
     pub exit: Exit,
     pub metrics: Vec<Figure>,
+    /// The hardware counters that were asked for and could not be read, each with the reason.
+    pub unavailable: Vec<(String, String)>,
     pub timeline: Vec<Tick>,
     /// Taken only in the first round of a comparison.
     pub stdout: Option<Digest>,

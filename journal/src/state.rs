@@ -42,7 +42,7 @@ pub struct RunState {
     pub shell_starts: Vec<Nanos>,
     pub discarded_rounds: u32,
     pub judgements: BTreeMap<Pair, Judgement>,
-    /// For a bisection: the purpose of each group after the first.
+    /// The purpose of each group that was added to the plan.
     pub probes: Vec<Probe>,
     pub finding: Option<Finding>,
     pub weather: Vec<Weather>,

@@ -1,13 +1,29 @@
 //! `runproof bench`
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use clap::Args;
 
-use super::measure::{Presentation, measure};
+use super::exit::Error;
+use super::measure::measure;
+use super::presentation::Presentation;
 use super::{Common, Outcome, current_folder};
 use crate::suite::adhoc;
 use crate::suite::tuning::Tuning;
+
+pub const EXAMPLES: &str = "\
+Time commands, and compare each with the first.
+
+Examples:
+  runproof bench 'gzip -1 -c data' 'gzip -9 -c data'
+  runproof bench --warmup 3 --export-json times.json 'grep -R TODO src'
+  runproof bench -P jobs 1 4 --prepare 'make clean' 'make -j {jobs}'";
+
+const SHELLS: [&str; 14] = [
+    "sh", "bash", "dash", "zsh", "fish", "ksh", "ash", "csh", "tcsh", "nu", "pwsh", "elvish", "none",
+    "default",
+];
 
 #[derive(Args)]
 pub struct Bench {
@@ -22,12 +38,56 @@ pub struct Bench {
     presentation: Presentation,
 }
 
+/// Advice for a flag that only hyperfine 1 had, given before it could be misread.
+pub fn outdated(arguments: &[OsString]) -> Option<String> {
+    let arguments: Vec<&str> = arguments
+        .iter()
+        .map(|word| word.to_str().unwrap_or_default())
+        .take_while(|word| *word != "--")
+        .collect();
+    // A shell with options alone would not be a command worth timing.
+    let is_shell = |text: &str| {
+        let mut words = text.trim_start_matches('=').split(' ');
+        let name = Path::new(words.next().unwrap_or_default()).file_name().unwrap_or_default();
+        SHELLS.iter().any(|shell| name == *shell) && words.all(|word| word.starts_with('-') && word != "-c")
+    };
+    let advice = |(position, word): (usize, &&str)| match word.split('=').next().unwrap_or_default() {
+        "-u" | "--time-unit" => {
+            Some(format!("{word} is from hyperfine 1; write --metrics time_wall_clock:ms"))
+        }
+        "--sort" => {
+            Some("--sort is from hyperfine 1; results are in the order given, so leave it out".into())
+        }
+        "--reference" | "--reference-name" => {
+            Some(format!("{word} is from hyperfine 1; put the reference command first, and name it with -n"))
+        }
+        "--min-benchmarking-time" => {
+            Some("--min-benchmarking-time is from hyperfine 1; write --min-runs or --budget".into())
+        }
+        _ => {
+            let attached = word.strip_prefix("-S")?;
+            let shell = if attached.is_empty() {
+                arguments.get(position + 1).filter(|_| arguments.len() > 3)?
+            } else {
+                attached
+            };
+            is_shell(shell).then(|| {
+                format!(
+                    "-S takes no shell, as it did in hyperfine 1; write --shell '{}'",
+                    shell.trim_start_matches('=')
+                )
+            })
+        }
+    };
+    arguments.iter().enumerate().filter(|_| arguments.contains(&"bench")).find_map(advice)
+}
+
 impl Bench {
     pub(super) fn run(self, common: &Common) -> Outcome {
         let (folder, commands): (_, Vec<_>) =
             (current_folder()?, self.commands.into_iter().map(Into::into).collect());
         measure(common, &self.presentation, &folder, &self.tuning, |_, _| {
-            Ok(adhoc::plan(&commands, &self.flags, &self.tuning, &folder)?)
+            adhoc::plan(&commands, &self.flags, &self.tuning, &folder).map_err(Error::from)
         })
     }
 }

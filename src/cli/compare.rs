@@ -9,11 +9,11 @@ use clap::Args;
 use journal::{Build, Leftovers, Place, Plan};
 
 use super::exit::{Error, Exit};
-use super::measure::{Presentation, measure};
+use super::measure::measure;
+use super::presentation::Presentation;
 use super::{Common, Outcome, current_folder};
 use crate::engine::recover;
 use crate::report::{Report, saved};
-use crate::store::Scope;
 use crate::suite::admission::WorkerFlags;
 use crate::suite::revisions::Ends;
 use crate::suite::shell::{self, Shell};
@@ -66,10 +66,10 @@ impl Compare {
     }
 
     fn saved(&self, common: &Common, head: &str) -> Outcome {
-        let (store, Subject { tuning, presentation, .. }) = (common.store()?, &self.subject);
-        let read = |name: &str| {
-            Ok::<_, Error>(recover::snapshot(&store.resolve(Path::new(name), &Scope::here())?)?.state)
-        };
+        let Subject { tuning, presentation, .. } = &self.subject;
+        presentation.prepare(common)?;
+        let read =
+            |name: &str| Ok::<_, Error>(recover::snapshot(&common.find_whole_run(Path::new(name))?)?.state);
         let mut both =
             saved::side_by_side([&read(&self.base)?, &read(head)?], tuning.threshold(), &tuning.gate)
                 .map_err(Error::usage)?;

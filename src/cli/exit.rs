@@ -6,7 +6,7 @@ use console::style;
 use journal::{JournalError, RunState, Status, StopReason, Verdict};
 
 use super::terminal::to_stderr;
-use crate::engine::Fault;
+use crate::engine::{Fault, confirm};
 use crate::store::{ResolveError, StoreError};
 use crate::suite::Refusal;
 
@@ -64,9 +64,13 @@ impl Exit {
         let has = |verdict| gating().any(|one| one.verdict == verdict);
         if state.plan.search.is_some() {
             Self::Success
-        } else if settings.fail_on_slower && has(Verdict::Slower) {
+        } else if (settings.fail_on_slower && has(Verdict::Slower))
+            || confirm::outcomes(state).any(|(_, verdict)| verdict == Verdict::Slower)
+        {
             Self::Regression
-        } else if settings.require_verdict && (has(Verdict::Inconclusive) || gating().next().is_none()) {
+        } else if settings.require_verdict
+            && (has(Verdict::Inconclusive) || (gating().next().is_none() && state.plan.watch.is_none()))
+        {
             Self::NoVerdict
         } else {
             Self::Success

@@ -2,14 +2,14 @@
 //! thread of its own, so that neither a slow disk nor a stalled reader holds the run up.
 
 use std::collections::HashMap;
-use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use journal::{BenchmarkId, Nanos, Output, Plan, RunKind};
 
+use super::presentation::Style;
 use super::terminal::{offer_to_stderr, to_stderr};
 use crate::linux::clock::Moment;
 use crate::progress::{Estimate, FILE_NAME, FILE_VARIABLE, Line, Stage, Subject, Update, Updates};
@@ -51,13 +51,20 @@ struct Telling {
 }
 
 impl Herald {
-    pub fn start(plan: &Plan, is_logging: bool) -> (Self, Updates) {
+    pub fn start(plan: &Plan, is_logging: bool, style: Style) -> (Self, Updates) {
         let is_taken =
             is_logging || plan.benchmarks.iter().any(|benchmark| benchmark.output == Output::Inherit);
-        let voice = match Bar::new() {
+        let bar = match style {
+            Style::Auto | Style::Nocolor => Bar::new(),
+            Style::Full => {
+                Some(Bar::on(ProgressDrawTarget::term_like_with_hz(Box::new(console::Term::stderr()), 20)))
+            }
+            Style::Basic | Style::Color | Style::None => None,
+        };
+        let voice = match bar {
             Some(_) if is_taken => Voice::Silent,
             Some(bar) => Voice::Bar(bar),
-            None if is_logging => Voice::Silent,
+            None if is_logging || style == Style::None => Voice::Silent,
             None => Voice::Lines(plan.kind != RunKind::Bench || std::env::var_os("CI").is_some()),
         };
         let (sender, updates) = mpsc::sync_channel(1024);
@@ -171,6 +178,12 @@ impl Telling {
 
     fn draw(&self) {
         let (Voice::Bar(bar), Some((estimate, since))) = (&self.voice, &self.estimate) else { return };
+        // A hook may have borrowed the terminal for a prompt.
+        if nix::unistd::tcgetpgrp(std::io::stderr())
+            .is_ok_and(|foreground| foreground != nix::unistd::getpgrp())
+        {
+            return;
+        }
         let (spent, left) =
             (estimate.spent + since.elapsed(), estimate.left.map(|left| left - since.elapsed()));
         match (self.subjects.get(&self.latest).filter(|tracked| tracked.printed), left) {
@@ -194,13 +207,15 @@ pub struct Bar(ProgressBar);
 impl Bar {
     /// `None` unless stderr is a terminal that can redraw a line.
     pub fn new() -> Option<Self> {
-        let bar = std::io::stderr()
-            .is_terminal()
-            .then(|| ProgressBar::new(STEPS))
-            .filter(|bar| !bar.is_hidden())?;
-        let template = ProgressStyle::with_template("{spinner:.cyan} {bar:24.cyan/dim} {wide_msg}");
-        bar.set_style(template.expect("the template is fixed").progress_chars("━╸─"));
-        Some(Self(bar.with_finish(indicatif::ProgressFinish::AndClear)))
+        Some(ProgressDrawTarget::stderr()).filter(|target| !target.is_hidden()).map(Self::on)
+    }
+
+    fn on(target: ProgressDrawTarget) -> Self {
+        let template = ProgressStyle::with_template("{spinner:.cyan} {bar:24.cyan/dim} {wide_msg}")
+            .expect("the template is fixed");
+        let bar =
+            ProgressBar::with_draw_target(Some(STEPS), target).with_style(template.progress_chars("━╸─"));
+        Self(bar.with_finish(indicatif::ProgressFinish::AndClear))
     }
 
     fn show(&self, fraction: f64, time: &str, activity: &str) {

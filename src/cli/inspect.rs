@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::exit::Exit;
+use super::exit::{Error, Exit};
 use super::{Common, Outcome, terminal};
 use crate::engine::recover::{self, Snapshot};
+use crate::history::summary::Summary;
 use crate::report::{Report, SCHEMA, events, story};
 use crate::store::RunFolder;
 use crate::words;
@@ -25,6 +26,9 @@ pub struct Inspect {
 impl Inspect {
     pub(super) fn run(self, common: &Common) -> Outcome {
         let folder = common.find_run(&self.run)?;
+        if folder.summary().exists() && !folder.report().exists() {
+            return print_summary(common, &Summary::read(&folder, false).map_err(Error::usage)?);
+        }
         if self.events {
             return print_events(common, &folder);
         }
@@ -37,6 +41,30 @@ impl Inspect {
         }
         Ok(Exit::Success)
     }
+}
+
+/// All that is left of a pruned run, or known of one from hyperfine.
+fn print_summary(common: &Common, summary: &Summary) -> Outcome {
+    if common.json {
+        terminal::print_json(summary)?;
+        return Ok(Exit::Success);
+    }
+    let head = &summary.head;
+    let heading = format!(
+        "Run {}  {}, on {}; only its summary is kept",
+        head.run_id,
+        words::name_of(&head.status),
+        head.machine
+    );
+    let medians = summary.benchmarks.iter().flat_map(|one| {
+        one.metrics.iter().map(|median| {
+            format!("  {}: {} {}", one.title, median.metric, words::figure(median.value, &median.unit))
+        })
+    });
+    terminal::print(
+        &[heading].into_iter().chain(medians).map(|line| words::inert(&line) + "\n").collect::<String>(),
+    )?;
+    Ok(Exit::Success)
 }
 
 fn print_events(common: &Common, folder: &RunFolder) -> Outcome {

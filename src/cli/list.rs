@@ -2,15 +2,14 @@
 
 use clap::Args;
 use console::style;
-use journal::{Nanos, RunKind, Status, Timestamp};
 use serde::Serialize;
-use serde_json::json;
 
 use super::exit::Exit;
 use super::{Common, Outcome, terminal};
-use crate::engine::recover::{self, Snapshot};
-use crate::report::{self, SCHEMA, story, table, text};
-use crate::store::{RunFolder, Scope};
+use crate::history::index::{self, Damaged};
+use crate::history::summary::{Head, Summary};
+use crate::report::{SCHEMA, story, table, text};
+use crate::store::{Scope, Store};
 use crate::words;
 
 const ROWS_IN_TEXT: usize = 20;
@@ -28,81 +27,46 @@ pub struct List {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Row {
-    Run {
-        run_id: String,
-        status: Status,
-        cleanup: String,
-        kind: RunKind,
-        subject: String,
-        started: String,
-        #[serde(skip)]
-        created: Timestamp,
-        duration_ns: Nanos,
-        samples: usize,
-        commit: Option<String>,
-    },
-    Damaged {
-        run_id: String,
-        status: &'static str,
-        error: String,
-    },
+    Run(Box<Head>),
+    Damaged { run_id: String, status: &'static str, error: String },
 }
 
-fn row(folder: &RunFolder, scope: &Scope) -> Option<Row> {
-    let Snapshot { state, supervised } = match recover::snapshot(folder) {
-        Ok(snapshot) => snapshot,
-        Err(error) => {
-            return Some(Row::Damaged {
-                run_id: folder.id(),
-                status: "damaged",
-                error: error.problem.to_string(),
-            });
+#[derive(Serialize)]
+struct Document<'a> {
+    schema: u32,
+    runs: &'a [Row],
+}
+
+/// The newest few are read whole, so that damage to a journal shows while it is fresh.
+fn row(store: &Store, position: usize, run: Result<Head, Damaged>) -> Row {
+    let checked = run.and_then(|head| {
+        let folder = store.run(&head.run_id);
+        let is_small = || folder.journal().metadata().is_ok_and(|journal| journal.len() < 1 << 20);
+        match (position < ROWS_IN_TEXT && !head.pruned && is_small()).then(|| Summary::read(&folder, true)) {
+            Some(Err(error)) => Err(Damaged { run_id: head.run_id, error }),
+            _ => Ok(head),
         }
-    };
-    let (plan, status) = (&state.plan, state.status(supervised));
-    let titles = || {
-        plan.benchmarks
-            .iter()
-            .filter(|one| one.side.0 == 0)
-            .take(4)
-            .map(|one| one.title.as_str())
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
-    let sides: String = plan
-        .sides
-        .iter()
-        .take(2)
-        .filter(|side| !side.label.is_empty())
-        .flat_map(|side| [" ", &side.label])
-        .collect();
-    scope.covers(&state.origin).then(|| Row::Run {
-        run_id: state.origin.run_id.clone(),
-        status,
-        cleanup: state
-            .settlement
-            .as_ref()
-            .map_or("pending".into(), |settlement| words::name_of(&settlement.grade)),
-        kind: plan.kind,
-        subject: plan.name.clone().unwrap_or_else(titles) + &sides,
-        started: report::timestamp(state.created()).to_string(),
-        created: state.created(),
-        duration_ns: if status == Status::Running { Timestamp::now() } else { state.last_event }.0
-            - state.created().0,
-        samples: state.benchmarks.iter().map(|progress| progress.samples.len()).sum(),
-        commit: state.origin.source.value().map(|source| source.commit.clone()),
-    })
+    });
+    checked.map_or_else(
+        |Damaged { run_id, error }| Row::Damaged { run_id, status: "damaged", error },
+        |head| Row::Run(Box::new(head)),
+    )
 }
 
 fn cells(row: &Row) -> Vec<String> {
     match row {
-        Row::Run { run_id, status, kind, subject, created, duration_ns, samples, .. } => vec![
-            words::inert(run_id),
-            story::local_time(*created),
-            text::status(*status).to_string(),
-            words::time(*duration_ns),
-            samples.to_string(),
-            format!("{} {}", style(words::name_of(kind)).dim(), words::inert(subject)),
+        Row::Run(head) => vec![
+            words::inert(&head.run_id),
+            story::local_time(head.started_ns),
+            text::status(head.status).to_string(),
+            words::time(head.duration_ns),
+            head.samples.to_string(),
+            format!(
+                "{} {}{}",
+                style(words::name_of(&head.kind)).dim(),
+                words::inert(&head.subject),
+                style(if head.pruned { " (summary only)" } else { "" }).dim()
+            ),
         ],
         Row::Damaged { run_id, error, .. } => {
             vec![words::inert(run_id), String::new(), format!("{}  {error}", style("damaged").red())]
@@ -114,10 +78,14 @@ impl List {
     pub(super) fn run(self, common: &Common) -> Outcome {
         let (store, scope) = (common.store()?, if self.all { Scope::Store } else { Scope::here() });
         let limit = self.limit.unwrap_or(if common.json { usize::MAX } else { ROWS_IN_TEXT });
-        let mut all = store.runs()?.filter_map(|folder| row(&folder, &scope));
-        let rows: Vec<Row> = all.by_ref().take(limit).collect();
+        let mut all = index::all::<Head>(&store)?
+            .into_iter()
+            .rev()
+            .filter(|run| run.as_ref().map_or(true, |head| head.is_in(&scope)));
+        let rows: Vec<Row> =
+            all.by_ref().take(limit).enumerate().map(|(position, run)| row(&store, position, run)).collect();
         if common.json {
-            terminal::print_json(&json!({ "schema": SCHEMA, "runs": rows }))?;
+            terminal::print_json(&Document { schema: SCHEMA, runs: &rows })?;
         } else if rows.is_empty() {
             let whose = if matches!(scope, Scope::Store) {
                 "The store has no runs yet."

@@ -1,58 +1,29 @@
 //! What every measuring command does around its run: recover first, and report afterwards.
 
 use std::fs::{self, File};
-use std::io::{self, IsTerminal};
+use std::io;
 use std::path::Path;
 
-use clap::Args;
-use journal::{OsText, Plan, RunState, Status};
+use journal::{Nanos, OsText, Place, Plan, RunState, Status};
 
 use super::exit::{Error, Exit};
 use super::herald::Herald;
+use super::presentation::Presentation;
 use super::report::Format;
 use super::terminal;
 use super::{Common, Outcome, block_on, recover, verify};
 use crate::engine::{self, Ended, Options};
 use crate::harness;
+use crate::history::index;
+use crate::history::summary::Summary;
+use crate::keeper;
 use crate::report::{Report, workers};
 use crate::store::{self, RunFolder, Store};
 use crate::suite::tuning::Tuning;
 use crate::words;
 
-#[derive(Debug, Default, Args)]
-#[command(next_help_heading = "Output")]
-pub struct Presentation {
-    /// The form of the results on stdout
-    #[arg(long, default_value = "text")]
-    format: Format,
-    /// Afterwards, read back and check everything that was written, as `verify` does
-    #[arg(long)]
-    validate: bool,
-}
-
-impl Presentation {
-    pub fn format(&self, common: &Common) -> Format {
-        if common.json { Format::Json } else { self.format }
-    }
-
-    pub fn show(&self, common: &Common, report: &Report) -> io::Result<()> {
-        // Whoever reads stderr alone should still learn what went wrong.
-        if !io::stdout().is_terminal() || self.format(common) != Format::Text {
-            for (benchmark, failure) in report
-                .all_failures()
-                .filter(|_| matches!(report.status, Status::Failed | Status::Unsupported))
-            {
-                let whose = benchmark.map(|label| words::inert(label) + ": ").unwrap_or_default();
-                let tail: String = failure.output_tail.lines().flat_map(|line| ["\n  ", line]).collect();
-                terminal::to_stderr(&format!("error: {whose}{}{tail}", words::inert(&failure.message)));
-            }
-            if let Some(reason) = report.stop_reason.as_ref().filter(|_| report.failures.is_empty()) {
-                terminal::to_stderr(&format!("error: the run stopped because {}", words::inert(reason)));
-            }
-        }
-        terminal::to_stdout(|stdout| self.format(common).write(report, stdout))
-    }
-}
+/// The time that the hook after a failure gets.
+const HOOK_TIMEOUT: Nanos = Nanos::from_secs(600);
 
 /// Plans a run for its future folder, and carries it out. Nothing is created until the plan stands.
 pub fn measure(
@@ -63,6 +34,7 @@ pub fn measure(
     plan: impl FnOnce(&Store, &RunFolder) -> Result<Plan, Error>,
 ) -> Outcome {
     let (store, id) = (common.store()?, Store::new_id());
+    presentation.prepare(common)?;
     let unusable =
         |parent: &Path, error| Error::usage(format!("--scratch-parent {}: {error}", parent.display()));
     let run = match &tuning.scratch_parent {
@@ -100,8 +72,8 @@ pub fn supervise(
     plan: &Plan,
     run: impl AsyncFnOnce(&Options) -> Result<Ended, Error>,
 ) -> Outcome {
-    let (store, is_text) = (common.store()?, presentation.format(common) == Format::Text);
-    let (herald, updates) = Herald::start(plan, common.verbose > 0);
+    let (store, is_text) = (common.store()?, presentation.is_for_people(common));
+    let (herald, updates) = Herald::start(plan, common.verbose > 0, presentation.style);
     let options = Options { store: store.clone(), updates, share_stdout: is_text };
     let concluded =
         block_on(run(&options)).map(|ended| (ended.claim.folder.clone(), conclude(&store, ended)));
@@ -109,7 +81,7 @@ pub fn supervise(
     herald.finish();
     let (folder, (state, saved)) = concluded?;
     let report = Report::new(&state, false);
-    presentation.show(common, &report)?;
+    let shown = presentation.show(common, &report);
     match workers::closing_lines(&report, &folder) {
         Some(lines) if is_text => terminal::print(&(lines + "\n"))?,
         lines => lines.iter().for_each(|lines| terminal::to_stderr(lines)),
@@ -120,7 +92,13 @@ pub fn supervise(
             common.reference(&folder)
         ));
     }
-    Ok(match (Exit::of_run(&state), saved.map_err(|error| error.show())) {
+    if matches!(
+        Exit::of_run(&state),
+        Exit::Failed | Exit::Unsupported | Exit::Regression | Exit::Unclean | Exit::Fault
+    ) {
+        tell_of_failure(&state, &folder);
+    }
+    Ok(match (Exit::of_run(&state), saved.and(shown).map_err(|error| error.show())) {
         (Exit::Unclean, _) => Exit::Unclean,
         (_, Err(exit)) => exit,
         (exit, Ok(())) if presentation.validate => match verify::evidence(&folder) {
@@ -132,6 +110,26 @@ pub fn supervise(
         },
         (exit, Ok(())) => exit,
     })
+}
+
+/// Runs the user's hook. Whatever becomes of it, the run's own exit stands.
+fn tell_of_failure(state: &RunState, folder: &RunFolder) {
+    let Some(command) = &state.plan.settings.on_failure else { return };
+    let env = vec![
+        ("RUNPROOF_REPORT".into(), folder.report().into()),
+        ("RUNPROOF_RUN_ID".into(), folder.id().into()),
+    ];
+    let place = Place { env, ..Place::at(state.origin.folder.clone()) };
+    match block_on(async {
+        Ok(keeper::once::run(command, place, folder.report().into(), HOOK_TIMEOUT).await?)
+    }) {
+        Ok(Some(journal::Exit::Code(0))) => {}
+        Ok(exit) => terminal::to_stderr(&format!(
+            "the on-failure hook failed: {}",
+            exit.map_or("it did not start".into(), |exit| exit.to_string())
+        )),
+        Err(error) => terminal::to_stderr(&format!("the on-failure hook failed: {error}")),
+    }
 }
 
 /// Writes the reports, seals the evidence, and lets go of the run.
@@ -157,12 +155,17 @@ pub fn conclude(store: &Store, Ended { state, claim, unsaved }: Ended) -> (RunSt
             })?;
         }
         folder.write_seal()?;
+        let summary = Summary::of(&state, false);
+        summary.write(folder)?;
         spent.extend((!report.status.is_resumable()).then(|| folder.manifest()));
         let is_at_rest = engine::recover::is_at_rest(&state);
         spent.extend(folder.receipts().into_iter().filter(|_| is_at_rest));
         // Not every run has each of these, and one that stays does no harm.
         spent.iter().for_each(|file| drop(fs::remove_file(file)));
         if is_at_rest {
+            if store.is_marked(folder) {
+                index::add(store, &summary);
+            }
             store.unmark(folder);
         }
         Ok(())

@@ -1,17 +1,23 @@
 //! The command line: one file for each command, with its arguments and its wiring.
 
+mod acknowledge;
 mod bench;
 mod bisect;
 mod check_out;
 mod compare;
 mod doctor;
 mod exit;
+mod generate;
 mod herald;
+mod history;
+mod import;
 mod init;
 mod inspect;
 mod list;
 mod measure;
 mod packets;
+mod presentation;
+mod prune;
 mod recover;
 mod report;
 mod resume;
@@ -32,7 +38,7 @@ use tracing_subscriber::EnvFilter;
 use self::exit::{Error, Exit};
 use crate::engine::CHECKOUT_COMMAND;
 use crate::linux::sys;
-use crate::store::Store;
+use crate::store::{ResolveError, RunFolder, Scope, Store};
 
 const EXAMPLES: &str = "\
 A benchmark runner whose results can be trusted when nobody was watching.
@@ -55,6 +61,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Time commands, and compare each with the first
+    #[command(long_about = bench::EXAMPLES)]
     Bench(bench::Bench),
     /// Build the project and run its suite
     Run(run::Run),
@@ -72,6 +79,14 @@ enum Command {
     Watch(watch::Watch),
     /// Write a run's report in another format
     Report(report::Render),
+    /// Show each benchmark over time, with its change points
+    History(history::History),
+    /// Accept the change that a run shows, so that it stops alarming
+    Acknowledge(acknowledge::Acknowledge),
+    /// Bring in runs from other stores, or hyperfine's JSON
+    Import(import::Import),
+    /// Delete old runs' evidence, and keep their summaries
+    Prune(prune::Prune),
     /// Check a run's evidence from its saved files
     Verify(verify::Verify),
     /// End what crashed runs have left, and write their reports
@@ -86,6 +101,10 @@ enum Command {
     Scoreboard(scoreboard::Scoreboard),
     /// Print a JSON Schema
     Schema(schema::Schema),
+    /// Print a shell's completion script
+    Completions(generate::Completions),
+    /// Print the manual page
+    Man(generate::Man),
     #[command(name = CHECKOUT_COMMAND, hide = true)]
     CheckOut(check_out::CheckOut),
 }
@@ -116,19 +135,37 @@ enum LogFormat {
 impl Common {
     fn store(&self) -> Result<Store, Error> {
         let root = self.store.clone().or_else(Store::default_root);
-        Ok(Store::at(
-            &root.ok_or_else(|| {
-                Error::usage("there is no home folder for the store; name one with --store")
-            })?,
-        )?)
+        Ok(Store::at(&root.ok_or_else(|| {
+            Error::usage("there is no folder that the store can be kept in; name one with --store")
+        })?)?)
     }
 
-    fn find_run(&self, name: &std::path::Path) -> Result<crate::store::RunFolder, Error> {
-        Ok(self.store()?.resolve(name, &crate::store::Scope::here())?)
+    fn find_run(&self, name: &std::path::Path) -> Result<RunFolder, Error> {
+        let (store, scope) = (self.store()?, Scope::here());
+        if name.as_os_str() != "latest" {
+            return Ok(store.resolve(name)?);
+        }
+        let latest = crate::history::index::latest(&store, &scope)?;
+        Ok(latest.ok_or_else(|| match scope {
+            Scope::Project(project) => ResolveError::NoneInProject(project),
+            Scope::Store => ResolveError::Empty(store.root().to_owned()),
+        })?)
+    }
+
+    /// For a command that needs more of a run than its summary.
+    fn find_whole_run(&self, name: &std::path::Path) -> Result<RunFolder, Error> {
+        let run = self.find_run(name)?;
+        if run.summary().exists() && !run.report().exists() {
+            return Err(Error::usage(format!(
+                "run {} was pruned or imported from hyperfine, and has only the summary that `inspect` shows",
+                run.id()
+            )));
+        }
+        Ok(run)
     }
 
     /// How to name a run in a command that the user may type next.
-    fn reference(&self, run: &crate::store::RunFolder) -> String {
+    fn reference(&self, run: &RunFolder) -> String {
         let in_default_store =
             self.store.is_none() || self.store == std::env::var_os("RUNPROOF_STORE").map(Into::into);
         let quoted = |path: &std::path::Path| {
@@ -160,6 +197,9 @@ impl Common {
 }
 
 pub fn main() -> ExitCode {
+    if let Some(advice) = bench::outdated(&std::env::args_os().collect::<Vec<_>>()) {
+        return Error::usage(advice).show().into();
+    }
     let Cli { command, common } = Cli::parse();
     common.start_logging();
     // Past a limit on file size, a write should fail like any other. And we wait for our children.
@@ -182,6 +222,12 @@ pub fn main() -> ExitCode {
         Command::Packets(packets) => packets.run(&common),
         Command::Scoreboard(scoreboard) => scoreboard.run(&common),
         Command::Schema(schema) => schema.run(),
+        Command::History(history) => history.run(&common),
+        Command::Acknowledge(acknowledge) => acknowledge.run(&common),
+        Command::Import(import) => import.run(&common),
+        Command::Prune(prune) => prune.run(&common),
+        Command::Completions(completions) => completions.run(),
+        Command::Man(man) => man.run(),
         Command::CheckOut(check_out) => check_out.run(),
     };
     exit.unwrap_or_else(|error| error.show()).into()

@@ -41,7 +41,7 @@ impl Packets {
         let mut report = if self.source.is_file() {
             HarnessReport::read(&self.source).map_err(refuse)?
         } else {
-            let Snapshot { state, supervised } = recover::snapshot(&common.find_run(&self.source)?)?;
+            let Snapshot { state, supervised } = recover::snapshot(&common.find_whole_run(&self.source)?)?;
             HarnessReport::of(&Report::new(&state, supervised))
         };
         report.agent_id = self.agent_id.clone().unwrap_or(report.agent_id);

@@ -15,7 +15,7 @@ use crate::engine::{Options, recover};
 use crate::linux::host;
 use crate::progress::Updates;
 use crate::report::{Report, SCHEMA};
-use crate::store::{Claim, RunFolder, Scope};
+use crate::store::{Claim, RunFolder};
 use crate::words;
 
 #[derive(Args)]
@@ -36,7 +36,7 @@ impl Recover {
     pub(super) fn run(self, common: &Common) -> Outcome {
         let options = Options { store: common.store()?, updates: Updates::default(), share_stdout: false };
         let (mut exit, mut states) = (Exit::Success, Vec::new());
-        let folders = self.choose(&options)?;
+        let folders = self.choose(common, &options)?;
         block_on(async {
             for folder in &folders {
                 match one(folder, self.run_hooks, &options).await {
@@ -75,15 +75,18 @@ impl Recover {
         })
     }
 
-    fn choose(&self, options: &Options) -> Result<Vec<RunFolder>, Error> {
+    fn choose(&self, common: &Common, options: &Options) -> Result<Vec<RunFolder>, Error> {
         let store = &options.store;
         if let Some(run) = &self.run {
-            return Ok(vec![store.resolve(run, &Scope::here())?]);
+            return Ok(vec![common.find_whole_run(run)?]);
         }
         let live = store.live_ids()?;
         // A store that was copied without its marks still shows which runs have no report.
-        let is_due =
-            |run: &RunFolder| live.contains(&run.id()) || !run.report().exists() || run.owed().exists();
+        let is_due = |run: &RunFolder| {
+            live.contains(&run.id())
+                || !(run.report().exists() || run.summary().exists())
+                || (run.owed().exists() && !run.imported().exists())
+        };
         Ok(store.runs()?.filter(is_due).collect())
     }
 }

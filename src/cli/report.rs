@@ -5,11 +5,14 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
+use journal::Better;
+
 use super::exit::{Error, Exit};
 use super::{Common, Outcome, terminal};
 use crate::engine::recover::{self, Snapshot};
 use crate::harness::HarnessReport;
-use crate::report::{Report, markdown, text};
+use crate::pages;
+use crate::report::{Report, ci, hyperfine, markdown, markup, text};
 use crate::store::write_atomically;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -22,6 +25,18 @@ pub enum Format {
     /// Raw measurements and scores, iteration by iteration
     HarnessJson,
     HarnessYaml,
+    /// A self-contained page
+    Html,
+    Csv,
+    /// As `hyperfine --export-json` writes it
+    HyperfineJson,
+    Asciidoc,
+    Orgmode,
+    Junit,
+    /// The Bencher Metric Format
+    Bencher,
+    /// With --output, a folder of one file for each direction
+    GithubActionBenchmark,
 }
 
 impl Format {
@@ -31,6 +46,16 @@ impl Format {
             Self::Json => terminal::write_json(out, report),
             Self::Markdown => out.write_all(markdown::markdown(report).as_bytes()),
             Self::HarnessJson => terminal::write_json(out, &HarnessReport::of(report).as_json()),
+            Self::Html => out.write_all(pages::run::html(report).as_bytes()),
+            Self::Csv => hyperfine::csv(report, out),
+            Self::HyperfineJson => terminal::write_json(out, &hyperfine::json(report)),
+            Self::Asciidoc => out.write_all(markup::asciidoc(report).as_bytes()),
+            Self::Orgmode => out.write_all(markup::orgmode(report).as_bytes()),
+            Self::Junit => ci::junit(report, out),
+            Self::Bencher => terminal::write_json(out, &ci::bencher(report)),
+            Self::GithubActionBenchmark => {
+                terminal::write_json(out, &ci::github_action_benchmark(report, Better::Lower))
+            }
             Self::HarnessYaml => out.write_all(HarnessReport::of(report).as_yaml()?.as_bytes()),
         }
     }
@@ -50,9 +75,21 @@ pub struct Render {
 
 impl Render {
     pub(super) fn run(self, common: &Common) -> Outcome {
-        let Snapshot { state, supervised } = recover::snapshot(&common.find_run(&self.run)?)?;
+        let Snapshot { state, supervised } = recover::snapshot(&common.find_whole_run(&self.run)?)?;
         let (report, format) =
             (Report::new(&state, supervised), if common.json { Format::Json } else { self.format });
+        if let Some(folder) = self.output.as_ref().filter(|_| format == Format::GithubActionBenchmark) {
+            std::fs::create_dir_all(folder)
+                .map_err(|error| Error::usage(format!("{}: {error}", folder.display())))?;
+            for (name, direction) in
+                [("customSmallerIsBetter.json", Better::Lower), ("customBiggerIsBetter.json", Better::Higher)]
+            {
+                deliver(Some(&folder.join(name)), |out| {
+                    terminal::write_json(out, &ci::github_action_benchmark(&report, direction))
+                })?;
+            }
+            return Ok(Exit::Success);
+        }
         deliver(self.output.as_deref(), |out| format.write(&report, out))
     }
 }

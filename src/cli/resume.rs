@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::exit::{Error, Exit};
-use super::measure::{Presentation, supervise};
+use super::measure::supervise;
+use super::presentation::Presentation;
 use super::recover::{self, Recovery};
 use super::{Common, Outcome, block_on, terminal};
 use crate::engine::{self, Options};
 use crate::progress::Updates;
-use crate::store::{Claim, Scope};
+use crate::store::Claim;
 use crate::words;
 
 #[derive(Args)]
@@ -31,7 +32,8 @@ pub struct Resume {
 impl Resume {
     pub(super) fn run(self, common: &Common) -> Outcome {
         let store = common.store()?;
-        let folder = store.resolve(&self.run, &Scope::here())?;
+        let folder = common.find_whole_run(&self.run)?;
+        self.presentation.prepare(common)?;
         let refuse =
             |reason: String| Error::usage(format!("run {} cannot be resumed: {reason}", folder.id()));
         let going_on = || refuse("it is still going on".into());

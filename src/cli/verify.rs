@@ -39,7 +39,7 @@ pub struct Verify {
 
 impl Verify {
     pub(super) fn run(self, common: &Common) -> Outcome {
-        let folder = common.find_run(&self.run)?;
+        let folder = common.find_whole_run(&self.run)?;
         let state = match evidence(&folder).and_then(|state| self.check_expectations(&state).map(|()| state))
         {
             Ok(state) => state,

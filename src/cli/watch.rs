@@ -15,7 +15,7 @@ use nix::unistd::Pid;
 
 use super::exit::{Error, Exit};
 use super::herald::Bar;
-use super::measure::Presentation;
+use super::presentation::Presentation;
 use super::terminal::offer_to_stderr;
 use super::{Common, Outcome};
 use crate::engine::recover;
@@ -78,7 +78,7 @@ impl Watch {
         if let Some(file) = &self.progress_file {
             return wrap(&self.command, file, observer(self.command[0].to_string_lossy().into_owned()));
         }
-        let folder = common.find_run(&self.run)?;
+        let folder = common.find_whole_run(&self.run)?;
         let mut observer = observer(folder.id());
         while folder.is_supervised() {
             observer.observe(progress::latest_in(folder.path()).ok_or(WAITING.into()), false);

@@ -131,14 +131,22 @@ impl Supervisor {
         if self.state().keeper(role).is_some() {
             return Ok(());
         }
-        let mut start =
-            Start { receipt: self.claim.folder.receipt(role).into(), cgroup: None, namespace: None };
+        let mut start = Start {
+            receipt: self.claim.folder.receipt(role).into(),
+            cgroup: None,
+            namespace: None,
+            terminal_owner: None,
+        };
         for (_, resource) in self.state().unreleased() {
             match resource {
                 Resource::Cgroup(path) => start.cgroup = Some(path.clone()),
                 Resource::Namespace(first) => start.namespace = Some(*first),
                 Resource::Keeper { .. } | Resource::Checkout(_) => {}
             }
+        }
+        // In a PID namespace, a keeper could not name our process group.
+        if matches!(role, Role::Setup | Role::Prepare) && start.namespace.is_none() {
+            start.terminal_owner = Some(nix::unistd::getpgrp().as_raw()).filter(|&group| group > 0);
         }
         let hired = match role {
             Role::Build => self.actors.build.ask(|reply| Build::Hire(start, reply)).await?,
@@ -190,7 +198,11 @@ impl Supervisor {
             fingerprint::changed(then, &now).map(|files| changed("an artifact", files))
         });
         let brief = Brief::of(self.state(), &self.claim.folder);
-        let edited = self.actors.validator.ask(|reply| Validator::RecheckSource(brief, reply)).await?;
+        let edited = if side.0 == 0 {
+            self.actors.validator.ask(|reply| Validator::RecheckSource(brief, reply)).await?
+        } else {
+            None
+        };
         failure = failure.or(edited.map(|files| changed("the source", files)));
         match self
             .actors

@@ -5,7 +5,8 @@ use journal::{
     StopReason, Task,
 };
 
-use super::{judge, schedule, search};
+use super::{confirm, judge, schedule, search};
+use crate::store::RunFolder;
 
 /// One execution, and the round that it belongs to.
 pub type Slot = (Task, u32);
@@ -99,7 +100,9 @@ fn build(state: &RunState) -> Action {
 fn measure(state: &RunState) -> Action {
     let Some(group) = state.current_group() else {
         if state.plan.search.is_none() || state.finding.is_some() {
-            return Event::Entered(Phase::Settling).into();
+            return confirm::next(state, &RunFolder::at(state.origin.location.as_path().into()))
+                .unwrap_or(Event::Entered(Phase::Settling))
+                .into();
         }
         let wanted = search::sides_worth_keeping(state);
         return retire(state, |side| !wanted.contains(&side)).unwrap_or(Action::Search);
@@ -160,7 +163,10 @@ fn conclusion(state: &RunState) -> Status {
     let failed = match &state.plan.search {
         // A commit that cannot be measured is only skipped.
         Some(_) => state.finding.as_ref().is_none_or(|finding| finding.first_bad.is_none()),
-        None => state.benchmarks.iter().any(journal::BenchmarkState::has_failed),
+        // So is an older commit that a night is held against.
+        None => state.benchmarks.iter().zip(&state.plan.benchmarks).any(|(progress, planned)| {
+            progress.has_failed() && (state.plan.watch.is_none() || planned.side.0 == 0)
+        }),
     };
     let proven = state.settlement.as_ref().is_some_and(|settlement| settlement.grade == Grade::Proven);
     match state.stop {

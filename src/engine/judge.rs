@@ -109,7 +109,13 @@ pub fn due(state: &RunState, group: &Group, apart: bool) -> Vec<Judgement> {
         let in_blocks = group.layout == Layout::Blocks;
         let overhead = if in_blocks { baseline.overhead + candidate.overhead } else { Nanos::ZERO };
         let spent = baseline.sampling + candidate.sampling + overhead;
+        let (planned, taken) = (
+            &state.plan.benchmarks[pair.candidate],
+            baseline.samples.len().min(candidate.samples.len()) as u32,
+        );
         let out_of_time = match state.plan.settings.budget {
+            _ if planned.least_samples.is_some_and(|least| taken < least) => return None,
+            _ if planned.most_samples.is_some_and(|most| taken >= most) => true,
             Some(budget) => spent >= budget,
             None if count >= LEAST_ROUNDS => spent >= DEFAULT_BUDGET,
             None => {
@@ -175,6 +181,20 @@ pub fn unpaired(
     judge(pair, [baseline, candidate], &[], &[], question)
 }
 
+/// A harness runs for as long as it likes, so the figures of its process say nothing of the code.
+pub fn is_meaningful(benchmark: &Benchmark, metric: &str) -> bool {
+    benchmark.harness.is_none() || !BUILT_IN.contains(&metric)
+}
+
+/// Whether a metric prolongs a comparison, and can fail a gate.
+pub fn gates(benchmark: &Benchmark, metric: &str) -> bool {
+    let is_inner = !BUILT_IN.contains(&metric)
+        && !journal::COUNTERS.contains(&metric)
+        && benchmark.metrics.iter().all(|own| own.name != metric);
+    benchmark.gating.iter().any(|gating| gating == metric)
+        || if benchmark.harness.is_some() { is_inner } else { metric == WALL }
+}
+
 /// Each metric that both have: its name, its direction and whether it gates.
 fn shared_metrics<'a>(baseline: Contender<'a>, candidate: Contender<'a>) -> Vec<(&'a str, Better, bool)> {
     let known: HashSet<&str> = baseline.figures().iter().map(|figure| figure.name.as_str()).collect();
@@ -183,11 +203,8 @@ fn shared_metrics<'a>(baseline: Contender<'a>, candidate: Contender<'a>) -> Vec<
         .map(|name| (name, Better::Lower))
         .into_iter()
         .chain(custom.map(|figure| (figure.name.as_str(), figure.better)));
-    let gates = |name: &str| {
-        name == WALL
-            || baseline.planned.gating.iter().chain(&candidate.planned.gating).any(|gating| gating == name)
-    };
-    all.map(|(name, better)| (name, better, gates(name))).collect()
+    all.map(|(name, better)| (name, better, gates(baseline.planned, name) || gates(candidate.planned, name)))
+        .collect()
 }
 
 /// With no rounds, the comparison is unpaired. `unqueued` stands in for the wall times of the rounds

@@ -3,6 +3,7 @@
 
 mod actions;
 mod blocks;
+pub mod confirm;
 mod decide;
 mod interrupts;
 pub mod judge;

@@ -143,7 +143,9 @@ impl Supervisor {
 pub fn may_run_again(state: &RunState, folder: &RunFolder) -> Result<(), String> {
     let (origin, user) = (&state.origin, nix::unistd::geteuid().as_raw());
     let owner = folder.journal().metadata().map(|metadata| metadata.uid()).ok();
-    if folder.path().canonicalize().ok().as_deref() != Some(origin.location.as_path()) {
+    if folder.imported().exists()
+        || folder.path().canonicalize().ok().as_deref() != Some(origin.location.as_path())
+    {
         Err(format!(
             "it is a copy of the run in {}, and commands never run from an imported or moved run",
             origin.location
@@ -191,8 +193,7 @@ pub fn is_unchanged(state: &RunState, folder: &RunFolder) -> Result<(), String> 
         let changed = then.files().filter(lasts).find(|&file| now.files().all(|same| same != file));
         refuse(changed.map(|file| format!("a measured file changed: {}", file.path)))?;
     }
-    let uses_working_tree =
-        plan.copies_working_tree() || plan.sides.iter().all(|side| side.checkout.is_none());
+    let uses_working_tree = plan.copies_working_tree() || plan.sides[0].checkout.is_none();
     if let Some(then) = origin.source.value().filter(|_| uses_working_tree) {
         let now =
             source::describe(origin.folder.as_path(), plan.copies_working_tree(), &origin.own_folders());

@@ -109,13 +109,16 @@ fn sated(state: &RunState, group: &Group, apart: bool) -> Vec<BenchmarkId> {
 fn is_known_alone(state: &RunState, group: &Group, id: BenchmarkId) -> bool {
     let progress = &state.benchmarks[id];
     let (count, spent) = (progress.samples.len(), progress.sampling);
+    let planned = &state.plan.benchmarks[id];
+    let least = planned.least_samples.map_or(LEAST_SAMPLES, |least| least as usize);
     let out_of_time = match state.plan.settings.budget {
+        _ if planned.most_samples.is_some_and(|most| count >= most as usize) => true,
+        _ if planned.least_samples.is_some() && count < least => false,
         Some(budget) => count > 0 && spent >= budget.times(if group.pairs.is_empty() { 1.0 } else { 0.5 }),
-        None => count >= LEAST_SAMPLES && spent >= SOLO_TIME.1,
+        None => count >= least && spent >= SOLO_TIME.1,
     };
     let walls = || progress.samples.iter().map(|sample| sample.wall.as_f64()).collect::<Vec<_>>();
-    out_of_time
-        || (count >= LEAST_SAMPLES && spent >= SOLO_TIME.0 && summary::median_is_known(&walls(), TOLERANCE))
+    out_of_time || (count >= least && spent >= SOLO_TIME.0 && summary::median_is_known(&walls(), TOLERANCE))
 }
 
 /// Adds one execution of a benchmark, with the hooks around it.
@@ -147,13 +150,25 @@ fn warmups(state: &RunState, active: &[BenchmarkId]) -> Vec<Slot> {
 }
 
 fn samples(state: &RunState, group: &Group, active: &[BenchmarkId], room: usize) -> Vec<Slot> {
-    let most = if active.len() > BATCH_BENCHMARKS { BATCH_BENCHMARKS } else { BATCH_SAMPLES.min(room) };
+    // The next execution would write over a harness's file before it was read.
+    let has_file = active
+        .iter()
+        .any(|&id| state.plan.benchmarks[id].harness.as_ref().is_some_and(|harness| harness.file.is_some()));
+    let most = if has_file {
+        1
+    } else if active.len() > BATCH_BENCHMARKS {
+        BATCH_BENCHMARKS
+    } else {
+        BATCH_SAMPLES.min(room)
+    };
     let first = active.iter().map(|&id| state.benchmarks[id].round).min().unwrap_or(0);
     let rounds = rounds_in_batch(state, group, active).min(most.div_ceil(active.len())) as u32;
     let wanted = |id: BenchmarkId, more: u32| {
-        state.plan.benchmarks[id]
-            .repetitions
-            .is_none_or(|all| state.benchmarks[id].samples.len() + (more as usize) < all as usize)
+        // At its bound, a member takes one more only if its comparison still lacks that round.
+        let (planned, taken) =
+            (&state.plan.benchmarks[id], state.benchmarks[id].samples.len() + more as usize);
+        planned.repetitions.is_none_or(|all| taken < all as usize)
+            && planned.most_samples.is_none_or(|most| taken < most as usize || more == 0)
     };
     let mut executions = Vec::new();
     for step in 0..rounds {
@@ -192,7 +207,10 @@ fn rounds_in_batch(state: &RunState, group: &Group, active: &[BenchmarkId]) -> u
         .map(|rounds| looks::next(rounds + fitting(LOOK_SLICE).max(1)) - rounds);
     let until_least =
         active.iter().filter(|&&id| state.plan.benchmarks[id].repetitions.is_none()).filter_map(|&id| {
-            let missing = LEAST_SAMPLES.saturating_sub(state.benchmarks[id].samples.len());
+            let missing = state.plan.benchmarks[id]
+                .least_samples
+                .map_or(LEAST_SAMPLES, |least| least as usize)
+                .saturating_sub(state.benchmarks[id].samples.len());
             (missing > fitting(SOLO_TIME.0)).then_some(missing)
         });
     let within_budget = state.plan.settings.budget.map_or(SLICE, |budget| SLICE.min(budget.times(0.1)));

@@ -26,8 +26,9 @@ pub enum Standing {
     Skipped,
 }
 
+/// Whether the current group is one that was added to the plan.
 pub fn is_probing(state: &RunState) -> bool {
-    state.plan.search.is_some() && state.group > 0
+    state.group + state.probes.len() >= state.plan.groups.len() && !state.probes.is_empty()
 }
 
 pub fn commit(state: &RunState, side: SideId) -> &str {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use journal::{Event, Phase, RunState, StopReason, Writer};
+use journal::{Event, Phase, Role, RunState, StopReason, Writer};
 
 use super::decide::{Action, decide};
 use super::interrupts::Interrupts;
@@ -96,8 +96,15 @@ impl Supervisor {
         match self.interrupts.reason() {
             Some(StopReason::Deadline) if !is_work && state.cut_off.is_none() => None,
             Some(reason) => Some(reason),
-            // Only a keeper was told to stop, which nothing but TERM from outside the run does.
-            None => state.cut_off.map(|_| StopReason::Signal(libc::SIGTERM)),
+            // Only a keeper was told to stop, by TERM from outside the run.
+            // A hook that had the terminal got a Ctrl-C alone.
+            None => state.cut_off.map(|task| {
+                StopReason::Signal(if matches!(task.role(), Role::Setup | Role::Prepare) {
+                    libc::SIGINT
+                } else {
+                    libc::SIGTERM
+                })
+            }),
         }
     }
 

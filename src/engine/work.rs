@@ -57,25 +57,9 @@ pub fn work(state: &RunState, folder: &RunFolder, slots: &[Slot]) -> Work {
 }
 
 fn spec(state: &RunState, folder: &RunFolder, task: Task, compared: bool) -> Spec {
-    let plain = Spec {
-        argv: Vec::new(),
-        place: Place::at(folder.path()),
-        input: None,
-        output: Output::Pipe,
-        log: folder.log(&state.plan, task).into(),
-        log_limit: if state.plan.workers().next().is_some() {
-            state.plan.settings.log_limit
-        } else {
-            BUILD_LOG_LIMIT
-        },
-        log_is_a_limit: false,
-        limits: Limits::default(),
-        after: After::Kill,
-        exit_codes: ExitCodes::default(),
-        timed: false,
-        compared: false,
-        capture: false,
-    };
+    let limit =
+        if state.plan.workers().next().is_some() { state.plan.settings.log_limit } else { BUILD_LOG_LIMIT };
+    let plain = Spec::plain(Place::at(folder.path()), folder.log(&state.plan, task).into(), limit);
     match task {
         Task::Checkout(side) => Spec { argv: checkout_argv(folder, side), ..plain },
         Task::Build(side) => match &state.plan.sides[side].build {
@@ -163,7 +147,11 @@ fn step_spec(benchmark: &Benchmark, step: Step, compared: bool, mut own: Spec) -
             exit_codes: benchmark.expect.exit_codes.clone(),
             timed: true,
             compared,
-            capture: !benchmark.metrics.is_empty() || !benchmark.expect.stdout.is_empty(),
+            cold: benchmark.cold.clone(),
+            counters: benchmark.counters.clone(),
+            capture: benchmark.harness.is_some()
+                || !benchmark.metrics.is_empty()
+                || !benchmark.expect.stdout.is_empty(),
             ..own
         },
     }

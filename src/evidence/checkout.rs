@@ -116,7 +116,7 @@ pub fn submodules(source: &Repository, commit: &str) -> Result<Vec<Submodule>, G
 }
 
 /// Copies a file, link or folder, so that a workload cannot change the user's own.
-fn copy(from: &Path, to: &Path) -> Result<(), GitError> {
+pub fn copy(from: &Path, to: &Path) -> Result<(), GitError> {
     for entry in WalkDir::new(from).follow_root_links(false) {
         let entry = entry.map_err(|error| at(from)(error.into()))?;
         let below = entry.path().strip_prefix(from).unwrap_or(Path::new(""));

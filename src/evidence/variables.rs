@@ -8,7 +8,8 @@ use journal::{Command, Plan, Step, Variable};
 use sha2::{Digest, Sha256};
 
 /// Those that the shell or runproof sets anew for each command.
-const SET_AFRESH: [&str; 6] = ["PWD", "OLDPWD", "_", "SHLVL", "RUNPROOF_ITERATION", "HYPERFINE_ITERATION"];
+const SET_AFRESH: [&str; 7] =
+    ["RUNPROOF_REPORT", "PWD", "OLDPWD", "_", "SHLVL", "RUNPROOF_ITERATION", "HYPERFINE_ITERATION"];
 
 /// Takes a salted digest of each named variable. The values themselves are never kept.
 pub fn record(plan: &Plan, salt: &str) -> Vec<Variable> {
@@ -23,6 +24,7 @@ pub fn record(plan: &Plan, salt: &str) -> Vec<Variable> {
         let inherited = |name: &String| place.env.iter().all(|(declared, _)| declared.0 != name.as_bytes());
         names.extend(named_in(command).into_iter().filter(inherited));
     }
+    names.extend(plan.settings.on_failure.iter().flat_map(named_in));
     names.retain(|name| !SET_AFRESH.contains(&name.as_str()));
     names.into_iter().map(|name| Variable { digest: digest(&name, salt), name }).collect()
 }

@@ -13,7 +13,8 @@ use tokio::net::UnixStream;
 use tokio::sync::watch;
 
 use super::protocol::{Cutoff, Reply, Request, Start, Work};
-use super::{KEEPER, WARDEN, frame};
+use super::{KEEPER, WARDEN};
+use crate::frame;
 use crate::linux::process;
 use crate::progress::Updates;
 

@@ -18,7 +18,7 @@ use super::protocol::{Iteration, Job, Spec};
 use crate::linux::process::find_program;
 use crate::linux::sys::{Launch, Launcher};
 
-const ITERATION: &str = "RUNPROOF_ITERATION";
+const ITERATION: [&str; 2] = ["RUNPROOF_ITERATION", "HYPERFINE_ITERATION"];
 const PADDING: &str = "RUNPROOF_PADDING";
 
 fn c_string(bytes: impl Into<Vec<u8>>) -> Result<CString, String> {
@@ -31,7 +31,8 @@ fn assignment(name: &OsStr, value: &OsStr) -> Result<CString, String> {
 
 /// Our own environment, as `NAME=value` by name, less what an enclosing run set for its job.
 pub fn inherited_environment() -> BTreeMap<OsString, CString> {
-    let inherited = std::env::vars_os().filter(|(name, _)| name != ITERATION && name != PADDING);
+    let inherited =
+        std::env::vars_os().filter(|(name, _)| ITERATION.iter().all(|own| name != own) && name != PADDING);
     inherited.filter_map(|(name, value)| Some((name.clone(), assignment(&name, &value).ok()?))).collect()
 }
 
@@ -74,11 +75,16 @@ impl<'a> Prepared<'a> {
         };
         let iteration = match job.iteration {
             Iteration::None => None,
-            Iteration::Warmup(number) => Some(format!("{ITERATION}=warmup-{number}")),
-            Iteration::Sample(number) => Some(format!("{ITERATION}={number}")),
+            Iteration::Warmup(number) => Some(format!("warmup-{number}")),
+            Iteration::Sample(number) => Some(number.to_string()),
         };
         let padding = job.padding.map(|length| format!("{PADDING}={}", "x".repeat(length.into())));
-        let varying = iteration.into_iter().chain(padding).map(c_string).collect::<Result<Vec<_>, _>>()?;
+        let varying = iteration
+            .iter()
+            .flat_map(|value| ITERATION.map(|name| format!("{name}={value}")))
+            .chain(padding)
+            .map(c_string)
+            .collect::<Result<Vec<_>, _>>()?;
         let is_declared =
             |name: &OsString| spec.place.env.iter().any(|(declared, _)| declared.as_os_str() == name);
         let inherited = inherited
@@ -101,6 +107,26 @@ impl<'a> Prepared<'a> {
         let leader =
             launcher.launch(&launch).map_err(|error| format!("could not start a process: {error}"))?;
         Ok(Running { leader, _stdio: stdio })
+    }
+
+    /// Drops the files that must be cold from the page cache. Dirty pages would stay, so they are
+    /// written out first.
+    pub fn evict(&self) -> Result<(), String> {
+        let evict = |path: &Path| -> io::Result<()> {
+            for entry in walkdir::WalkDir::new(path) {
+                let file = entry?.into_path();
+                if file.is_file() {
+                    let file = std::fs::File::open(file)?;
+                    file.sync_data()?;
+                    rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed)?;
+                }
+            }
+            Ok(())
+        };
+        let folder = self.spec.place.folder.as_path();
+        self.spec.cold.iter().try_for_each(|path| {
+            evict(&folder.join(path.as_path())).map_err(|error| format!("could not evict {path}: {error}"))
+        })
     }
 
     /// Says why `execve` failed, in terms of what the user can mend.

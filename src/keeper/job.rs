@@ -8,6 +8,7 @@ use nix::unistd::{Pid, getpgid};
 
 use super::accounts::{Schedule, plus_one_read};
 use super::command::Prepared;
+use super::counters::Counters;
 use super::family::{self, RECHECK};
 use super::protocol::{After, Ending, Execution, Job, Printed, Spec};
 use super::serve::Keeper;
@@ -60,12 +61,13 @@ impl Keeper<'_> {
             queued: None,
             usage: Usage::default(),
             io: Reading::Unavailable(String::new()),
+            counters: Vec::new(),
             disturbed: false,
             leftovers: None,
             survivors: Vec::new(),
             printed: Printed::default(),
         };
-        let mut queueing = Queueing::default();
+        let (mut queueing, counters) = (Queueing::default(), Counters::open(&spec.counters));
         if spec.argv.is_empty() {
             self.family.leader_exit = Some(Exit::Code(0));
         } else if self.cutoff_for(job).has_passed() {
@@ -75,6 +77,10 @@ impl Keeper<'_> {
         }
         self.settle(spec.after, &mut execution);
         self.account(&queueing, &mut execution);
+        execution.counters = counters.take();
+        if self.terminal.as_mut().is_some_and(|terminal| terminal.take_back(execution.exit)) {
+            (execution.ending, self.cutoff.work) = (Ending::CutOff, Moment::now());
+        }
 
         let was_paused = std::mem::take(&mut self.disturbed);
         execution.disturbed = was_paused || time_suspended() - suspended > SUSPEND_SLACK;
@@ -99,7 +105,10 @@ impl Keeper<'_> {
 
     /// The timed window: from the child's last act before `execve` until we see the leader dead.
     fn time(&mut self, job: &Job, command: &mut Prepared, execution: &mut Execution) -> Queueing {
-        let running = match command.start(job, &self.launcher, &self.environment, &mut self.drain) {
+        let running = match command
+            .evict()
+            .and_then(|()| command.start(job, &self.launcher, &self.environment, &mut self.drain))
+        {
             Ok(running) => running,
             Err(reason) => {
                 execution.ending = Ending::NotStarted(reason);
@@ -143,6 +152,15 @@ impl Keeper<'_> {
                 && let Some(end) = self.reap_until_leader(wake.queued_before)
             {
                 return end;
+            }
+            if wake.death
+                && self
+                    .terminal
+                    .as_mut()
+                    .zip(self.family.leader)
+                    .is_some_and(|(terminal, leader)| !terminal.lend_if_wanted(leader))
+            {
+                break Ending::WantsTerminal;
             }
             if self.leaving || self.cutoff_for(job).has_passed() {
                 break Ending::CutOff;
@@ -218,7 +236,14 @@ impl Keeper<'_> {
         match (&execution.ending, after) {
             // A grace would only let it take more.
             (Ending::OverMemory(_), _) => {}
-            (Ending::TimedOut | Ending::OverCpu(_) | Ending::OverLog | Ending::CutOff, _)
+            (
+                Ending::TimedOut
+                | Ending::OverCpu(_)
+                | Ending::OverLog
+                | Ending::WantsTerminal
+                | Ending::CutOff,
+                _,
+            )
             | (_, After::Terminate) => self.ask_to_end(execution.task),
             (_, After::Leave) => {
                 let services = self.family.remaining();

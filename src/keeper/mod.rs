@@ -11,17 +11,19 @@
 mod accounts;
 pub mod client;
 mod command;
+mod counters;
 pub mod crew;
 mod family;
-mod frame;
 mod job;
 mod lines;
 mod log;
+pub mod once;
 mod output;
 pub mod protocol;
 pub mod receipt;
 mod serve;
 mod start;
+mod terminal;
 mod warden;
 
 use std::ffi::OsStr;

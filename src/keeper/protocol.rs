@@ -25,6 +25,8 @@ pub struct Start {
     pub receipt: OsText,
     pub cgroup: Option<OsText>,
     pub namespace: Option<Identity>,
+    /// The supervisor's process group, if jobs may borrow its terminal.
+    pub terminal_owner: Option<i32>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -94,9 +96,32 @@ pub struct Spec {
     pub compared: bool,
     /// Whether to hand back its whole output.
     pub capture: bool,
+    pub cold: Vec<OsText>,
+    pub counters: Vec<String>,
 }
 
 impl Spec {
+    /// Runs nothing, untimed and without limits.
+    pub fn plain(place: Place, log: OsText, log_limit: Bytes) -> Self {
+        Self {
+            argv: Vec::new(),
+            place,
+            input: None,
+            output: Output::Pipe,
+            log,
+            log_limit,
+            log_is_a_limit: false,
+            limits: Limits::default(),
+            after: After::Kill,
+            exit_codes: ExitCodes::default(),
+            timed: false,
+            compared: false,
+            capture: false,
+            cold: Vec::new(),
+            counters: Vec::new(),
+        }
+    }
+
     pub fn accepts(&self, exit: Exit) -> bool {
         self.exit_codes.accepts(exit)
     }
@@ -153,6 +178,7 @@ pub struct Execution {
     pub queued: Option<Nanos>,
     pub usage: Usage,
     pub io: Reading<Io>,
+    pub counters: Vec<(String, Reading<u64>)>,
     /// Whether it was stopped, or the system suspended, along the way.
     pub disturbed: bool,
     pub leftovers: Option<LeftBehind>,
@@ -169,6 +195,8 @@ pub enum Ending {
     OverMemory(Bytes),
     OverCpu(Nanos),
     OverLog,
+    /// It stopped to read a terminal that the run does not have in the foreground.
+    WantsTerminal,
     CutOff,
 }
 

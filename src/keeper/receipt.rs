@@ -12,8 +12,8 @@ use std::path::Path;
 use journal::Survivor;
 use serde::{Deserialize, Serialize};
 
-use super::frame;
 use super::protocol::Execution;
+use crate::frame;
 
 /// Room for the sweep's result, written at the start so that a full disk cannot refuse it later.
 const SLOT: usize = 4096;

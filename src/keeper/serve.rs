@@ -16,11 +16,12 @@ use nix::unistd::Pid;
 use super::accounts::{ReapedIo, Schedule};
 use super::command::{Prepared, inherited_environment};
 use super::family::{self, Family};
-use super::frame;
 use super::output::Drain;
 use super::protocol::{Cutoff, DISMISS, Reply, Request, Work};
 use super::receipt::Receipt;
 use super::start::say;
+use super::terminal::Terminal;
+use crate::frame;
 use crate::linux::clock::Moment;
 use crate::linux::process;
 use crate::linux::sys::{Alone, Launcher};
@@ -50,6 +51,7 @@ pub struct Keeper<'a> {
     pub own_schedule: Option<File>,
     /// The latest job's.
     pub task: Option<Task>,
+    pub terminal: Option<Terminal>,
 }
 
 /// What one wait brought.
@@ -61,7 +63,12 @@ pub struct Wake {
 }
 
 impl<'a> Keeper<'a> {
-    pub fn new(alone: Alone, line: &'a UnixStream, receipt: Receipt) -> io::Result<Self> {
+    pub fn new(
+        alone: Alone,
+        line: &'a UnixStream,
+        receipt: Receipt,
+        terminal: Option<Terminal>,
+    ) -> io::Result<Self> {
         use Signal::{SIGCONT, SIGHUP, SIGINT, SIGTERM, SIGTSTP};
         let heard: SigSet = [DISMISS, SIGTERM, SIGINT, SIGHUP, SIGTSTP, SIGCONT].into_iter().collect();
         let io = ReapedIo::open();
@@ -71,6 +78,7 @@ impl<'a> Keeper<'a> {
             receipt,
             next: None,
             task: None,
+            terminal,
             launcher: Launcher::new(alone)?,
             environment: inherited_environment(),
             family: Family::new()?,

@@ -11,13 +11,14 @@ use std::process::ExitCode;
 use journal::{Exit, OsText};
 use nix::sys::prctl;
 use nix::sys::signal::SigSet;
-use nix::unistd::{Pid, setsid};
+use nix::unistd::{Pid, setpgid, setsid};
 
 use super::family::Family;
-use super::frame;
 use super::protocol::{Reply, Start};
 use super::receipt::Receipt;
 use super::serve::Keeper;
+use super::terminal::Terminal;
+use crate::frame;
 use crate::linux::sys::{self, Alone};
 use crate::linux::{cgroup, namespace, process};
 
@@ -26,8 +27,8 @@ pub type Role = fn(Alone, &UnixStream) -> io::Result<()>;
 /// Plays a role with the line to the supervisor, which arrives as stdin, and reports any error on it.
 pub fn with_line(alone: Alone, role: Role) -> ExitCode {
     let played = take_line().and_then(|line| {
-        // Out of the terminal's reach, and deaf to every signal that is not asked for.
-        let played = setsid().and_then(|_| SigSet::all().thread_block()).map_err(io::Error::from);
+        // Deaf to every signal that is not asked for.
+        let played = SigSet::all().thread_block().map_err(io::Error::from);
         played.and_then(|()| role(alone, &line)).inspect_err(|error| {
             // If the supervisor is gone, there is nobody to tell.
             let _ = say(&line, &Reply::Broken(error.to_string()));
@@ -53,6 +54,9 @@ pub fn rename(name: &CStr) -> io::Result<()> {
 pub fn keeper(alone: Alone, mut line: &UnixStream) -> io::Result<()> {
     let supervisor = Pid::parent();
     let start: Start = frame::read(&mut line)?;
+    // Either way we are beyond the reach of what the terminal sends, or of a kill of the supervisor's group.
+    let terminal = start.terminal_owner.and_then(|owner| Terminal::open(Pid::from_raw(owner)));
+    if terminal.is_some() { setpgid(Pid::from_raw(0), Pid::from_raw(0)) } else { setsid().map(drop) }?;
     let receipt = Receipt::create(start.receipt.as_path())?;
     let cgroup = start.cgroup.as_ref().map(OsText::as_path);
     let mounts = start.namespace.map(|first| namespace::join(first.pid)).transpose()?;
@@ -65,7 +69,7 @@ pub fn keeper(alone: Alone, mut line: &UnixStream) -> io::Result<()> {
         mounts.map(namespace::Mounts::enter).transpose()?;
         prctl::set_child_subreaper(true)?;
         rename(c"runproof-keeper")?;
-        let keeper = Keeper::new(alone, line, receipt)?;
+        let keeper = Keeper::new(alone, line, receipt, terminal)?;
         say(line, &Reply::Ready(identity))?;
         return keeper.serve();
     };

@@ -12,6 +12,7 @@ use crate::linux::{namespace, process};
 
 pub fn warden(alone: Alone, mut line: &UnixStream) -> io::Result<()> {
     rename(c"runproof-warden")?;
+    nix::unistd::setsid()?;
     namespace::create()?;
     if let Some(first) = alone.fork()? {
         return sys::reap(first).map(drop);

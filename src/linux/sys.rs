@@ -251,3 +251,26 @@ pub fn spawn_unblocked(command: &mut std::process::Command) -> io::Result<std::p
     // SAFETY: setting the signal mask is async-signal-safe.
     unsafe { command.pre_exec(|| Ok(SigSet::empty().thread_set_mask()?)) }.spawn()
 }
+
+/// Opens a hardware counter that counts in our descendants from their `execve` on, in user space.
+/// Reading it gives the count, the time that it was on, and the time that it had a register.
+pub fn count_in_children(event: u64) -> io::Result<std::fs::File> {
+    const WITH_TIMES: u64 = 0b11;
+    // Disabled, inherit, exclude_kernel, exclude_hv and enable_on_exec.
+    const FLAGS: u64 = 1 | 1 << 1 | 1 << 5 | 1 << 6 | 1 << 12;
+    const CLOSE_ON_EXEC: u64 = 8;
+    // The first 64 bytes of `struct perf_event_attr`; a type of 0 is hardware.
+    let attributes: [u64; 8] = [64 << 32, event, 0, 0, WITH_TIMES, FLAGS, 0, 0];
+    // SAFETY: the structure is as long as it says, and the new descriptor is owned by nobody else.
+    unsafe {
+        let descriptor = Errno::result(libc::syscall(
+            libc::SYS_perf_event_open,
+            &raw const attributes,
+            0,
+            -1,
+            -1,
+            CLOSE_ON_EXEC,
+        ))?;
+        Ok(std::os::fd::FromRawFd::from_raw_fd(descriptor as i32))
+    }
+}

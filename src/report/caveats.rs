@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use journal::Severity::{Info, Warn};
-use journal::{BenchmarkId, Caveat, Exit, Judgement, LeftBehind, Nanos, Reading, RunState, SideId, Weather};
+use journal::{
+    BenchmarkId, Caveat, Exit, Judgement, LeftBehind, Nanos, Reading, RunState, SideId, Verdict, Weather,
+};
 
 use crate::stats::summary::median;
 use crate::stats::trend;
@@ -18,9 +20,10 @@ pub fn all(state: &RunState) -> Vec<Caveat> {
     let mut caveats = state.caveats.clone();
     for id in (0..state.benchmarks.len()).map(BenchmarkId) {
         let left = state.benchmarks[id].leftovers.as_ref().map(|left| leftovers(&state.plan.label(id), left));
-        caveats.extend(
-            [left, mixed_exits(state, id), cold_start(state, id), drift(state, id)].into_iter().flatten(),
-        );
+        let of_times = [cold_start(state, id), drift(state, id)]
+            .into_iter()
+            .filter(|_| state.plan.benchmarks[id].harness.is_none());
+        caveats.extend([left, mixed_exits(state, id)].into_iter().chain(of_times).flatten());
     }
     let builds = state.sides.iter().flat_map(|side| &side.leftovers);
     caveats.extend(builds.map(|left| Caveat { severity: Info, ..leftovers("the build", left) }));
@@ -29,6 +32,7 @@ pub fn all(state: &RunState) -> Vec<Caveat> {
         [unpaired, queueing, identical_artifacts, shell_start, dirty_source, breaks, discarded_rounds];
     caveats.extend(of_run.into_iter().filter_map(|caveat| caveat(state)));
     caveats.extend(noisy_host(state));
+    caveats.extend(unavailable_counters(state).into_iter().chain(history(state)));
     caveats.extend(super::conditions::of_run(state));
     caveats.extend(state.late_failures.iter().map(|(task, failure)| {
         let message = format!(
@@ -104,10 +108,57 @@ fn different_output(state: &RunState, judged: &Judgement) -> Option<Caveat> {
         format!(" ({} and {})", words::size(before.length), words::size(after.length))
     };
     // Output that holds metrics differs by design.
-    let severity = if state.plan.benchmarks[sides[1]].metrics.is_empty() { Warn } else { Info };
+    let severity = if state.benchmarks[sides[1]].samples[0].metrics.is_empty() { Warn } else { Info };
     let message =
         format!("{baseline} and {candidate} print different output{sizes}, so they may not do the same work");
     Some(Caveat::new(severity, "different-output", ("candidate", candidate), message))
+}
+
+fn unavailable_counters(state: &RunState) -> Option<Caveat> {
+    let missing = &state
+        .benchmarks
+        .iter()
+        .flat_map(|progress| progress.samples.first())
+        .find(|sample| !sample.unavailable.is_empty())?
+        .unavailable;
+    let names = words::list(missing.iter().map(|(name, _)| name), "and");
+    Some(Caveat::new(
+        Warn,
+        "counter-unavailable",
+        ("counters", &names),
+        format!("unavailable: {names}, since {}", missing[0].1),
+    ))
+}
+
+/// What `--check-history` made of each benchmark that looked worse than its history.
+fn history(state: &RunState) -> Vec<Caveat> {
+    let told = |(id, verdict)| {
+        let (severity, finding) = match verdict {
+            Verdict::Slower => (Warn, "is a confirmed regression; `runproof acknowledge` accepts it"),
+            Verdict::Inconclusive => {
+                (Warn, "could be neither confirmed nor cleared against the last good commit")
+            }
+            Verdict::Same | Verdict::Faster => {
+                (Info, "is no slower than the last good commit, so the night was noisy")
+            }
+        };
+        Caveat::new(
+            severity,
+            "history",
+            ("verdict", words::name_of(&verdict)),
+            format!("{} looked worse than its history, and {finding}", state.plan.label(id)),
+        )
+    };
+    let is_first = state.plan.watch.as_ref().is_some_and(|watch| watch.references.is_empty());
+    let first = is_first.then(|| {
+        Caveat::new(
+            Info,
+            "history",
+            ("verdict", "none"),
+            "there is no clean history on this machine to check against yet".into(),
+        )
+    });
+    crate::engine::confirm::outcomes(state).map(told).chain(first).collect()
 }
 
 fn unpaired(state: &RunState) -> Option<Caveat> {
@@ -138,7 +189,9 @@ fn queueing(state: &RunState) -> Option<Caveat> {
 }
 
 fn identical_artifacts(state: &RunState) -> Option<Caveat> {
-    let [before, after] = [0, 1].map(|index| state.sides.get(index).and_then(|side| side.artifacts.as_ref()));
+    let [before, after] = [0, 1].map(|index| {
+        state.sides.get(index).filter(|_| state.plan.watch.is_none()).and_then(|side| side.artifacts.as_ref())
+    });
     // With no artifacts declared, the executables that the sides built stand in for them.
     let built = |side: usize| -> BTreeSet<String> {
         let files = state.bound_files(SideId(side)).into_iter();
@@ -170,8 +223,7 @@ fn shell_start(state: &RunState) -> Option<Caveat> {
 }
 
 fn dirty_source(state: &RunState) -> Option<Caveat> {
-    let is_measured =
-        !state.plan.pinned.is_empty() && state.plan.sides.iter().all(|side| side.checkout.is_none());
+    let is_measured = !state.plan.pinned.is_empty() && state.plan.sides[0].checkout.is_none();
     let source = state
         .origin
         .source

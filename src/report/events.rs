@@ -84,10 +84,7 @@ pub fn event(state: &RunState, entry: &Entry) -> EventReport {
                 .collect(),
         ),
         Event::GroupFinished => ("group_finished", String::new()),
-        Event::Extended { group, probe, .. } => (
-            "extended",
-            format!("{}: {}", words::name_of(probe), words::list(group.members.iter().map(label), "and")),
-        ),
+        Event::Extended { group, .. } => ("extended", words::list(group.members.iter().map(label), "and")),
         Event::Found(finding) => (
             "found",
             format!("{}: {}", finding.first_bad.as_deref().unwrap_or("nothing"), finding.explanation),

@@ -54,9 +54,7 @@ pub fn statistics<'a>(all: impl Iterator<Item = (&'a String, &'a Value)>) -> Ind
 
 impl Iterations {
     pub fn of(state: &RunState) -> Self {
-        let begun = state
-            .benchmarks
-            .iter()
+        let begun = phases_of(state)
             .map(|progress| progress.samples.len() + usize::from(progress.has_failed() && !progress.enough));
         let iterations: Vec<Iteration> =
             (0..begun.max().unwrap_or(0)).map(|index| iteration(state, index)).collect();
@@ -67,9 +65,14 @@ impl Iterations {
     }
 }
 
+/// Without those that `--check-history` has added.
+fn phases_of(state: &RunState) -> impl Iterator<Item = &journal::BenchmarkState> {
+    let all = state.benchmarks.iter().zip(&state.plan.benchmarks);
+    all.filter(|(_, planned)| state.plan.watch.is_none() || planned.side.0 == 0).map(|(progress, _)| progress)
+}
+
 fn iteration(state: &RunState, index: usize) -> Iteration {
-    let phases: Vec<Option<&Sample>> =
-        state.benchmarks.iter().map(|progress| progress.samples.get(index)).collect();
+    let phases: Vec<Option<&Sample>> = phases_of(state).map(|progress| progress.samples.get(index)).collect();
     let taken: Vec<&Sample> = phases.iter().copied().flatten().collect();
     let mut raw = measured(state, &phases);
     let (harness, host) = (state.plan.harness.clone().unwrap_or_default(), &state.origin.host);

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use journal::{Bytes, Nanos, Severity, Verdict};
+use journal::{Severity, Verdict};
 
 use super::{BenchmarkResult, ComparisonResult, Report, sentences};
 use crate::engine::judge::{CPU, MEMORY, WALL};
@@ -23,11 +23,7 @@ pub fn escaped(text: &str) -> String {
 /// A metric's median, with its unit.
 fn median(result: &BenchmarkResult, metric: &str) -> String {
     let Some(summary) = result.summary.as_ref().and_then(|all| all.get(metric)) else { return "—".into() };
-    match metric {
-        WALL | CPU => words::time(Nanos(summary.figures.median as u64)),
-        MEMORY => words::size(Bytes(summary.figures.median as u64)),
-        _ => format!("{} {}", words::number(summary.figures.median), escaped(summary.unit)).trim_end().into(),
-    }
+    escaped(&words::figure(summary.figures.median, summary.unit))
 }
 
 fn verdict(one: &ComparisonResult) -> String {
@@ -60,11 +56,14 @@ pub fn markdown(report: &Report) -> String {
 }
 
 fn write(report: &Report, page: &mut String) -> std::fmt::Result {
+    if report.kind == journal::RunKind::Bench {
+        return write!(page, "{}", super::markup::markdown(report));
+    }
     writeln!(page, "### {}: {}\n", escaped(report.name.unwrap_or("Benchmarks")), headline(report))?;
     let named = |side: &super::SideReport| {
         format!("**{}** ({:.10})", escaped(side.label), side.commit.unwrap_or("no commit"))
     };
-    if let [before, after] = report.sides.as_slice() {
+    if let ([before, after], None) = (report.sides.as_slice(), &report.state.plan.watch) {
         writeln!(page, "{} compared with {}.\n", named(after), named(before))?;
     }
     if let Some(commit) = report.bisection.as_ref().and_then(|bisection| bisection.first_bad) {

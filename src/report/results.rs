@@ -297,12 +297,13 @@ impl<'a> ComparisonResult<'a> {
         judgements.into_iter().flat_map(of).collect()
     }
 
-    /// Whether a person needs to be told: it gates, or it shows a change that wall time does not.
+    /// Whether a person needs to be told: it gates, or it shows a change that a gating wall time does not.
     pub fn is_news(&self) -> bool {
         let wall = &self.judgement.comparisons[0];
         let follows_wall = self.metric == CPU
             && wall.verdict == self.verdict
             && wall.ratio.zip(self.ratio).is_some_and(|(wall, cpu)| (cpu / wall - 1.0).abs() < 0.1);
-        self.gating || (matches!(self.verdict, Verdict::Slower | Verdict::Faster) && !follows_wall)
+        self.gating
+            || (wall.gating && matches!(self.verdict, Verdict::Slower | Verdict::Faster) && !follows_wall)
     }
 }

@@ -31,6 +31,7 @@ pub fn side_by_side(runs: [&RunState; 2], threshold: f64, gating: &[String]) -> 
         search: None,
         harness: None,
         observation: false,
+        watch: None,
         ..(*after.plan).clone()
     };
     let origin = Origin {

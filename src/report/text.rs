@@ -1,19 +1,19 @@
 //! The summary that a terminal shows at the end of a run.
 
 use console::{StyledObject, style};
-use journal::{Bytes, Nanos, Severity, Status, Verdict};
+use journal::{Bytes, Nanos, Severity, Shown, Status, Verdict};
 
 use super::table::{self, aligned, wrapped};
 use super::{
     BenchmarkResult, Bisection, ComparisonResult, FailureReport, Report, ResultStatus, conditions,
-    iterations, sentences, workers,
+    iterations, sentences, shown, workers,
 };
 use crate::engine::judge::{CPU, MEMORY, WALL};
 use crate::engine::search::Standing;
 use crate::stats::summary::{self, Summary};
 use crate::words::{self, inert};
 
-const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+pub const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const BINS: usize = 12;
 /// Of caveats of one kind, only so many are shown.
 const CAVEATS_OF_A_KIND: usize = 3;
@@ -32,6 +32,7 @@ pub(super) fn join(mut blocks: Vec<Vec<String>>) -> String {
 /// The measurements, the verdicts and the failures.
 pub(super) fn findings(report: &Report) -> Vec<Vec<String>> {
     let failures = |all: &[FailureReport]| all.iter().flat_map(|one| failure(one, "")).collect();
+    let result = |one| result(one, &report.state.plan.settings.shown);
     if let Some(bisection) = &report.bisection {
         let of_ends = report.results.iter().take(report.state.plan.groups[0].members.len());
         let mut blocks: Vec<_> =
@@ -59,7 +60,7 @@ pub fn failure(failure: &FailureReport, indent: &str) -> Vec<String> {
     [heading].into_iter().chain(tail).collect()
 }
 
-fn result(result: &BenchmarkResult) -> Vec<String> {
+fn result(result: &BenchmarkResult, chosen: &[Shown]) -> Vec<String> {
     let count = words::count(result.samples.all.len(), "sample");
     let note = match result.status {
         ResultStatus::Running | ResultStatus::Incomplete => {
@@ -74,7 +75,7 @@ fn result(result: &BenchmarkResult) -> Vec<String> {
     };
     let mut lines = vec![format!("{}  {}", style(inert(&result.label)).bold(), style(note).dim())];
     lines.extend(
-        aligned(&figures(result), &[])
+        aligned(&figures(result, chosen), &[])
             .into_iter()
             .map(|line| format!("  {}", words::clip(&line, table::width().saturating_sub(2)))),
     );
@@ -83,7 +84,7 @@ fn result(result: &BenchmarkResult) -> Vec<String> {
     lines
 }
 
-fn figures(result: &BenchmarkResult) -> Vec<Vec<String>> {
+fn figures(result: &BenchmarkResult, chosen: &[Shown]) -> Vec<Vec<String>> {
     let Some(all) = &result.summary else { return Vec::new() };
     let time = |nanos: f64| words::time(Nanos(nanos as u64));
     let size = |bytes: f64| words::size(Bytes(bytes as u64));
@@ -126,13 +127,33 @@ fn figures(result: &BenchmarkResult) -> Vec<Vec<String>> {
         ),
         row("memory", style(size(memory.median)), style(of_tree).dim().to_string()),
     ];
-    for metric in result.samples.figures().iter().filter(|figure| !workers::is_in_table(result, figure)) {
+    if !chosen.is_empty() {
+        rows.clear();
+    }
+    for (one, figures) in chosen
+        .iter()
+        .filter_map(|one| Some((one, Summary::of(&shown::values(result.samples.all, &one.metric))?)))
+    {
+        let (unit, size) = shown::unit(one, Some(figures.median));
+        let show = |value: f64| format!("{} {unit}", words::number(value / size));
+        rows.push(row(
+            &shown::describe(&one.metric).0.to_lowercase(),
+            style(show(figures.median)).bold(),
+            spread(&figures, &show),
+        ));
+    }
+    let is_shown_already = |figure: &journal::Figure| {
+        workers::is_in_table(result, figure) || chosen.iter().any(|one| one.metric == figure.name)
+    };
+    for metric in result.samples.figures().iter().filter(|figure| !is_shown_already(figure)) {
         let figures = &all[metric.name.as_str()].figures;
-        let median = format!("{} {}", words::number(figures.median), inert(&metric.unit));
+        let median = inert(&words::figure(figures.median, &metric.unit));
         rows.push(row(
             &metric.name,
-            style(median.trim_end().to_owned()).bold(),
-            spread(figures, &words::number),
+            style(median).bold(),
+            spread(figures, &|value| {
+                if metric.unit == "ns" { words::figure(value, "ns") } else { words::number(value) }
+            }),
         ));
     }
     if result.exit_codes.keys().any(|&code| code != 0) {
@@ -172,6 +193,10 @@ fn verdict(one: &ComparisonResult) -> String {
         WALL => wrapped(
             "  ",
             &format!("{} {predicate}{}", inert(&one.candidate), if one.paired { "" } else { ", unpaired" }),
+        ),
+        metric if !one.judgement.comparisons[0].gating => wrapped(
+            "  ",
+            &format!("{}: {} {predicate}", inert(&one.candidate), inert(sentences::metric_name(metric))),
         ),
         metric => wrapped("    ", &format!("its {} {predicate}", inert(sentences::metric_name(metric)))),
     }

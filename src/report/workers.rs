@@ -85,7 +85,7 @@ fn file_work(repetition: &Repetition, operation: &Operation) -> [String; 2] {
 }
 
 /// A heading, and a row for each operation of each repetition.
-fn rows(result: &BenchmarkResult, text: fn(&str) -> String) -> Vec<Vec<String>> {
+pub fn rows(result: &BenchmarkResult, text: fn(&str) -> String) -> Vec<Vec<String>> {
     let all = repetitions(result);
     let Some(first) = all.first() else { return Vec::new() };
     let ratios = ["read/history", "written/history"].into_iter().filter(|_| !first.attributed.is_empty());

@@ -4,6 +4,7 @@ pub mod dice;
 mod interval;
 pub mod looks;
 pub mod paired;
+pub mod steps;
 pub mod summary;
 mod tails;
 pub mod trend;

@@ -158,7 +158,11 @@ fn typical_interval(sorted: &[f64], alpha: f64, doubt: bool) -> Option<Interval>
     // If the overlap misses the median, or points where only half of the rounds do, the changes are
     // skewed, and their mean is no typical one.
     let (lower_middle, upper_middle) = (sorted[(sorted.len() - 1) / 2], sorted[sorted.len() / 2]);
-    let is_typical = |&(low, high): &Interval| (low..=high).contains(&middle(sorted)) && (low <= 0.0 || lower_middle > 0.0) && (high >= 0.0 || upper_middle < 0.0);
+    let is_typical = |&(low, high): &Interval| {
+        (low..=high).contains(&middle(sorted))
+            && (low <= 0.0 || lower_middle > 0.0)
+            && (high >= 0.0 || upper_middle < 0.0)
+    };
     Some(overlap.filter(is_typical).unwrap_or(median))
 }
 

@@ -36,6 +36,15 @@ impl RunFolder {
         self.path.join("report.json")
     }
 
+    pub fn summary(&self) -> PathBuf {
+        self.path.join("summary.json")
+    }
+
+    /// Present if the run came from another store.
+    pub fn imported(&self) -> PathBuf {
+        self.path.join("imported")
+    }
+
     /// Space that is set aside while the run lives, and given up when the disk is full.
     pub fn ballast(&self) -> PathBuf {
         self.path.join("ballast")
@@ -48,7 +57,7 @@ impl RunFolder {
 
     /// Whether the run got as far as its first commit, before which nothing is started.
     pub fn was_started(&self) -> bool {
-        [self.journal(), self.request(), self.report()].iter().any(|file| file.exists())
+        [self.journal(), self.summary(), self.request(), self.report()].iter().any(|file| file.exists())
     }
 
     pub fn receipt(&self, role: Role) -> PathBuf {
@@ -71,7 +80,11 @@ impl RunFolder {
 
     /// The folder of one benchmark's own files.
     pub fn benchmark(&self, plan: &Plan, id: BenchmarkId) -> PathBuf {
-        if plan.benchmarks.len() == 1 {
+        // Benchmarks that are added later, on other sides, must not move the first one's files.
+        if id.0 == 0
+            && plan.sides[0].checkout.is_none()
+            && plan.benchmarks.get(1).is_none_or(|next| next.side.0 != 0)
+        {
             return self.path.clone();
         }
         let words = plan.benchmarks[id].name.split(|letter: char| !letter.is_ascii_alphanumeric());
@@ -91,7 +104,9 @@ impl RunFolder {
 
     pub fn log(&self, plan: &Plan, task: Task) -> PathBuf {
         match task {
-            Task::Checkout(_) | Task::Build(_) if plan.sides.len() == 1 => self.path.join("build.log"),
+            Task::Checkout(side) | Task::Build(side) if plan.sides[side].checkout.is_none() => {
+                self.path.join("build.log")
+            }
             Task::Checkout(side) | Task::Build(side) => self.path.join(format!("build-{:03}.log", side.0)),
             Task::Benchmark(id, _) => self.benchmark(plan, id).join(match task.role() {
                 Role::Setup => "setup.log",

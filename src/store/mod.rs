@@ -3,6 +3,7 @@
 //! ```text
 //! runs/ID/   one run's evidence
 //! live/ID    marks a run that has not yet ended with its cleanup confirmed
+//! index/     repeats the runs' summaries, for speed
 //! turns/HOST the lock by which suite runs on one host take turns
 //! ```
 
@@ -14,8 +15,10 @@ mod turn;
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+
+use nix::unistd::{AccessFlags, access, geteuid};
 
 pub use folder::{RunFolder, WorkerFiles};
 pub use lock::Claim;
@@ -56,11 +59,24 @@ impl Store {
         Ok(Self { root: root.ancestors().find_map(resolved).unwrap_or_else(|| root.clone()) })
     }
 
-    /// `$XDG_STATE_HOME/runproof`, by the XDG base directory rules.
+    /// `$XDG_STATE_HOME/runproof`, by the XDG base directory rules. A user with no home folder to write
+    /// to gets one in the temporary folder, unless someone else has taken its name.
     pub fn default_root() -> Option<PathBuf> {
         let declared =
             std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-        Some(declared.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("runproof"))
+        let is_usable = |home: &PathBuf| {
+            home.join(".local/state/runproof").exists()
+                || (home.is_absolute() && access(home, AccessFlags::W_OK).is_ok())
+        };
+        let state = declared.or_else(|| Some(std::env::home_dir().filter(is_usable)?.join(".local/state")));
+        state.map(|state| state.join("runproof")).or_else(|| {
+            let (user, temporary) = (geteuid(), std::env::temp_dir());
+            let root = temporary.join(format!("runproof-{user}"));
+            private_folder(&root).ok()?;
+            root.symlink_metadata()
+                .is_ok_and(|there| there.is_dir() && there.uid() == user.as_raw())
+                .then_some(root)
+        })
     }
 
     pub fn root(&self) -> &Path {
@@ -82,12 +98,14 @@ impl Store {
         format!("{}-{fraction:04x}{:04x}", now.strftime("%Y%m%d-%H%M%S"), rand::random::<u16>())
     }
 
+    pub fn prepare(&self) -> Result<(), StoreError> {
+        ["runs", "live"].into_iter().try_for_each(|part| private_folder(&self.root.join(part)))
+    }
+
     /// Makes a fresh, private folder for a run, and claims it. If it lies elsewhere, a link lists it.
     pub fn create(&self, folder: RunFolder) -> Result<Claim, StoreError> {
         let (id, listed) = (folder.id(), self.run(&folder.id()));
-        for part in ["runs", "live"] {
-            private_folder(&self.root.join(part))?;
-        }
+        self.prepare()?;
         DirBuilder::new().mode(0o700).create(folder.path()).map_err(at(folder.path()))?;
         if listed.path() != folder.path() {
             std::os::unix::fs::symlink(folder.path(), listed.path()).map_err(at(listed.path()))?;

@@ -39,11 +39,9 @@ impl Scope {
     }
 
     /// A repository's runs include those of the suites in its subfolders.
-    pub fn covers(&self, origin: &Origin) -> bool {
+    pub fn has(&self, project: Option<&Path>) -> bool {
         match self {
-            Self::Project(project) => {
-                origin.project.as_ref().is_some_and(|own| own.as_path().starts_with(project))
-            }
+            Self::Project(top) => project.is_some_and(|own| own.starts_with(top)),
             Self::Store => true,
         }
     }
@@ -69,20 +67,9 @@ impl Store {
         Ok(self.ids()?.into_iter().rev().map(|id| self.run(&id)).filter(RunFolder::was_started))
     }
 
-    /// `wanted` is an id, a unique prefix of one, `latest`, or the path of a run's folder.
-    pub fn resolve(&self, wanted: &Path, scope: &Scope) -> Result<RunFolder, ResolveError> {
+    /// `wanted` is an id, a unique prefix of one, or the path of a run's folder.
+    pub fn resolve(&self, wanted: &Path) -> Result<RunFolder, ResolveError> {
         let text = wanted.to_string_lossy().into_owned();
-        if text == "latest" {
-            // A damaged run may be the one that is meant, so it is never passed over in silence.
-            let in_scope = |run: &RunFolder| {
-                matches!(scope, Scope::Store)
-                    || run.origin().ok().flatten().is_none_or(|origin| scope.covers(&origin))
-            };
-            return self.runs()?.find(in_scope).ok_or_else(|| match scope {
-                Scope::Project(project) => ResolveError::NoneInProject(project.clone()),
-                Scope::Store => ResolveError::Empty(self.root().to_owned()),
-            });
-        }
         let as_path = wanted.canonicalize().ok().map(RunFolder::at);
         let as_id = (!text.contains('/')).then(|| self.run(&text));
         if let Some(run) = as_id.into_iter().chain(as_path).find(RunFolder::was_started) {

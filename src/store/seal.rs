@@ -21,7 +21,7 @@ impl RunFolder {
     }
 
     /// The evidence lies in the folder and in each benchmark's. A worker's stores are vouched for by
-    /// its answer, and the latest progress line is no evidence.
+    /// its answer, and the progress line and the summary are no evidence.
     fn digests(&self) -> io::Result<BTreeMap<String, String>> {
         let is_ours = |entry: &walkdir::DirEntry| {
             !entry.file_type().is_dir()
@@ -37,6 +37,7 @@ impl RunFolder {
                 .is_some_and(|ending| ["redb", "json", "yaml", "log"].iter().any(|known| ending == *known));
             if is_evidence
                 && !path.ends_with("progress.log")
+                && path != self.summary()
                 && path
                     .metadata()
                     .is_ok_and(|file| file.is_file() && (file.len() <= LARGEST_ANSWER || !is_workers(&path)))

@@ -10,11 +10,13 @@ use journal::{
     Plan, RunKind, Side, SideId,
 };
 
+use super::Refusal;
 use super::assemble::{Draft, assemble};
 use super::expand::within;
+use super::parameters::ParameterFlags;
 use super::shell::{self, Shell};
+use super::template::{self, Parameters, fill};
 use super::tuning::Tuning;
-use super::{MOST_BENCHMARKS, Refusal};
 
 /// A quick measurement should leave a small folder, however much its commands print.
 const LOG_LIMIT: Bytes = Bytes(32 << 10);
@@ -63,6 +65,8 @@ pub struct Flags {
     /// Run this after a command's samples
     #[arg(short, long, value_name = "CMD", help_heading = "Hooks")]
     pub cleanup: Vec<OsString>,
+    #[command(flatten)]
+    parameters: ParameterFlags,
 }
 
 fn exit_codes(text: &str) -> Result<ExitCodes, String> {
@@ -121,21 +125,47 @@ impl Flags {
         }
     }
 
-    fn draft(&self, text: &OsText, index: usize, count: usize, folder: &Path) -> Result<Draft, String> {
-        let shell = self.shell();
+    /// Values are put in as they are typed, so that one may stand for several arguments.
+    fn draft(
+        &self,
+        typed: &OsText,
+        parameters: &Parameters,
+        index: usize,
+        count: usize,
+        folder: &Path,
+    ) -> Result<Draft, String> {
+        let (shell, text) = (self.shell(), fill(&typed.0, parameters));
         let hook = |flag, values| {
             let given = for_command::<OsString>(flag, values, index, count)?.filter(|text| !text.is_empty());
-            Ok::<_, String>(given.map(|text| shell.script(text.clone().into())))
+            Ok::<_, String>(given.map(|text| shell.script(fill(text.as_bytes(), parameters))))
         };
-        let name = self.command_name.get(index).cloned().unwrap_or_else(|| text.to_string());
+        let given = self.command_name.get(if parameters.is_empty() || self.command_name.len() > 1 {
+            index
+        } else {
+            0
+        });
+        let family = given.cloned().unwrap_or_else(|| typed.to_string());
         let env = for_command("--env", &self.env, index, count)?.map(assignments).transpose()?;
         let benchmark = Benchmark {
-            title: name.clone(),
-            name,
-            parameters: Vec::new(),
+            name: template::fill_text(&family, parameters),
+            title: template::title(&family, parameters),
+            family,
+            parameters: parameters.clone(),
+            least_samples: None,
+            most_samples: None,
+            cold: Vec::new(),
+            counters: Vec::new(),
+            harness: None,
             side: SideId(0),
             command: shell.command(text.clone(), shell::is_needed(&text.0))?,
-            place: Place { env: env.unwrap_or_default(), ..Place::at(folder) },
+            place: Place {
+                env: env
+                    .into_iter()
+                    .flatten()
+                    .map(|(name, value)| (name, fill(&value.0, parameters)))
+                    .collect(),
+                ..Place::at(folder)
+            },
             input: self
                 .input
                 .as_deref()
@@ -166,10 +196,8 @@ impl Flags {
 
 /// Each command is compared with the first.
 pub fn plan(commands: &[OsText], flags: &Flags, tuning: &Tuning, folder: &Path) -> Result<Plan, Refusal> {
-    let count = commands.len();
-    if count > MOST_BENCHMARKS {
-        return Err(format!("{count} commands are over the limit of {MOST_BENCHMARKS}").into());
-    }
+    let combinations = flags.parameters.combinations(commands.len())?;
+    let count = commands.len() * combinations.len();
     if flags.command_name.len() > count {
         return Err(format!(
             "there are {} names for {}",
@@ -178,7 +206,10 @@ pub fn plan(commands: &[OsText], flags: &Flags, tuning: &Tuning, folder: &Path) 
         )
         .into());
     }
-    let drafts = commands.iter().enumerate().map(|(index, text)| flags.draft(text, index, count, folder));
+    let all = combinations.iter().flat_map(|parameters| commands.iter().map(move |text| (text, parameters)));
+    let drafts = all
+        .enumerate()
+        .map(|(index, (text, parameters))| flags.draft(text, parameters, index, count, folder));
     let mut drafts = drafts.collect::<Result<Vec<_>, _>>()?;
     number_namesakes(&mut drafts);
     drafts.iter_mut().for_each(|draft| tuning.apply(&mut draft.benchmark));
@@ -195,6 +226,7 @@ pub fn plan(commands: &[OsText], flags: &Flags, tuning: &Tuning, folder: &Path) 
         search: None,
         harness: None,
         observation: false,
+        watch: None,
         settings: tuning.settings(false, LOG_LIMIT)?,
     })
 }

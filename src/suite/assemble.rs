@@ -40,8 +40,10 @@ pub fn assemble(
 fn check_gates(benchmarks: &[Benchmark], tuning: &Tuning) -> Result<(), String> {
     let custom =
         benchmarks.iter().flat_map(|benchmark| &benchmark.metrics).map(|metric| metric.name.as_str());
-    let known: indexmap::IndexSet<&str> = BUILT_IN.into_iter().chain(custom).collect();
-    let is_open = benchmarks.iter().any(|benchmark| benchmark.worker.is_some());
+    let known: indexmap::IndexSet<&str> =
+        BUILT_IN.into_iter().chain(journal::COUNTERS).chain(custom).collect();
+    let is_open =
+        benchmarks.iter().any(|benchmark| benchmark.worker.is_some() || benchmark.harness.is_some());
     match tuning.gate.iter().find(|name| !is_open && !known.contains(name.as_str())) {
         Some(unknown) => {
             Err(format!("--gate: there is no metric `{unknown}`; choose {}", words::list(known, "or")))

@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use journal::{
-    Benchmark, ExitCodes, Expect, Hooks, Limits, Metric, MetricSource, Nanos, OsText, Output, OutputRule,
-    Parameter, Place, SideId,
+    Benchmark, ExitCodes, Expect, HarnessResults, Hooks, Limits, Metric, MetricSource, Nanos, OsText, Output,
+    OutputRule, Parameter, Place, SideId,
 };
 use toml::Spanned;
 
@@ -48,6 +48,9 @@ pub fn expand(
     let metrics =
         table.metrics.iter().map(|(name, table)| metric(name, table)).collect::<Result<Vec<_>, _>>()?;
     let gating = gating(table)?;
+    if table.results.is_some() && table.harness.is_none() {
+        return Err(missing("harness"));
+    }
     let too_many = || {
         Mistake::at(
             name.span(),
@@ -64,6 +67,15 @@ pub fn expand(
         let benchmark = Benchmark {
             name: fill_text(name.get_ref(), &parameters),
             title: template::title(name.get_ref(), &parameters),
+            family: name.get_ref().clone(),
+            least_samples: None,
+            most_samples: None,
+            cold: table.cold.iter().flatten().map(|path| fill(path.as_bytes(), &parameters)).collect(),
+            counters: Vec::new(),
+            harness: table.harness.map(|kind| HarnessResults {
+                kind,
+                file: table.results.as_ref().map(|path| fill(path.as_bytes(), &parameters)),
+            }),
             side: SideId(0),
             command: shell
                 .command(text.clone(), shell::is_needed(&text.0))
@@ -80,7 +92,7 @@ pub fn expand(
                 conclude: script(&table.conclude),
                 cleanup: script(&table.cleanup),
             },
-            warmups: table.warmups.map_or(1, |count| count.0),
+            warmups: table.warmups.map_or(u32::from(table.harness.is_none()), |count| count.0),
             repetitions: table.repetitions.map(|count| count.0),
             limits: limits(table),
             leftovers: table.leftovers.unwrap_or_default(),

@@ -1,7 +1,8 @@
 //! The shape of `runproof.toml`. `docs/suite.md` describes each key.
 
 use indexmap::IndexMap;
-use journal::{Better, Leftovers, Level, Parameter};
+use journal::{Better, HarnessKind, Leftovers, Level, Parameter};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -11,59 +12,73 @@ use super::shell;
 use super::tuning::Order;
 use super::values::{Allowance, Count, Cpus, Percent, Size, Time};
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SuiteFile {
     pub name: Option<String>,
     pub deadline: Option<Allowance>,
     pub reserve: Option<Allowance>,
     pub grace: Option<Time>,
+    #[schemars(with = "Option<names::Level>")]
     pub contain: Option<Level>,
     pub threshold: Option<Percent>,
     pub budget: Option<Allowance>,
     pub order: Option<Order>,
     pub seed: Option<i64>,
+    pub on_failure: Option<String>,
     pub heartbeat: Option<Allowance>,
     pub hardware: Option<String>,
     #[serde(default)]
     pub worker: WorkerTable,
     pub observation: Option<Observation>,
+    #[schemars(with = "Option<HarnessTable>")]
     pub harness: Option<Spanned<HarnessTable>>,
     #[serde(default)]
+    #[schemars(with = "Vec<String>")]
     pub inputs: Vec<Spanned<String>>,
     pub build: Option<BuildTable>,
     pub defaults: Option<BenchmarkTable>,
     #[serde(default)]
+    #[schemars(with = "Vec<BenchmarkTable>")]
     pub benchmark: Vec<Spanned<BenchmarkTable>>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct BuildTable {
+    #[schemars(with = "CommandLine")]
     pub command: Spanned<CommandLine>,
     #[serde(default)]
     pub artifacts: Vec<String>,
     #[serde(default)]
+    #[schemars(with = "IndexMap<String, Scalar>")]
     pub env: Env,
     pub cwd: Option<String>,
     #[serde(default)]
+    #[schemars(with = "names::Leftovers")]
     pub leftovers: Leftovers,
 }
 
 pub type Env = IndexMap<Spanned<String>, Scalar>;
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct BenchmarkTable {
+    #[schemars(with = "Option<String>")]
     pub name: Option<Spanned<String>>,
+    #[schemars(with = "Option<CommandLine>")]
     pub command: Option<Spanned<CommandLine>>,
     #[serde(default)]
+    #[schemars(with = "IndexMap<String, Vec<Scalar>>")]
     pub matrix: IndexMap<Spanned<String>, Vec<Scalar>>,
+    #[schemars(with = "Option<Baseline>")]
     pub baseline: Option<Spanned<Baseline>>,
     #[serde(default)]
+    #[schemars(with = "IndexMap<String, Scalar>")]
     pub env: Env,
     pub cwd: Option<String>,
     pub input: Option<String>,
+    #[schemars(with = "Option<String>")]
     pub shell: Option<Spanned<String>>,
     pub setup: Option<CommandLine>,
     pub prepare: Option<CommandLine>,
@@ -75,58 +90,69 @@ pub struct BenchmarkTable {
     pub memory_limit: Option<Size>,
     pub cpu_limit: Option<Allowance>,
     pub cpus: Option<Cpus>,
+    #[schemars(with = "Option<names::Leftovers>")]
     pub leftovers: Option<Leftovers>,
     pub expect: Option<ExpectTable>,
     #[serde(default)]
+    #[schemars(with = "IndexMap<String, MetricTable>")]
     pub metrics: IndexMap<Spanned<String>, MetricTable>,
+    #[schemars(with = "Option<Vec<String>>")]
     pub gate: Option<Vec<Spanned<String>>>,
     pub worker: Option<bool>,
+    pub cold: Option<Vec<String>>,
+    #[schemars(with = "Option<names::HarnessKind>")]
+    pub harness: Option<HarnessKind>,
+    pub results: Option<String>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ExpectTable {
     pub exit_code: Option<Codes>,
     pub stdout: Option<String>,
     pub contains: Option<String>,
+    #[schemars(with = "Option<String>")]
     pub regex: Option<Spanned<String>>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MetricTable {
+    #[schemars(with = "Option<String>")]
     pub regex: Option<Spanned<String>>,
+    #[schemars(with = "Option<String>")]
     pub json: Option<Spanned<String>>,
     #[serde(default)]
     pub unit: String,
     /// No default could be right for both a rate and a latency.
+    #[schemars(with = "names::Better")]
     pub better: Better,
     #[serde(default)]
     pub gate: bool,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a string, or a list of arguments")]
 pub enum CommandLine {
     Text(String),
     Words(Vec<String>),
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected an exit code from 0 to 255, or a list of them")]
 pub enum Codes {
     One(u8),
     Several(Vec<u8>),
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected another benchmark's name, or a table of this one's parameters")]
 pub enum Baseline {
     Benchmark(String),
     Parameters(IndexMap<String, Scalar>),
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a string, a number or a boolean")]
 pub enum Scalar {
     Text(String),
@@ -190,6 +216,35 @@ impl BenchmarkTable {
             metrics: merged(self.metrics, defaults.metrics),
             gate: self.gate.or(defaults.gate),
             worker: self.worker.or(defaults.worker),
+            cold: self.cold.or(defaults.cold),
+            harness: self.harness.or(defaults.harness),
+            results: self.results.or(defaults.results),
         }
+    }
+}
+
+/// The journal's choices, for the JSON Schema alone.
+mod names {
+    macro_rules! choices {
+        ($($name:ident: $($choice:literal)|+;)+) => {$(
+            pub struct $name;
+
+            impl schemars::JsonSchema for $name {
+                fn schema_name() -> std::borrow::Cow<'static, str> {
+                    stringify!($name).into()
+                }
+
+                fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                    schemars::json_schema!({ "enum": [$($choice),+] })
+                }
+            }
+        )+};
+    }
+
+    choices! {
+        Level: "subreaper" | "cgroup" | "namespace";
+        Leftovers: "kill" | "fail" | "keep";
+        Better: "lower" | "higher";
+        HarnessKind: "google-benchmark" | "jmh" | "go" | "pytest-benchmark" | "criterion";
     }
 }

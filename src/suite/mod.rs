@@ -9,15 +9,18 @@ mod diagnostic;
 mod expand;
 mod file;
 mod load;
+mod parameters;
 mod phases;
 mod planning;
 pub mod revisions;
+mod shards;
 pub mod shell;
 pub mod starter;
 mod template;
 pub mod tuning;
 pub mod values;
 
+pub use file::SuiteFile;
 pub use load::{FILE_NAME, Suite};
 
 /// Bad usage, or a bad suite: the message is ready to be shown.

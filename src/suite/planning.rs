@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
-use journal::{BenchmarkId, Bytes, Group, Layout, Pair, Plan, RunKind, Side};
+use journal::{BenchmarkId, Bytes, Group, Layout, Pair, Plan, RunKind, Shard, Side};
 
 use super::admission::{Case, WorkerFlags};
-use super::assemble::{Draft, assemble};
+use super::assemble::{Draft, assemble, group};
 use super::baselines::Family;
 use super::tuning::Tuning;
-use super::{Refusal, Suite};
+use super::{Refusal, Suite, shards};
 use crate::words;
 
 const LOG_LIMIT: Bytes = Bytes(2 << 20);
@@ -27,6 +27,7 @@ impl Suite {
             budget: flags.budget.or(file.budget),
             order: flags.order.or(file.order),
             seed: flags.seed.or(file.seed),
+            on_failure: flags.on_failure.clone().or(file.on_failure.clone()),
             heartbeat: flags.heartbeat.or(file.heartbeat),
             hardware: flags.hardware.clone().or(file.hardware.clone()),
             ..flags.clone()
@@ -62,8 +63,12 @@ impl Suite {
         let mut chosen = self.choose(names)?;
         let declared =
             self.pairs.iter().filter(|pair| in_place && !flags.observe && chosen.contains(&pair.candidate.0));
-        let pairs: Vec<Pair> = declared.copied().collect();
+        let mut pairs: Vec<Pair> = declared.copied().collect();
         chosen.extend(pairs.iter().map(|pair| pair.baseline.0));
+        if let Some(shard) = &tuning.shard {
+            chosen = self.share(&chosen, &pairs, shard, tuning)?;
+            pairs.retain(|pair| chosen.contains(&pair.candidate.0));
+        }
         let ids: BTreeMap<usize, BenchmarkId> = chosen.iter().copied().zip((0..).map(BenchmarkId)).collect();
         let renumbered =
             |pair: &Pair| Pair { baseline: ids[&pair.baseline.0], candidate: ids[&pair.candidate.0] };
@@ -92,9 +97,33 @@ impl Suite {
             groups,
             search: None,
             harness,
+            watch: None,
             observation: flags.observe && in_place,
             settings: tuning.settings(true, self.file.worker.caps.log.map_or(LOG_LIMIT, |size| size.0))?,
         })
+    }
+
+    /// Those of the chosen benchmarks that fall to one shard. Compared benchmarks stay together.
+    fn share(
+        &self,
+        chosen: &BTreeSet<usize>,
+        pairs: &[Pair],
+        shard: &Shard,
+        tuning: &Tuning,
+    ) -> Result<BTreeSet<usize>, String> {
+        if self.harness.is_some() {
+            return Err("the phases of an iteration belong together, and cannot be split into shards".into());
+        }
+        let all: Vec<_> = self.drafts.iter().map(|draft| draft.benchmark.clone()).collect();
+        let mut groups = group(&all, pairs, tuning);
+        groups.retain(|one| chosen.contains(&one.members[0].0));
+        let sizes: Vec<_> =
+            groups.iter().map(|one| (all[one.members[0]].title.clone(), one.members.len())).collect();
+        let ours = groups
+            .iter()
+            .zip(shards::assign(&sizes, shard.count as usize))
+            .filter(|(_, assigned)| assigned + 1 == shard.index as usize);
+        Ok(ours.flat_map(|(one, _)| &one.members).map(|id| id.0).collect())
     }
 
     /// Gives each worker its assignment, or with `--observe` one for each case.
@@ -106,6 +135,7 @@ impl Suite {
     ) -> Result<Vec<Draft>, String> {
         let workers = drafts.iter().filter(|draft| draft.is_worker).count();
         if workers == 0
+            && !drafts.is_empty()
             && (flags.profile.is_some() || !flags.set.is_empty() || flags.attributed || flags.observe)
         {
             return Err(

@@ -69,48 +69,23 @@ impl Ends {
         tuning: &Tuning,
     ) -> Result<Plan, String> {
         let top = &self.repository.top;
-        let relative = |path: &Path| match path.strip_prefix(top) {
-            Ok(below) if path.symlink_metadata().is_ok() => Ok(OsText::from(below)),
-            _ => Err(format!("the input {} is not in the repository's folder", path.display())),
-        };
         let copied =
             fingerprint::expand(top, inputs.iter().map(PathBuf::as_path).filter(|path| path.exists()))?;
         plan.pinned.extend(Fingerprinter::default().all(Path::new(""), &copied)?);
-        let (inputs, folder) =
-            (inputs.iter().map(|path| relative(path)).collect::<Result<Vec<_>, _>>()?, relative(folder)?);
         let ids = [SideId(0), SideId(1)];
-        let side = |id: SideId| {
-            let (Revision { label, commit, dirty }, path) = (self.revisions[id.0].clone(), run.checkout(id));
-            let mut build = plan.sides[0].build.clone();
-            build.iter_mut().for_each(|build| build.place.folder.rebase(top, &path));
-            let (inputs, folder) = (inputs.clone(), folder.clone());
-            Side {
-                label,
-                build,
-                checkout: Some(Checkout {
-                    repository: top.clone().into(),
-                    commit,
-                    dirty,
-                    inputs,
-                    folder,
-                    path: path.into(),
-                }),
-            }
-        };
-        let on_both = |benchmark: &Benchmark| {
-            // Both sides read the very same input, unless a hook or their own build makes it.
-            let unhooked = benchmark.hooks.setup.is_none() && benchmark.hooks.prepare.is_none();
-            let shared = benchmark.input.clone().filter(|input| unhooked && input.as_path().exists());
-            ids.map(|id| {
-                let moved = benchmark.moved(id, top, &run.checkout(id));
-                Benchmark { input: shared.clone().or(moved.input), ..moved }
+        let sides = ids
+            .iter()
+            .map(|&id| {
+                side(&self.repository, self.revisions[id.0].clone(), &plan, folder, inputs, &run.checkout(id))
             })
-        };
+            .collect::<Result<_, _>>()?;
+        let on_both =
+            |benchmark: &Benchmark| ids.map(|id| benchmark.for_checkout(id, top, &run.checkout(id)));
         let benchmarks: Vec<Benchmark> = plan.benchmarks.iter().flat_map(on_both).collect();
         let pairs = (0..plan.benchmarks.len())
             .map(|index| Pair { baseline: BenchmarkId(2 * index), candidate: BenchmarkId(2 * index + 1) });
         let groups = group(&benchmarks, &pairs.collect::<Vec<_>>(), tuning);
-        Ok(Plan { kind: RunKind::Compare, sides: ids.map(side).into(), benchmarks, groups, ..plan })
+        Ok(Plan { kind: RunKind::Compare, sides, benchmarks, groups, ..plan })
     }
 
     /// Makes the comparison of the ends into the first step of a bisection.
@@ -139,6 +114,59 @@ impl Ends {
         };
         Ok(Plan { kind: RunKind::Bisect, groups: all.into_iter().collect(), search: Some(search), ..plan })
     }
+}
+
+/// The recipe for building a revision in a private checkout at `path`.
+fn side(
+    repository: &Repository,
+    revision: Revision,
+    plan: &Plan,
+    folder: &Path,
+    inputs: &[PathBuf],
+    path: &Path,
+) -> Result<Side, String> {
+    let (top, Revision { label, commit, dirty }) = (&repository.top, revision);
+    let relative = |path: &Path| match path.strip_prefix(top) {
+        Ok(below) if path.symlink_metadata().is_ok() => Ok(OsText::from(below)),
+        _ => Err(format!("the input {} is not in the repository's folder", path.display())),
+    };
+    let (inputs, folder) =
+        (inputs.iter().map(|path| relative(path)).collect::<Result<_, _>>()?, relative(folder)?);
+    let mut build = plan.sides[0].build.clone();
+    build.iter_mut().for_each(|build| build.place.folder.rebase(top, path));
+    Ok(Side {
+        label,
+        build,
+        checkout: Some(Checkout {
+            repository: top.clone().into(),
+            commit,
+            dirty,
+            inputs,
+            folder,
+            path: path.into(),
+        }),
+    })
+}
+
+/// The recipe for a private checkout of the tree that `plan` measures in place.
+pub fn tonight(
+    plan: &Plan,
+    folder: &Path,
+    inputs: &[PathBuf],
+    run: &RunFolder,
+    store: &Store,
+) -> Result<Side, String> {
+    let source = source::describe(folder, false, &[store.root()]).map_err(|error| error.to_string())?;
+    let (dirty, repository) = (source.is_dirty(), Repository { top: source.repository.as_path().into() });
+    let label = if dirty { "working tree (dirty)".into() } else { format!("{:.10}", source.commit) };
+    side(
+        &repository,
+        Revision { label, commit: source.commit, dirty },
+        plan,
+        folder,
+        inputs,
+        &run.checkout(SideId(0)),
+    )
 }
 
 fn deepen(repository: &Repository, how: &str) -> String {

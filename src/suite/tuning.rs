@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use journal::{Benchmark, Bytes, Leftovers, Level, Nanos, Settings, Turn};
+use journal::{Benchmark, Bytes, Leftovers, Level, Nanos, Settings, Shard, Shown, Turn};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -17,7 +17,7 @@ const DEFAULT_GRACE: Nanos = Nanos::from_secs(1);
 /// deadline gives up no more than a quarter.
 const RESERVE: (Nanos, Nanos) = (Nanos::from_secs(2), Nanos::from_secs(30));
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Order {
     /// In rounds: the first as given, the rest shuffled
@@ -43,6 +43,15 @@ pub struct Tuning {
     /// Take exactly N samples of each benchmark [default: as many as needed]
     #[arg(short, long, value_name = "N", visible_aliases = ["repetitions", "iterations"], help_heading = "Sampling")]
     pub runs: Option<Count<1>>,
+    /// Take at least N samples of each benchmark
+    #[arg(short, long, value_name = "N", conflicts_with = "runs", help_heading = "Sampling")]
+    pub min_runs: Option<Count<1>>,
+    /// Take at most N samples of each benchmark
+    #[arg(short = 'M', long, value_name = "N", conflicts_with = "runs", help_heading = "Sampling")]
+    pub max_runs: Option<Count<1>>,
+    /// Evict this file or folder from the page cache before each execution; may be repeated
+    #[arg(long, value_name = "PATH", help_heading = "Sampling")]
+    pub cold: Vec<PathBuf>,
     /// Run each benchmark N times before measuring it [default: 0; in a suite, 1]
     #[arg(short, long, value_name = "N", visible_alias = "warmups", help_heading = "Sampling")]
     pub warmup: Option<Count<0>>,
@@ -104,6 +113,14 @@ pub struct Tuning {
     #[arg(long, value_name = "DIR", help_heading = "Containment")]
     pub scratch_parent: Option<PathBuf>,
 
+    /// What to show and export: default, time, all, or a list such as `time_cpu:ms,instructions`
+    #[arg(long, value_name = "METRIC[:UNIT],…", value_parser = crate::report::shown::parse, help_heading = "Output")]
+    pub metrics: Option<std::vec::Vec<Shown>>,
+    /// Run this after a failure or a regression, with the report on stdin and in `$RUNPROOF_REPORT`
+    #[arg(long, value_name = "CMD", help_heading = "Output")]
+    pub on_failure: Option<String>,
+    #[arg(skip)]
+    pub shard: Option<Shard>,
     /// Your name for this class of hardware [default: the CPU's model]
     #[arg(long, value_name = "LABEL", help_heading = "Output")]
     pub hardware: Option<String>,
@@ -118,6 +135,9 @@ impl Tuning {
     }
 
     pub fn settings(&self, takes_turns: bool, log_limit: Bytes) -> Result<Settings, String> {
+        if self.min_runs.zip(self.max_runs).is_some_and(|(least, most)| least.0 > most.0) {
+            return Err("--min-runs is more than --max-runs".into());
+        }
         let deadline = self.deadline.map(|time| time.0);
         let by_deadline = |all: Nanos| all.times(0.1).clamp(RESERVE.0, RESERVE.1).min(all.times(0.25));
         let reserve = self.reserve.map_or_else(|| deadline.map_or(RESERVE.1, by_deadline), |time| time.0);
@@ -142,6 +162,12 @@ impl Tuning {
             log_limit,
             heartbeat: self.heartbeat.map_or(DEFAULT_HEARTBEAT, |time| time.0),
             hardware: self.hardware.clone(),
+            shown: self.metrics.clone().unwrap_or_default(),
+            shard: self.shard.clone(),
+            on_failure: self
+                .on_failure
+                .as_ref()
+                .map(|text| super::shell::Shell::IfNeeded.script(text.as_str().into())),
         })
     }
 
@@ -154,6 +180,14 @@ impl Tuning {
             limits.cpus.clone_from(&cpus.0);
         }
         benchmark.repetitions = self.runs.map(|count| count.0).or(benchmark.repetitions);
+        if self.min_runs.or(self.max_runs).is_some() {
+            (benchmark.repetitions, benchmark.least_samples, benchmark.most_samples) =
+                (None, self.min_runs.map(|count| count.0), self.max_runs.map(|count| count.0));
+        }
+        benchmark.cold.extend(self.cold.iter().map(|path| path.as_path().into()));
+        let wanted = self.metrics.iter().flatten().map(|shown| &shown.metric).chain(&self.gate);
+        benchmark.counters =
+            wanted.filter(|name| journal::COUNTERS.contains(&name.as_str())).cloned().collect();
         benchmark.warmups = self.warmup.map_or(benchmark.warmups, |count| count.0);
         benchmark.leftovers = self.leftovers.unwrap_or(benchmark.leftovers);
         benchmark.gating.extend(self.gate.iter().cloned());

@@ -3,18 +3,22 @@
 use std::collections::HashSet;
 
 use journal::{
-    Benchmark, BenchmarkId, Exit, ExitCodes, Failure, FailureKind, Leftovers, MemorySource, Nanos, Outcome,
-    Plan, Sample, Step, Task, TaskResult,
+    Benchmark, BenchmarkId, Better, Bytes, Exit, ExitCodes, Failure, FailureKind, Figure, HarnessResults,
+    Leftovers, MemorySource, Nanos, OsText, Outcome, Plan, Reading, Sample, Step, Task, TaskResult,
 };
 use nix::sys::signal::Signal;
 
+use super::harnesses;
 use super::output::Patterns;
 use crate::actors::message::{Brief, Observed};
 use crate::evidence::worker;
-use crate::keeper::protocol::{Ending, Execution};
+use crate::keeper::protocol::{CAPTURE_LIMIT, Ending, Execution};
 use crate::words;
 
 const TAIL_LINES: usize = 12;
+/// A file's times come from a clock that lags by up to one tick.
+const CLOCK_SLACK: Nanos = Nanos::from_millis(20);
+const TERMINAL_REMEDY: &str = "; nobody can answer a prompt here, so allow the command in sudoers with NOPASSWD, or use --cold, which needs no privilege";
 /// The sampler would not have looked at a shorter execution anyway.
 const TOO_SHORT_TO_SAMPLE: Nanos = Nanos::from_millis(20);
 
@@ -72,7 +76,29 @@ impl Admitter {
         )
         .and_then(|exit| {
             check_leftovers(&execution, benchmark.leftovers)?;
-            Ok((exit, self.patterns.check(benchmark, &execution.printed)?))
+            let mut metrics = self.patterns.check(benchmark, &execution.printed)?;
+            // A batch may hold several warmups, of which only the last one's file is left.
+            metrics.extend(
+                benchmark
+                    .harness
+                    .as_ref()
+                    .filter(|_| step == Step::Sample)
+                    .map(|harness| inner(benchmark, harness, &execution))
+                    .transpose()?
+                    .into_iter()
+                    .flatten(),
+            );
+            let counted = execution
+                .counters
+                .iter()
+                .filter_map(|(name, count)| Some((name.clone(), *count.value()? as f64)));
+            metrics.extend(counted.map(|(name, value)| Figure {
+                name,
+                unit: String::new(),
+                better: Better::Lower,
+                value,
+            }));
+            Ok((exit, metrics))
         });
         let (exit, metrics) = match checked {
             Err(failure) => return failed(failure, &execution),
@@ -98,6 +124,17 @@ impl Admitter {
             io: execution.io.clone(),
             exit,
             metrics,
+            unavailable: execution
+                .counters
+                .iter()
+                .filter_map(|(name, count)| {
+                    if let Reading::Unavailable(why) = count {
+                        Some((name.clone(), why.clone()))
+                    } else {
+                        None
+                    }
+                })
+                .collect(),
             timeline,
             stdout: execution.printed.digest,
             repetition: None,
@@ -110,6 +147,41 @@ impl Admitter {
             Err(failure) => failed(failure, &execution),
         }
     }
+}
+
+/// The inner benchmarks of a harness.
+fn inner(
+    benchmark: &Benchmark,
+    harness: &HarnessResults,
+    execution: &Execution,
+) -> Result<Vec<Figure>, Failure> {
+    let read = |name: &OsText| {
+        let path = benchmark.place.folder.as_path().join(name.as_path());
+        let metadata = path.metadata().map_err(|error| error.to_string())?;
+        let age = metadata
+            .modified()
+            .ok()
+            .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok())
+            .map(Nanos::from);
+        if age.is_some_and(|written| written + CLOCK_SLACK < execution.timestamp.0) {
+            return Err("this execution did not write it".to_owned());
+        }
+        if !metadata.is_file() || metadata.len() > CAPTURE_LIMIT as u64 {
+            return Err(format!(
+                "it is not a regular file of at most {}",
+                words::size(Bytes(CAPTURE_LIMIT as u64))
+            ));
+        }
+        std::fs::read(path).map(OsText).map_err(|error| error.to_string())
+    };
+    let text = harness.file.as_ref().map_or_else(|| Ok(execution.printed.stdout.clone()), read);
+    text.and_then(|text| harnesses::read(harness.kind, &super::output::plain(&text))).map_err(|problem| {
+        let source = harness.file.as_ref().map_or("stdout".into(), ToString::to_string);
+        Failure::new(
+            FailureKind::Metric,
+            format!("the {} results in {source}: {problem}", words::name_of(&harness.kind)),
+        )
+    })
 }
 
 /// A checkout, a build or a hook.
@@ -127,7 +199,11 @@ fn unmeasured(plan: &Plan, execution: &Execution) -> TaskResult {
 
 fn failed(failure: Failure, execution: &Execution) -> TaskResult {
     let output_tail = words::last_lines(&execution.printed.tail, TAIL_LINES);
-    TaskResult::Failed(Failure { exit: execution.exit, output_tail, ..failure })
+    let is_prompt = output_tail.lines().any(|line| {
+        line.starts_with("sudo: ") && ["terminal", "tty", "password"].iter().any(|word| line.contains(word))
+    });
+    let message = failure.message + if is_prompt { TERMINAL_REMEDY } else { "" };
+    TaskResult::Failed(Failure { exit: execution.exit, output_tail, message, kind: failure.kind })
 }
 
 fn check_ending(
@@ -155,6 +231,9 @@ fn check_ending(
                 FailureKind::CpuLimit,
                 format!("went over its CPU time limit of {limit}, with {}", words::time(*used)),
             )
+        }
+        (Ending::WantsTerminal, _) => {
+            (FailureKind::NotStarted, format!("it waits for the terminal{TERMINAL_REMEDY}"))
         }
         (Ending::OverLog, _) => {
             (FailureKind::LogLimit, "printed more than its log may hold; see `caps.log`".into())

@@ -1,6 +1,7 @@
 //! The validator actor: admits or rejects executions, and fingerprints the files behind them.
 
 mod admit;
+pub mod harnesses;
 mod output;
 
 use journal::{Benchmark, Binding, OsText, Place};

@@ -18,7 +18,7 @@ pub fn pattern(text: &str) -> Result<Regex, regex::Error> {
 pub struct Patterns(HashMap<String, Regex>);
 
 /// Output as a person sees it: without colour codes, and with plain line ends.
-fn plain(output: &OsText) -> String {
+pub fn plain(output: &OsText) -> String {
     console::strip_ansi_codes(&output.to_string()).replace("\r\n", "\n")
 }
 

@@ -1,4 +1,4 @@
-//! Frames a value as its length, its CRC-32 and its bytes, on the keeper's line and in its receipt.
+//! Frames a value as its length, its CRC-32 and its bytes, for the keeper's line and receipt, and the index.
 
 use std::io::{self, Read};
 
@@ -21,6 +21,18 @@ fn split(header: [u8; HEADER]) -> (usize, u32) {
 /// The size of the frame that `bytes` starts with, once all of it is there.
 pub fn complete(bytes: &[u8]) -> Option<usize> {
     Some(HEADER + split(*bytes.first_chunk()?).0).filter(|&size| size <= bytes.len())
+}
+
+/// Whether the bytes are anything but whole frames with true checksums.
+pub fn is_torn(mut bytes: &[u8]) -> bool {
+    while let Some(frame) = complete(bytes).and_then(|size| bytes.split_off(..size)) {
+        if frame.first_chunk().is_none_or(|&header| {
+            split(header).1 != crc32fast::hash(&frame[HEADER..]) || frame.len() == HEADER
+        }) {
+            return true;
+        }
+    }
+    !bytes.is_empty()
 }
 
 pub fn read<T: DeserializeOwned>(source: &mut impl Read) -> io::Result<T> {

@@ -1,0 +1,130 @@
+//! How a measuring command shows its results: on stdout, and in exported files.
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use journal::Status;
+use nix::unistd::{AccessFlags, access};
+
+use super::exit::Error;
+use super::report::{Format, deliver};
+use super::{Common, terminal};
+use crate::report::Report;
+use crate::words;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Style {
+    #[default]
+    Auto,
+    /// No colour and no bar
+    Basic,
+    /// Colour and a bar, even without a terminal
+    Full,
+    Nocolor,
+    /// Colour, and no bar
+    Color,
+    /// No output but errors
+    None,
+}
+
+#[derive(Debug, Default, Args)]
+#[command(next_help_heading = "Output")]
+pub struct Presentation {
+    /// The form of the results on stdout
+    #[arg(long, default_value = "text", hide_possible_values = true)]
+    format: Format,
+    /// Colour and the progress bar
+    #[arg(long, value_name = "TYPE", default_value = "auto")]
+    pub style: Style,
+    /// Also write hyperfine's JSON, version 2, to FILE; `-` is stdout
+    #[arg(long, value_name = "FILE")]
+    export_json: Option<PathBuf>,
+    /// Also write CSV to FILE
+    #[arg(long, value_name = "FILE")]
+    export_csv: Option<PathBuf>,
+    /// Also write Markdown to FILE
+    #[arg(long, value_name = "FILE")]
+    export_markdown: Option<PathBuf>,
+    /// Also write AsciiDoc to FILE
+    #[arg(long, value_name = "FILE")]
+    export_asciidoc: Option<PathBuf>,
+    /// Also write an Org table to FILE
+    #[arg(long, value_name = "FILE")]
+    export_orgmode: Option<PathBuf>,
+    /// Afterwards, read back and check everything that was written, as `verify` does
+    #[arg(long)]
+    pub validate: bool,
+}
+
+impl Presentation {
+    fn exports(&self) -> impl Iterator<Item = (&Path, Format)> {
+        let all = [
+            (&self.export_json, Format::HyperfineJson),
+            (&self.export_csv, Format::Csv),
+            (&self.export_markdown, Format::Markdown),
+            (&self.export_asciidoc, Format::Asciidoc),
+            (&self.export_orgmode, Format::Orgmode),
+        ];
+        all.into_iter().filter_map(|(file, format)| Some((file.as_deref()?, format)))
+    }
+
+    /// What goes to stdout besides an export.
+    fn format(&self, common: &Common) -> Option<Format> {
+        let is_taken = self.exports().any(|(file, _)| file.as_os_str() == "-");
+        let is_silent = self.style == Style::None && self.format == Format::Text;
+        if common.json { Some(Format::Json) } else { (!is_taken && !is_silent).then_some(self.format) }
+    }
+
+    /// Whether stdout is for people, so that a workload's output may go there too.
+    pub fn is_for_people(&self, common: &Common) -> bool {
+        !common.json && self.format == Format::Text && self.exports().all(|(file, _)| file.as_os_str() != "-")
+    }
+
+    /// Sets the style, and refuses an export that could not be written once the measuring is done.
+    pub fn prepare(&self, common: &Common) -> Result<(), Error> {
+        if self.style != Style::Auto {
+            let has_colour = matches!(self.style, Style::Full | Style::Color);
+            console::set_colors_enabled(has_colour);
+            console::set_colors_enabled_stderr(has_colour);
+        }
+        for (file, _) in self.exports() {
+            let folder =
+                file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+            let problem = match file.metadata() {
+                _ if file.as_os_str() == "-" => common.json.then_some("--json has stdout already"),
+                Ok(there) if there.is_dir() => Some("it is a folder"),
+                Ok(there) if !there.is_file() => None,
+                _ => access(&folder.join("."), AccessFlags::W_OK).err().map(nix::errno::Errno::desc),
+            };
+            problem.map_or(Ok(()), |problem| {
+                Err(Error::usage(format!("{} cannot be written: {problem}", file.display())))
+            })?;
+        }
+        Ok(())
+    }
+
+    pub fn show(&self, common: &Common, report: &Report) -> Result<(), Error> {
+        // Whoever reads stderr alone should still learn what went wrong.
+        if !io::stdout().is_terminal() || self.format(common) != Some(Format::Text) {
+            for (benchmark, failure) in report
+                .all_failures()
+                .filter(|_| matches!(report.status, Status::Failed | Status::Unsupported))
+            {
+                let whose = benchmark.map(|label| words::inert(label) + ": ").unwrap_or_default();
+                let tail: String = failure.output_tail.lines().flat_map(|line| ["\n  ", line]).collect();
+                terminal::to_stderr(&format!("error: {whose}{}{tail}", words::inert(&failure.message)));
+            }
+            if let Some(reason) = report.stop_reason.as_ref().filter(|_| report.failures.is_empty()) {
+                terminal::to_stderr(&format!("error: the run stopped because {}", words::inert(reason)));
+            }
+        }
+        // One that fails does not keep the others from being written.
+        let shown = self.format(common).map(|format| deliver(None, |out| format.write(report, out)));
+        let exported: Vec<_> = self
+            .exports()
+            .map(|(file, format)| deliver(Some(file), |out| format.write(report, out)))
+            .collect();
+        shown.into_iter().chain(exported).try_for_each(|written| written.map(drop))
+    }
+}

@@ -1,0 +1,74 @@
+//! `runproof prune`
+
+use clap::{ArgGroup, Args};
+use journal::Bytes;
+use serde_json::json;
+
+use super::exit::Exit;
+use super::{Common, Outcome, terminal};
+use crate::history::prune::{self, Rules};
+use crate::store::Scope;
+use crate::suite::values::{Size, Time};
+use crate::words;
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("rule").required(true).multiple(true)))]
+pub struct Prune {
+    /// Prune the runs that started longer ago than this, such as 30d
+    #[arg(long, value_name = "TIME", group = "rule")]
+    older_than: Option<Time>,
+    /// Prune all but the newest N runs
+    #[arg(long, value_name = "N", group = "rule")]
+    keep: Option<usize>,
+    /// Prune the oldest runs until the rest fit this size
+    #[arg(long, value_name = "SIZE", group = "rule")]
+    max_size: Option<Size>,
+    /// Say what would be pruned, and change nothing
+    #[arg(short = 'n', long)]
+    dry_run: bool,
+    /// Consider the whole store's runs, not only this project's
+    #[arg(long)]
+    all: bool,
+}
+
+impl Prune {
+    pub(super) fn run(self, common: &Common) -> Outcome {
+        let (store, scope) = (common.store()?, if self.all { Scope::Store } else { Scope::here() });
+        let rules = Rules {
+            older_than: self.older_than.map(|time| time.0),
+            keep: self.keep,
+            max_size: self.max_size.map(|size| size.0),
+        };
+        let (chosen, mut spared) = prune::choose(&store, &scope, &rules)?;
+        let mut pruned = Vec::new();
+        for run in chosen {
+            if self.dry_run || prune::prune(&store, &run.run_id)? {
+                pruned.push(run)
+            } else {
+                spared.push(run.run_id)
+            }
+        }
+        if common.json {
+            terminal::print_json(&json!({ "dry_run": self.dry_run, "pruned": pruned, "spared": spared }))?;
+            return Ok(Exit::Success);
+        }
+        let (verb, freed) = (
+            if self.dry_run { "Would prune" } else { "Pruned" },
+            words::size(Bytes(pruned.iter().map(|run| run.bytes.0).sum())),
+        );
+        let lines = pruned.iter().map(|run| format!("{}  {}\n", run.run_id, words::size(run.bytes)));
+        let kept = spared
+            .iter()
+            .map(|id| format!("{id}  stays: it is live, its cleanup is unconfirmed, or it owes a hook\n"));
+        terminal::print(
+            &lines
+                .chain(kept)
+                .chain([format!(
+                    "{verb} {}, {freed}. History keeps their summaries.\n",
+                    words::count(pruned.len(), "run")
+                )])
+                .collect::<String>(),
+        )?;
+        Ok(Exit::Success)
+    }
+}

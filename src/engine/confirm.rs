@@ -1,0 +1,108 @@
+//! `run --check-history`: a benchmark that looks worse than its history is compared, in the same run,
+//! with the last good commit. Each such comparison is a group that is added to the plan.
+
+use journal::{
+    BenchmarkId, Caveat, Event, Group, Layout, Pair, Probe, Reference, RunState, Severity, Side, SideId,
+    Verdict,
+};
+
+use super::judge::Contender;
+use crate::stats::summary::median;
+use crate::store::RunFolder;
+
+/// The groups that were added, each with the benchmark that it is about.
+fn confirmations(state: &RunState) -> impl Iterator<Item = (BenchmarkId, &Group)> {
+    let added = state.probes.iter().zip(&state.plan.groups[state.plan.groups.len() - state.probes.len()..]);
+    added.filter_map(|(probe, group)| if let Probe::History(id) = probe { Some((*id, group)) } else { None })
+}
+
+/// `None` if the benchmark was not suspected. A comparison that could not be made is inconclusive.
+pub fn outcome(state: &RunState, id: BenchmarkId) -> Option<Verdict> {
+    let (_, group) = confirmations(state).find(|(suspect, _)| *suspect == id)?;
+    let judged = state.judgements.get(&group.pairs[0]).filter(|judged| !state.is_void(judged.pair));
+    let verdicts: Vec<Verdict> = judged
+        .iter()
+        .flat_map(|judged| &judged.comparisons)
+        .filter(|one| one.gating)
+        .map(|one| one.verdict)
+        .collect();
+    let worst = [Verdict::Slower, Verdict::Inconclusive, Verdict::Same, Verdict::Faster]
+        .into_iter()
+        .find(|verdict| verdicts.contains(verdict));
+    Some(worst.unwrap_or(Verdict::Inconclusive))
+}
+
+pub fn outcomes(state: &RunState) -> impl Iterator<Item = (BenchmarkId, Verdict)> {
+    confirmations(state).filter_map(|(id, _)| Some((id, outcome(state, id)?)))
+}
+
+fn looks_worse(state: &RunState, reference: &Reference) -> bool {
+    let side = Contender::of(state, reference.benchmark);
+    let values = side.reader(&reference.metric)(&side.progress.samples);
+    !side.progress.has_failed()
+        && !values.is_empty()
+        && reference.better.is_worse(median(&values), reference.level, reference.tolerance)
+}
+
+/// The next comparison to make, or what to say of a suspect that has no other commit to be compared with.
+pub fn next(state: &RunState, folder: &RunFolder) -> Option<Event> {
+    let watch = state.plan.watch.as_ref()?;
+    let tonight = watch.tonight.checkout.as_ref()?;
+    let mut suspects = watch
+        .references
+        .iter()
+        .filter(|one| confirmations(state).all(|(id, _)| id != one.benchmark) && looks_worse(state, one));
+    suspects.find_map(|reference| {
+        if reference.commit != tonight.commit || tonight.dirty {
+            return Some(extend(state, folder, &watch.tonight, reference));
+        }
+        let label = state.plan.label(reference.benchmark);
+        let message = format!(
+            "{label} looks worse than its history on the same commit, so the machine or the data has changed"
+        );
+        let caveat = Caveat::new(Severity::Info, "history-same-commit", ("benchmark", label), message);
+        (!state.caveats.contains(&caveat)).then_some(Event::Noted(caveat))
+    })
+}
+
+fn extend(state: &RunState, folder: &RunFolder, tonight: &Side, reference: &Reference) -> Event {
+    let (plan, mut sides) = (&state.plan, Vec::new());
+    let identity =
+        |side: &Side| side.checkout.as_ref().map(|checkout| (checkout.commit.clone(), checkout.dirty));
+    let ids = [tonight.at_commit(&reference.commit, tonight.root()), tonight.clone()].map(|wanted| {
+        (0..plan.sides.len())
+            .map(SideId)
+            .find(|&id| identity(&plan.sides[id]) == identity(&wanted))
+            .unwrap_or_else(|| {
+                let id = SideId(plan.sides.len() + sides.len());
+                sides.push(wanted.moved(&folder.checkout(id)));
+                id
+            })
+    });
+    let suspect = &plan.benchmarks[reference.benchmark];
+    let top = tonight.checkout.as_ref().map_or(tonight.root(), |checkout| checkout.repository.as_path());
+    let mut benchmarks = ids.map(|id| suspect.for_checkout(id, top, &folder.checkout(id)));
+    // The suite's own count may be too few for a verdict.
+    benchmarks.iter_mut().filter(|one| one.worker.is_none()).for_each(|one| one.repetitions = None);
+    let pair = Pair {
+        baseline: BenchmarkId(plan.benchmarks.len()),
+        candidate: BenchmarkId(plan.benchmarks.len() + 1),
+    };
+    let layout = match (&suspect.worker, &suspect.hooks.setup) {
+        (Some(_), _) => Layout::Sequential,
+        (_, Some(_)) => Layout::Blocks,
+        _ => Layout::Rounds,
+    };
+    let group = Group {
+        members: vec![pair.baseline, pair.candidate],
+        pairs: vec![pair],
+        layout,
+        threshold: plan.groups[0].threshold,
+    };
+    Event::Extended {
+        sides,
+        benchmarks: benchmarks.into(),
+        group,
+        probe: Probe::History(reference.benchmark),
+    }
+}

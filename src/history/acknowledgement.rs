@@ -1,0 +1,37 @@
+//! A person's word that a run's change is accepted. From that run on, a series has a new normal.
+
+use std::fs;
+
+use serde::{Deserialize, Serialize};
+
+use crate::store::{self, Store, StoreError};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Acknowledgement {
+    pub run_id: String,
+    /// Names or titles; empty for all of the run's.
+    pub benchmarks: Vec<String>,
+    pub note: String,
+    pub at: jiff::Timestamp,
+}
+
+impl Acknowledgement {
+    pub fn save(&self, store: &Store) -> Result<(), StoreError> {
+        let folder = store.root().join("acknowledgements");
+        fs::create_dir_all(&folder).map_err(store::at(&folder))?;
+        store::write_atomically(&folder.join(format!("{}.json", Store::new_id())), |file| {
+            Ok(serde_json::to_writer_pretty(file, self)?)
+        })
+    }
+
+    pub fn all(store: &Store) -> Vec<Self> {
+        let files = fs::read_dir(store.root().join("acknowledgements")).into_iter().flatten().flatten();
+        files.filter_map(|file| serde_json::from_slice(&fs::read(file.path()).ok()?).ok()).collect()
+    }
+
+    pub fn covers(&self, run_id: &str, names: [&str; 2]) -> bool {
+        self.run_id == run_id
+            && (self.benchmarks.is_empty()
+                || self.benchmarks.iter().any(|name| names.contains(&name.as_str())))
+    }
+}

@@ -1,0 +1,177 @@
+//! Reads what hyperfine's `--export-json` wrote, in either version.
+
+use std::collections::BTreeMap;
+
+use journal::{Better, Nanos, RunKind, Status, Timestamp};
+use serde::Deserialize;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::summary::{Head, Measured, Median, Summary};
+use crate::engine::judge::{CPU, MEMORY, WALL};
+use crate::stats::summary::median;
+use crate::strict_json;
+
+pub const LARGEST_FILE: u64 = 256 << 20;
+
+/// What the file itself cannot say.
+pub struct Circumstances {
+    pub date: Option<jiff::Timestamp>,
+    pub commit: Option<String>,
+    pub machine: String,
+    pub project: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Export {
+    schema_version: Option<u32>,
+    metadata: Option<Metadata>,
+    results: Vec<Entry>,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    start_time: Option<jiff::Timestamp>,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    command: String,
+    name: Option<String>,
+    #[serde(default)]
+    parameters: BTreeMap<String, Value>,
+    #[serde(default)]
+    measurements: Vec<Measurement>,
+    // Version 1 has these instead, and only the means of CPU time.
+    #[serde(default)]
+    times: Vec<f64>,
+    #[serde(default)]
+    memory_usage_byte: Vec<f64>,
+    #[serde(default)]
+    exit_codes: Vec<Option<i32>>,
+    user: Option<f64>,
+    system: Option<f64>,
+}
+
+#[derive(Deserialize)]
+struct Measurement {
+    time_wall_clock: Quantity,
+    time_cpu: Option<Quantity>,
+    memory_peak_resident: Option<Quantity>,
+    exit_code: Option<i32>,
+}
+
+#[derive(Deserialize)]
+struct Quantity {
+    value: f64,
+    #[serde(rename = "unit")]
+    _unit: Option<BaseUnit>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum BaseUnit {
+    Second,
+    Byte,
+}
+
+impl Entry {
+    fn values(&self, old: &[f64], new: fn(&Measurement) -> Option<&Quantity>) -> Vec<f64> {
+        old.iter()
+            .copied()
+            .chain(self.measurements.iter().filter_map(new).map(|quantity| quantity.value))
+            .collect()
+    }
+
+    fn walls(&self) -> Vec<f64> {
+        self.values(&self.times, |one| Some(&one.time_wall_clock))
+    }
+
+    fn has_failed(&self) -> bool {
+        self.exit_codes
+            .iter()
+            .chain(self.measurements.iter().map(|one| &one.exit_code))
+            .any(|code| *code != Some(0))
+    }
+
+    fn measured(&self) -> Result<Measured, String> {
+        if self.walls().is_empty() || self.walls().iter().any(|&time| time < 0.0) {
+            return Err(format!("`{}` has no times, or a negative one", self.command));
+        }
+        let mean_cpu = self.user.zip(self.system).map(|(user, system)| user + system);
+        let all = [
+            (WALL, "ns", 1e9, self.walls()),
+            (CPU, "ns", 1e9, self.values(mean_cpu.as_slice(), |one| one.time_cpu.as_ref())),
+            (
+                MEMORY,
+                "bytes",
+                1.0,
+                self.values(&self.memory_usage_byte, |one| one.memory_peak_resident.as_ref()),
+            ),
+        ];
+        let known = all.into_iter().filter(|(.., values)| !values.is_empty());
+        let parameters: BTreeMap<_, _> =
+            self.parameters.iter().map(|(name, value)| (name, value.get("value").unwrap_or(value))).collect();
+        let name = self.name.clone().unwrap_or_else(|| self.command.clone());
+        Ok(Measured {
+            title: name.clone(),
+            name,
+            parameters: serde_json::json!(parameters).to_string(),
+            command: self.command.clone(),
+            runtime: None,
+            confirmation: None,
+            metrics: known
+                .map(|(metric, unit, scale, values)| Median {
+                    metric: metric.into(),
+                    unit: unit.into(),
+                    better: Better::Lower,
+                    value: median(&values) * scale,
+                })
+                .collect(),
+        })
+    }
+}
+
+/// Its id follows from its figures and circumstances, however the file was saved.
+pub fn summary(bytes: &[u8], given: &Circumstances) -> Result<Summary, String> {
+    let export: Export = strict_json::parse_large(bytes)
+        .map_err(|problem| format!("it is not hyperfine's JSON: {problem}"))?;
+    if let Some(version) = export.schema_version.filter(|&version| version > 2) {
+        return Err(format!("it has schema version {version}, and only 1 and 2 are known"));
+    }
+    let date = given
+        .date
+        .or(export.metadata.and_then(|metadata| metadata.start_time))
+        .ok_or("it does not say when it was measured; give --date")?;
+    let benchmarks = export.results.iter().map(Entry::measured).collect::<Result<Vec<_>, _>>()?;
+    if benchmarks.is_empty() {
+        return Err("it has no results".into());
+    }
+    let passed: Vec<Measured> = benchmarks
+        .iter()
+        .zip(&export.results)
+        .filter(|(_, entry)| !entry.has_failed())
+        .map(|(one, _)| one.clone())
+        .collect();
+    let walls: Vec<f64> = export.results.iter().flat_map(Entry::walls).collect();
+    let digest =
+        Sha256::digest(serde_json::json!([benchmarks, walls, given.commit, given.machine]).to_string());
+    let head = Head {
+        run_id: format!("{}-{}", date.strftime("%Y%m%d-%H%M%S"), hex::encode(&digest[..4])),
+        status: if passed.is_empty() { Status::Failed } else { Status::ChecksPassed },
+        cleanup: "unknown".into(),
+        kind: RunKind::Bench,
+        name: None,
+        subject: benchmarks.iter().take(4).map(|one| one.title.as_str()).collect::<Vec<_>>().join(", "),
+        project: given.project.clone(),
+        started_ns: Timestamp(Nanos(date.as_nanosecond().try_into().map_err(|_| "its date is before 1970")?)),
+        duration_ns: Nanos((walls.iter().sum::<f64>() * 1e9) as u64),
+        samples: walls.len(),
+        commit: given.commit.clone(),
+        dirty: false,
+        machine: given.machine.clone(),
+        shard: None,
+        pruned: true,
+    };
+    Ok(Summary { head, benchmarks: passed })
+}

@@ -1,0 +1,12 @@
+//! What a store's runs say together: each run's small summary, an index of those, and the series in them.
+
+pub mod acknowledgement;
+pub mod hyperfine;
+pub mod import;
+pub mod index;
+pub mod nights;
+pub mod prune;
+pub mod series;
+pub mod summary;
+pub mod text;
+pub mod watch;

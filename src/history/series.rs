@@ -1,0 +1,237 @@
+//! One series for each project, benchmark, metric and machine, with its change points.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+use journal::{Better, RunKind, Verdict};
+use rayon::prelude::*;
+use serde::{Serialize, Serializer};
+
+use super::acknowledgement::Acknowledgement;
+use super::index::{self, Whole};
+use super::summary::{Head, Measured, Median};
+use crate::report::timestamp;
+use crate::stats::steps::{self, Step};
+use crate::stats::summary::median;
+use crate::store::{Scope, Store, StoreError};
+use crate::suite::shell;
+
+/// The points before the newest that it is held against.
+pub const RECENT: usize = 10;
+
+/// The runs in a scope, oldest first.
+pub struct History {
+    pub runs: Vec<Whole>,
+    acknowledgements: Vec<Acknowledgement>,
+}
+
+#[derive(Serialize)]
+pub struct Series<'a> {
+    pub name: &'a str,
+    /// The name with its parameters.
+    pub label: &'a str,
+    #[serde(serialize_with = "embedded")]
+    pub parameters: &'a str,
+    pub metric: &'a str,
+    pub unit: &'a str,
+    pub better: Better,
+    pub project: Option<&'a str>,
+    pub suite: Option<&'a str>,
+    pub machine: &'a str,
+    pub dirty: bool,
+    pub points: Vec<Point<'a>>,
+    pub change_points: Vec<ChangePoint<'a>>,
+    /// The newest point over its predecessors, if it is clearly worse and not yet a change point.
+    pub suspect: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct Point<'a> {
+    #[serde(skip)]
+    pub run: &'a Head,
+    #[serde(skip)]
+    pub measured: &'a Measured,
+    pub run_id: &'a str,
+    pub time: jiff::Timestamp,
+    pub commit: Option<&'a str>,
+    pub value: f64,
+    /// What differs from the point before: `command` or `runtime`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changed: Vec<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirmation: Option<Verdict>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub acknowledged: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+pub struct ChangePoint<'a> {
+    /// Of the first point after the change.
+    pub index: usize,
+    pub run_id: &'a str,
+    pub before: f64,
+    pub after: f64,
+    pub ratio: Option<f64>,
+    /// `slower` for worse, and `faster` for better.
+    pub direction: Verdict,
+    pub confidence: f64,
+    pub last_before: Option<&'a str>,
+    pub first_after: Option<&'a str>,
+    /// The command that settles it, if it is a worsening across commits.
+    pub bisect: Option<String>,
+    pub acknowledged: Option<&'a str>,
+}
+
+fn embedded<S: Serializer>(json: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    serde_json::from_str::<serde_json::Value>(json).unwrap_or_default().serialize(serializer)
+}
+
+impl History {
+    pub fn load(store: &Store, scope: &Scope) -> Result<Self, StoreError> {
+        let mut runs: Vec<Whole> =
+            index::all::<Whole>(store)?.into_iter().flatten().filter(|(head, _)| head.is_in(scope)).collect();
+        runs.sort_by_key(|(head, _)| std::cmp::Reverse(head.started_ns));
+        // A shard that passed twice in one night counts once.
+        let mut seen = HashSet::new();
+        for (head, measured) in runs.iter_mut().filter(|(_, measured)| !measured.is_empty()) {
+            let shard = head.shard.clone().filter(|shard| shard.night.is_some());
+            if shard.is_some_and(|shard| !seen.insert((head.project.clone(), head.name.clone(), shard))) {
+                measured.clear();
+            }
+        }
+        runs.reverse();
+        Ok(Self { runs, acknowledgements: Acknowledgement::all(store) })
+    }
+
+    /// `is_wanted` is asked of each benchmark and metric.
+    pub fn series(&self, is_wanted: impl Fn(&Measured, &Median) -> bool) -> Vec<Series<'_>> {
+        let mut all: IndexMap<_, Series> = IndexMap::new();
+        for (run, measured) in
+            self.runs.iter().flat_map(|(run, all)| all.iter().map(move |measured| (run, measured)))
+        {
+            let acknowledged = self
+                .acknowledgements
+                .iter()
+                .find(|one| one.covers(&run.run_id, [&measured.name, &measured.title]));
+            for figure in measured.metrics.iter().filter(|figure| is_wanted(measured, figure)) {
+                let key = (
+                    &run.project,
+                    &run.name,
+                    &measured.title,
+                    &measured.parameters,
+                    &figure.metric,
+                    &figure.unit,
+                    &run.machine,
+                    run.dirty,
+                );
+                let points =
+                    &mut all.entry(key).or_insert_with(|| Series::empty(run, measured, figure)).points;
+                let changed = points.last().map(|last| changes(last.measured, measured)).unwrap_or_default();
+                points.push(Point {
+                    run,
+                    measured,
+                    run_id: &run.run_id,
+                    time: timestamp(run.started_ns),
+                    commit: run.commit.as_deref(),
+                    value: figure.value,
+                    changed,
+                    confirmation: measured.confirmation,
+                    acknowledged: acknowledged.map(|one| one.note.as_str()),
+                });
+            }
+        }
+        let mut all: Vec<Series> = all.into_values().collect();
+        all.par_iter_mut().for_each(Series::analyse);
+        all
+    }
+}
+
+fn changes(before: &Measured, after: &Measured) -> Vec<&'static str> {
+    let runtimes = before.runtime.as_ref().zip(after.runtime.as_ref());
+    let both = [
+        ("command", before.command != after.command),
+        ("runtime", runtimes.is_some_and(|(before, after)| before != after)),
+    ];
+    both.into_iter().filter(|(_, differs)| *differs).map(|(what, _)| what).collect()
+}
+
+/// The level of some values, and how far from it their noise reaches, as a fraction.
+pub fn level(values: &[f64]) -> (f64, f64) {
+    (median(values), if values.len() < 3 { 0.0 } else { steps::noise(&steps::relative(values)) })
+}
+
+impl<'a> Series<'a> {
+    fn empty(run: &'a Head, measured: &'a Measured, figure: &'a Median) -> Self {
+        Self {
+            name: &measured.name,
+            label: &measured.title,
+            parameters: &measured.parameters,
+            metric: &figure.metric,
+            unit: &figure.unit,
+            better: figure.better,
+            project: run.project.as_deref(),
+            suite: run.name.as_deref(),
+            machine: &run.machine,
+            dirty: run.dirty,
+            points: Vec::new(),
+            change_points: Vec::new(),
+            suspect: None,
+        }
+    }
+
+    pub fn values(&self) -> Vec<f64> {
+        self.points.iter().map(|point| point.value).collect()
+    }
+
+    fn analyse(&mut self) {
+        const LEAST: f64 = 0.02;
+        let values = self.values();
+        self.change_points = steps::steps(&values).into_iter().map(|step| self.change_point(step)).collect();
+        let since = self
+            .change_points
+            .last()
+            .map_or(0, |change| change.index)
+            .max(values.len().saturating_sub(2 * RECENT));
+        if let Some((&newest, earlier)) =
+            values[since..].split_last().filter(|(_, earlier)| earlier.len() >= 3)
+        {
+            let (level, noise) = level(earlier);
+            let is_worse = self.better.is_worse(newest, level, LEAST.max(4.0 * noise));
+            let is_explained = self.points.last().is_some_and(|point| {
+                point.acknowledged.is_some()
+                    || matches!(point.confirmation, Some(Verdict::Same | Verdict::Faster))
+            });
+            self.suspect = (is_worse && !is_explained && level > 0.0).then(|| newest / level);
+        }
+    }
+
+    fn change_point(&self, Step { index, before, after, confidence }: Step) -> ChangePoint<'a> {
+        let (last, first) = (&self.points[index - 1], &self.points[index]);
+        let is_worse = self.better.is_worse(after, before, 0.0);
+        let ends = last.commit.zip(first.commit).filter(|(good, bad)| good != bad && is_worse && !self.dirty);
+        let quoted = |text: &str| shell::joined([text.as_bytes()]);
+        let gate = if self.metric == crate::engine::judge::WALL {
+            String::new()
+        } else {
+            format!(" --gate {}", quoted(self.metric))
+        };
+        let subject = if first.run.kind == RunKind::Run {
+            format!("-b {}", quoted(self.label))
+        } else {
+            format!("-- {}", quoted(&first.measured.command))
+        };
+        ChangePoint {
+            index,
+            run_id: first.run_id,
+            before,
+            after,
+            ratio: (before > 0.0).then(|| after / before),
+            direction: if is_worse { Verdict::Slower } else { Verdict::Faster },
+            confidence,
+            last_before: last.commit,
+            first_after: first.commit,
+            bisect: ends.map(|(good, bad)| format!("runproof bisect {good:.12} {bad:.12}{gate} {subject}")),
+            acknowledged: self.points[index..].iter().take(RECENT).find_map(|point| point.acknowledged),
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! Finds the lasting steps in a series, in spite of spikes and of noise that carries over from one
+//! point to the next.
+
+use std::ops::Range;
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+use super::summary::{mean, median};
+
+/// The fewest points on each side of a step. Fewer are a spike, or a suspect to measure again.
+const SHORTEST: usize = 3;
+/// The chance that a flat series shows a step.
+const ERROR_RATE: f64 = 0.004;
+/// Steps below this, as a log ratio, are not worth telling however sure they are.
+const SMALLEST: f64 = 0.01;
+/// In standard deviations: what makes a spike, and what makes a cut worth testing.
+const SPIKE: f64 = 3.5;
+const CANDIDATE: f64 = 4.0;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Step {
+    /// The first point after the change.
+    pub index: usize,
+    /// The medians of the stretches on each side.
+    pub before: f64,
+    pub after: f64,
+    /// One less the chance of so clear a step anywhere in a flat series of this length.
+    pub confidence: f64,
+}
+
+/// Puts values on a scale where a relative change is a difference.
+pub fn relative(values: &[f64]) -> Vec<f64> {
+    let unit = values.iter().map(|value| value.abs()).fold(f64::MIN_POSITIVE, f64::max);
+    let is_positive = values.iter().all(|&value| value > 0.0);
+    values.iter().map(|value| if is_positive { value.ln() } else { value / unit }).collect()
+}
+
+/// The standard deviation of the noise, from neighbours' differences, which steps hardly touch.
+pub fn noise(values: &[f64]) -> f64 {
+    let gaps: Vec<f64> = values.windows(2).map(|pair| (pair[1] - pair[0]).abs()).collect();
+    if gaps.is_empty() { 0.0 } else { median(&gaps) / 0.9539 }
+}
+
+pub fn steps(values: &[f64]) -> Vec<Step> {
+    if values.len() < 2 * SHORTEST {
+        return Vec::new();
+    }
+    let scaled = relative(values);
+    let scatter = noise(&scaled).max(SMALLEST / 10.0);
+    let series = Series::of(without_spikes(&scaled, scatter));
+    let mut cuts = vec![0, values.len()];
+    series.propose(0..values.len(), scatter, &mut cuts);
+    cuts.sort_unstable();
+    loop {
+        series.refine(&mut cuts);
+        let chances = series.chances(&cuts);
+        let weakest = (0..chances.len()).max_by(|&one, &other| chances[one].total_cmp(&chances[other]));
+        let Some(weakest) = weakest.filter(|&weakest| chances[weakest] > ERROR_RATE) else {
+            let step = |(around, chance): (&[usize], f64)| Step {
+                index: around[1],
+                before: median(&values[around[0]..around[1]]),
+                after: median(&values[around[1]..around[2]]),
+                confidence: 1.0 - chance,
+            };
+            return cuts.windows(3).zip(chances).map(step).collect();
+        };
+        cuts.remove(weakest + 1);
+    }
+}
+
+/// Replaces each value that is far from the median of the five around it, which leaves a step sharp.
+fn without_spikes(values: &[f64], scatter: f64) -> Vec<f64> {
+    let tame = |(index, &value): (usize, &f64)| {
+        let start = index.saturating_sub(2).min(values.len() - 5);
+        let around = median(&values[start..start + 5]);
+        if (value - around).abs() > SPIKE * scatter { around } else { value }
+    };
+    values.iter().enumerate().map(tame).collect()
+}
+
+struct Series {
+    values: Vec<f64>,
+    /// The sum of all values before each position.
+    sums: Vec<f64>,
+}
+
+impl Series {
+    fn of(values: Vec<f64>) -> Self {
+        let running = values.iter().scan(0.0, |sum, value| {
+            *sum += value;
+            Some(*sum)
+        });
+        Self { sums: [0.0].into_iter().chain(running).collect(), values }
+    }
+
+    /// The difference of the means on the two sides of a cut, and that over its standard error for a
+    /// noise of 1.
+    fn contrast(&self, start: usize, cut: usize, end: usize) -> (f64, f64) {
+        let (left, right) = ((cut - start) as f64, (end - cut) as f64);
+        let difference =
+            ((self.sums[end] - self.sums[cut]) / right - (self.sums[cut] - self.sums[start]) / left).abs();
+        (difference, difference * (left * right / (left + right)).sqrt())
+    }
+
+    fn best_cut(&self, Range { start, end }: Range<usize>) -> Option<(usize, f64)> {
+        let cuts = start + SHORTEST..=end.checked_sub(SHORTEST)?;
+        cuts.map(|cut| (cut, self.contrast(start, cut, end).1)).max_by(|one, other| one.1.total_cmp(&other.1))
+    }
+
+    /// Cuts generously. Windows of every scale are tried, since a step and its undoing cancel in the whole.
+    fn propose(&self, whole: Range<usize>, scatter: f64, cuts: &mut Vec<usize>) {
+        let mut pending = vec![whole];
+        while let Some(Range { start, end }) = pending.pop() {
+            let lengths = std::iter::successors(Some(end - start), |length| Some(length / 2))
+                .take_while(|&length| length >= 2 * SHORTEST);
+            let windows = lengths.flat_map(|length| {
+                (start..end).step_by(length / 2).map(move |from| from..(from + length).min(end))
+            });
+            let best = windows
+                .filter_map(|window| self.best_cut(window))
+                .max_by(|one, other| one.1.total_cmp(&other.1));
+            if let Some((cut, _)) = best.filter(|&(_, contrast)| contrast > CANDIDATE * scatter) {
+                cuts.push(cut);
+                pending.extend([start..cut, cut..end]);
+            }
+        }
+    }
+
+    /// Moves each cut to the best place between its neighbours.
+    fn refine(&self, cuts: &mut [usize]) {
+        for index in 1..cuts.len() - 1 {
+            cuts[index] = self.best_cut(cuts[index - 1]..cuts[index + 1]).map_or(cuts[index], |(cut, _)| cut);
+        }
+    }
+
+    /// For each inner cut, the chance of one as clear anywhere in a flat series with this one's noise.
+    fn chances(&self, cuts: &[usize]) -> Vec<f64> {
+        let mut residuals = Vec::with_capacity(self.values.len());
+        for stretch in cuts.windows(2).map(|ends| &self.values[ends[0]..ends[1]]) {
+            let level = mean(stretch);
+            residuals.extend(stretch.iter().map(|value| value - level));
+        }
+        let (count, stretches) = (residuals.len() as f64, (cuts.len() - 1) as f64);
+        let squares = residuals.iter().map(|residual| residual * residual).sum::<f64>().max(1e-24);
+        // Fitting levels absorbs some of the carry-over, which the second term gives back.
+        let seen = residuals.windows(2).map(|pair| pair[0] * pair[1]).sum::<f64>() / squares;
+        let carry_over = (seen + stretches * (1.0 + 3.0 * seen) / count).clamp(0.0, 0.9);
+        let long_run = (squares / (count - stretches) * (1.0 + carry_over) / (1.0 - carry_over)).sqrt();
+        let student = StudentsT::new(0.0, 1.0, count - stretches).expect("each stretch has several points");
+        let chance = |around: &[usize]| match self.contrast(around[0], around[1], around[2]) {
+            (difference, _) if difference < SMALLEST => f64::INFINITY,
+            (_, contrast) => 2.0 * student.sf(contrast / long_run) * count,
+        };
+        cuts.windows(3).map(chance).collect()
+    }
+}

@@ -1,0 +1,87 @@
+//! `-P`, `-D` and `-L`: parameters on the command line.
+
+use clap::Args;
+use journal::Parameter;
+use rust_decimal::Decimal;
+
+use super::MOST_BENCHMARKS;
+use super::template::{Parameters, combinations};
+
+#[derive(Debug, Clone, Default, Args)]
+#[command(next_help_heading = "Parameters")]
+pub struct ParameterFlags {
+    /// Measure once for each number from MIN to MAX, put in for {VAR}
+    #[arg(short = 'P', long, num_args = 3, value_names = ["VAR", "MIN", "MAX"], allow_negative_numbers = true, action = clap::ArgAction::Append)]
+    parameter_scan: Vec<String>,
+    /// The step of that scan [default: 1]
+    #[arg(
+        short = 'D',
+        long,
+        value_name = "DELTA",
+        requires = "parameter_scan",
+        allow_negative_numbers = true
+    )]
+    parameter_step_size: Option<String>,
+    /// Measure once for each of the comma-separated VALUES, put in for {VAR}
+    #[arg(short = 'L', long, num_args = 2, value_names = ["VAR", "VALUES"], allow_hyphen_values = true, action = clap::ArgAction::Append)]
+    parameter_list: Vec<String>,
+}
+
+fn too_many() -> String {
+    format!("the commands and parameters make more than the limit of {MOST_BENCHMARKS} benchmarks")
+}
+
+impl ParameterFlags {
+    /// Every combination, with the first parameter varying fastest.
+    pub fn combinations(&self, commands: usize) -> Result<Vec<Parameters>, String> {
+        let scans =
+            self.parameter_scan.chunks(3).map(|scan| Ok((scan[0].clone(), self.scan(&scan[1], &scan[2])?)));
+        let lists = self.parameter_list.chunks(2).map(|list| Ok((list[0].clone(), split(&list[1]))));
+        let mut axes: Vec<(String, Vec<Parameter>)> = scans.chain(lists).collect::<Result<_, String>>()?;
+        if let Some((twice, _)) =
+            axes.iter().find(|(name, _)| axes.iter().filter(|(other, _)| other == name).count() > 1)
+        {
+            return Err(format!("the parameter `{twice}` is given twice"));
+        }
+        axes.reverse();
+        let mut all = combinations(&axes, MOST_BENCHMARKS / commands.max(1))
+            .filter(|_| commands <= MOST_BENCHMARKS)
+            .ok_or_else(too_many)?;
+        all.iter_mut().for_each(|parameters| parameters.reverse());
+        Ok(all)
+    }
+
+    /// Decimals are exact, so that 0.3 and two steps of 0.2 make 0.7.
+    fn scan(&self, min: &str, max: &str) -> Result<Vec<Parameter>, String> {
+        let number = |text: &str| {
+            text.parse::<Decimal>().map_err(|_| format!("`{text}` is not a number; write one like 12 or 0.5"))
+        };
+        let (min, max) = (number(min)?, number(max)?);
+        let step = match &self.parameter_step_size {
+            Some(step) => number(step)?,
+            None if min.scale() + max.scale() > 0 => {
+                return Err("a scan over decimals needs a step; give -D".into());
+            }
+            None => Decimal::ONE,
+        };
+        if step <= Decimal::ZERO || min > max {
+            return Err(format!(
+                "there is no scan from {min} to {max} in steps of {step}; MIN comes first, and the step is positive"
+            ));
+        }
+        let all = std::iter::successors(Some(min), |value| value.checked_add(step))
+            .take_while(|&value| value <= max);
+        let values: Vec<Parameter> =
+            all.take(MOST_BENCHMARKS + 1).map(|value| Parameter::Text(value.to_string())).collect();
+        if values.len() > MOST_BENCHMARKS { Err(too_many()) } else { Ok(values) }
+    }
+}
+
+/// A backslash keeps a comma, or another backslash, in the value.
+fn split(list: &str) -> Vec<Parameter> {
+    let protected = list.replace(r"\\", "\0b").replace(r"\,", "\0c");
+    protected
+        .split(',')
+        .map(|value| Parameter::Text(value.replace("\0b", r"\").replace("\0c", ",")))
+        .collect()
+}
