@@ -1,0 +1,137 @@
+#!/bin/bash
+# The steps of action.yml: step.sh prepare|build|measure|collect
+# `prepare` takes the inputs from INPUT_* variables, checks them, and saves them for the other steps.
+set -euo pipefail
+shopt -s nullglob
+
+work=$RUNNER_TEMP/runproof
+settings=$work/settings
+
+fail() {
+    echo "::error title=runproof::$1"
+    exit "${2:-2}"
+}
+
+output() {
+    echo "$1=$2" >>"$GITHUB_OUTPUT"
+}
+
+runproof() {
+    "$program" --store "$job/store" "$@"
+}
+
+# The same sources on the same system give the same program.
+program_key() {
+    cd "$GITHUB_ACTION_PATH"
+    {
+        uname -m
+        cat /etc/os-release
+        find Cargo.toml Cargo.lock journal src -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum
+    } | sha256sum | cut -c-32
+}
+
+prepare() {
+    mode=$INPUT_MODE base=$INPUT_BASE shard=$INPUT_SHARD arguments=$INPUT_ARGUMENTS keep=$INPUT_KEEP
+    if [ -z "$mode" ]; then
+        case $GITHUB_EVENT_NAME in
+            pull_request | merge_group) mode=compare ;;
+            *) mode=run ;;
+        esac
+    fi
+    [[ $mode =~ ^(compare|run|join)$ ]] || fail "mode must be compare, run or join"
+    [[ $shard =~ ^([0-9]+/[0-9]+)?$ ]] || fail "write shard as I/N"
+    [ -z "$shard" ] || [ "$mode" = run ] || fail "shard needs the mode run"
+    [[ $INPUT_NAME =~ ^[[:alnum:]][[:alnum:]_.-]*$ ]] || fail "name may hold letters, digits, and _ . -"
+    [[ $keep =~ ^[0-9]+$ ]] || fail "keep must be a number"
+    [[ $base != -* ]] || fail "base must be a revision"
+    [ -d "$INPUT_FOLDER" ] || fail "folder does not exist; run actions/checkout first"
+    folder=$(realpath "$INPUT_FOLDER")
+    if [ -n "$INPUT_PROGRAM" ]; then
+        program=$(type -P "$INPUT_PROGRAM") || fail "program is not an executable file"
+        program=$(realpath "$program")
+    else
+        program=$work/program/bin/runproof
+        output program-key "runproof-program-$(program_key)"
+    fi
+    job=$work/jobs/$INPUT_NAME
+    rm -rf "$job"
+    mkdir -p "$job"/{store,shards,evidence}
+    declare -p mode base shard arguments keep folder program job >"$settings"
+
+    local part=$mode
+    [ -z "$shard" ] || part=shard-${shard/\//-of-}
+    output artifact "$INPUT_NAME-$part-attempt-$GITHUB_RUN_ATTEMPT"
+    output mode "$mode"
+    for place in store shards evidence; do
+        output "$place" "$job/$place"
+    done
+}
+
+build() {
+    # From its own folder, so that the project's toolchain file does not choose the compiler.
+    cd "$GITHUB_ACTION_PATH"
+    cargo install --locked --path . --root "$work/program" --target-dir "$work/target"
+}
+
+join_shards() {
+    local status=0 runs=("$job"/shards/*/runs/* "$job"/shards/runs/*)
+    [ ${#runs[@]} != 0 ] || fail "no shard left a run" 1
+    runproof import "${runs[@]}" | tee "$job/evidence/night.txt" || status=$?
+    [ "$status" = 0 ] || exit "$status"
+    runproof import --json "${runs[@]}" >"$job/evidence/night.json"
+    jq -e '.nights | length > 0 and all(.missing == [])' "$job/evidence/night.json" >/dev/null ||
+        fail "some shards are missing, or did not pass" 1
+}
+
+measure() {
+    local more runs=("$job"/store/runs/*)
+    read -r -d '' -a more <<<"$arguments" || true
+    printf '%s\n' "${runs[@]}" >"$job/earlier"
+    output started true
+    case $mode in
+        compare) exec "$program" --store "$job/store" compare "$base" "${more[@]}" ;;
+        run)
+            [ -z "$shard" ] || more=(--shard "$shard" --night "$GITHUB_RUN_ID" "${more[@]}")
+            exec "$program" --store "$job/store" run --check-history "${more[@]}"
+            ;;
+        join) join_shards ;;
+    esac
+}
+
+# Goes on after a failure, so that whatever evidence there is gets uploaded.
+collect() {
+    local status=0 evidence=$job/evidence run
+    runproof recover || status=$?
+    if [ -e "$evidence/night.txt" ]; then
+        grep '^night' "$evidence/night.txt" | sed 's/$/\n/' >>"$GITHUB_STEP_SUMMARY" || status=$?
+    fi
+    for run in "$job"/store/runs/*; do
+        ! grep -qxF "$run" "$job/earlier" || continue
+        local reports=$evidence/reports/${run##*/}
+        mkdir -p "$reports" "$evidence/runs"
+        cp -rH "$run" "$evidence/runs/" || status=$?
+        runproof report "$run" --format markdown >>"$GITHUB_STEP_SUMMARY" || status=$?
+        echo >>"$GITHUB_STEP_SUMMARY"
+        for pair in html:report.html junit:junit.xml bencher:bencher.json github-action-benchmark:.; do
+            runproof report "$run" --format "${pair%:*}" --output "$reports/${pair#*:}" || status=$?
+        done
+    done
+    # One job of a night writes the store, so that shards do not overwrite each other's.
+    if [ "$mode" != compare ] && [ -z "$shard" ]; then
+        runproof history --format html --output "$evidence/history.html" || status=$?
+        runproof prune --keep "$keep" || status=$?
+        output carry true
+    fi
+    exit "$status"
+}
+
+case ${1:-} in
+    prepare | build) "$1" ;;
+    measure | collect)
+        # shellcheck source=/dev/null
+        . "$settings"
+        cd "$folder"
+        "$1"
+        ;;
+    *) fail "usage: step.sh prepare|build|measure|collect" ;;
+esac
