@@ -1,0 +1,176 @@
+"""Runs the steps of action.yml as a runner would, with folders in place of GitHub's cache and artifacts."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import yaml
+
+TOP = Path(__file__).resolve().parents[2]
+ACTION = yaml.safe_load((TOP / "action.yml").read_text())
+HERE = Path.cwd()
+PROJECT, CACHE, ARTIFACTS = HERE / "a project", HERE / "cache", HERE / "artifacts"
+HANG, HANGING, CLEANED = HERE / "hang", HERE / "hanging", HERE / "cleaned"
+
+SUITE = """
+[[benchmark]]
+name = "nap"
+command = "sh nap.sh"
+cleanup = 'touch "$MARKS/cleaned"'
+matrix = { number = [1, 2] }
+"""
+NAP = """
+if [ "$RUNPROOF_ITERATION" = 2 ] && rm "$MARKS/hang" 2>/dev/null; then
+    echo $$ >"$MARKS/pid" && mv "$MARKS/pid" "$MARKS/hanging"
+    exec sleep 600
+fi
+"""
+
+
+class Job:
+    """One use of the action, on a runner whose temporary folder starts empty."""
+
+    def __init__(self, event, run_id, **inputs):
+        self.temp, self.artifacts = HERE / "runner", ARTIFACTS / str(run_id)
+        shutil.rmtree(self.temp, ignore_errors=True)
+        self.temp.mkdir()
+        (self.temp / "summary").touch()
+        defaults = {name: one["default"] for name, one in ACTION["inputs"].items()}
+        given = defaults | {"program": os.environ["RUNPROOF"]} | inputs
+        self.context = {f"inputs.{name}": value for name, value in given.items()}
+        self.context |= {"runner.temp": str(self.temp), "github.run_id": str(run_id), "github.run_attempt": "1"}
+        self.env = os.environ | {
+            "GITHUB_ACTION_PATH": str(TOP),
+            "GITHUB_EVENT_NAME": event,
+            "GITHUB_RUN_ID": str(run_id),
+            "GITHUB_RUN_ATTEMPT": "1",
+            "GITHUB_STEP_SUMMARY": str(self.temp / "summary"),
+            "RUNNER_TEMP": str(self.temp),
+            "MARKS": str(HERE),
+        }
+        self.exits = []
+        for step in ACTION["runs"]["steps"]:
+            if self.is_due(step.get("if", "")):
+                (self.run if "run" in step else self.use)(step)
+        self.failures = [code for code in self.exits if code]
+        self.summary = (self.temp / "summary").read_text()
+
+    def fill(self, text):
+        return re.sub(r"\$\{\{ (\S+) }}", lambda found: self.context[found[1]], str(text))
+
+    def is_due(self, condition):
+        terms = condition.split(" && ") if condition else []
+        tests = [re.fullmatch(r"(\S+) (==|!=) '(.*)'", term).groups() for term in terms if term != "always()"]
+        holds = all((self.context.get(name, "") == value) == (sign == "==") for name, sign, value in tests)
+        return holds and ("always()" in terms or not any(self.exits))
+
+    def run(self, step):
+        assert "${{" not in step["run"], "inputs reach scripts through the environment"
+        with tempfile.NamedTemporaryFile("r") as outputs:
+            env = self.env | {name: self.fill(value) for name, value in step.get("env", {}).items()}
+            process = subprocess.Popen(
+                ["bash", "-eo", "pipefail", "-c", step["run"]],
+                cwd=PROJECT,
+                env=env | {"GITHUB_OUTPUT": outputs.name},
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            )
+            # A workload that hangs has its job cancelled.
+            while process.poll() is None:
+                if HANGING.exists():
+                    self.cancelled = HANGING.read_text().strip()
+                    HANGING.unlink()
+                    process.send_signal(signal.SIGINT)
+                time.sleep(0.02)
+            self.exits.append(process.returncode)
+            for name, value in (line.rstrip("\n").split("=", 1) for line in outputs):
+                self.context[f"steps.{step.get('id')}.outputs.{name}"] = value
+
+    def use(self, step):
+        given = {name: self.fill(value) for name, value in step["with"].items()}
+        path = Path(given["path"])
+        match step["uses"].split("@")[0]:
+            case "actions/cache/save":
+                shutil.copytree(path, CACHE / given["key"], symlinks=True)
+            case "actions/cache/restore":
+                for latest in sorted(CACHE.glob(given.get("restore-keys", given["key"]) + "*"))[-1:]:
+                    shutil.copytree(latest, path, symlinks=True, dirs_exist_ok=True)
+            case "actions/upload-artifact":
+                # Artifacts keep neither modes nor links.
+                self.evidence = self.artifacts / given["name"]
+                shutil.copytree(path, self.evidence, copy_function=shutil.copyfile)
+            case "actions/download-artifact":
+                for artifact in self.artifacts.glob(given["pattern"]):
+                    shutil.copytree(artifact, path / artifact.name)
+            case other:
+                raise AssertionError(f"nothing stands in for {other}")
+
+    def statuses(self):
+        return [json.loads(path.read_text())["status"] for path in sorted(self.evidence.glob("runs/*/report.json"))]
+
+
+def commit(last_line):
+    (PROJECT / "nap.sh").write_text(NAP + last_line + "\n")
+    for arguments in (["add", "."], ["commit", "--quiet", "--message", last_line]):
+        subprocess.run(["git", *arguments], cwd=PROJECT, check=True)
+
+
+def bad_inputs_start_nothing():
+    for inputs in [{"mode": "fly"}, {"shard": "$(touch x)"}, {"name": "../x"}, {"folder": "absent"}]:
+        assert Job("schedule", 1, **inputs).exits == [2], inputs
+
+
+def shards_are_joined_and_the_store_is_carried():
+    for night in (2, 3):
+        for shard in ("1/2", "2/2"):
+            job = Job("schedule", night, shard=shard, arguments="--runs 5\n--threshold 100%")
+            assert (job.failures, job.statuses()) == ([], ["checks_passed"]), job.exits
+        job = Job("schedule", night, mode="join")
+        assert not job.failures and "none is missing" in job.summary, (job.exits, job.summary)
+        assert (job.evidence / "history.html").exists()
+    assert len(list(CACHE.glob("runproof/store/3-1/runs/*"))) == 4
+
+
+def a_cancelled_shard_keeps_its_evidence_and_is_missed():
+    HANG.touch()
+    CLEANED.unlink()
+    job = Job("schedule", 4, shard="1/2")
+    assert job.failures in ([130], [-signal.SIGINT]) and job.statuses() == ["interrupted"], job.exits
+    assert CLEANED.exists() and not Path("/proc", job.cancelled).exists()
+    job = Job("schedule", 4, mode="join")
+    assert job.failures == [1] and "missing: 1 and 2" in job.summary, (job.exits, job.summary)
+
+
+def a_slow_pull_request_fails_the_gate():
+    commit("sleep 0.2")
+    job = Job("pull_request", 5)
+    assert job.failures == [4] and "slower" in job.summary, (job.exits, job.summary)
+    assert list(job.evidence.glob("reports/*/junit.xml")) and not list(CACHE.glob("runproof/store/5-*"))
+
+
+def a_slow_night_fails_against_the_carried_history():
+    job = Job("schedule", 6, arguments="--runs 8")
+    assert job.failures == [4], (job.exits, job.summary)
+
+
+def a_failed_night_keeps_its_evidence():
+    commit("echo out of cheese; exit 1")
+    job = Job("schedule", 7)
+    assert (job.failures, job.statuses()) == ([1], ["failed"]), job.exits
+    assert any("out of cheese" in log.read_text() for log in job.evidence.glob("runs/**/worker.log"))
+
+
+subprocess.run(["git", "init", "--quiet", PROJECT], check=True)
+(PROJECT / "runproof.toml").write_text(SUITE)
+commit("sleep 0.01")
+bad_inputs_start_nothing()
+shards_are_joined_and_the_store_is_carried()
+a_cancelled_shard_keeps_its_evidence_and_is_missed()
+a_slow_pull_request_fails_the_gate()
+a_slow_night_fails_against_the_carried_history()
+a_failed_night_keeps_its_evidence()

@@ -1,0 +1,5 @@
+from pathlib import Path
+
+
+def test_sum(benchmark):
+    benchmark(sum, range(int(Path("size").read_text())))
