@@ -26,7 +26,7 @@ program_key() {
     {
         uname -m
         cat /etc/os-release
-        find Cargo.toml Cargo.lock journal src -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum
+        find . \( -name .git -o -name target \) -prune -o -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum
     } | sha256sum | cut -c-32
 }
 

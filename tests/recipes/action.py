@@ -12,9 +12,8 @@ from pathlib import Path
 
 import yaml
 
-TOP = Path(__file__).resolve().parents[2]
+TOP, HERE = Path(__file__).resolve().parents[2], Path.cwd()
 ACTION = yaml.safe_load((TOP / "action.yml").read_text())
-HERE = Path.cwd()
 PROJECT, CACHE, ARTIFACTS = HERE / "a project", HERE / "cache", HERE / "artifacts"
 HANG, HANGING, CLEANED = HERE / "hang", HERE / "hanging", HERE / "cleaned"
 
@@ -31,6 +30,11 @@ if [ "$RUNPROOF_ITERATION" = 2 ] && rm "$MARKS/hang" 2>/dev/null; then
     exec sleep 600
 fi
 """
+# Stands in for a build that takes minutes.
+CARGO = """#!/bin/sh
+while [ "$1" != --root ]; do shift; done
+install -D "$RUNPROOF" "$2/bin/runproof" && echo built >>"$MARKS/builds"
+"""
 
 
 class Job:
@@ -46,13 +50,14 @@ class Job:
         self.context = {f"inputs.{name}": value for name, value in given.items()}
         self.context |= {"runner.temp": str(self.temp), "github.run_id": str(run_id), "github.run_attempt": "1"}
         self.env = os.environ | {
-            "GITHUB_ACTION_PATH": str(TOP),
+            "GITHUB_ACTION_PATH": str(HERE / "action"),
             "GITHUB_EVENT_NAME": event,
             "GITHUB_RUN_ID": str(run_id),
             "GITHUB_RUN_ATTEMPT": "1",
             "GITHUB_STEP_SUMMARY": str(self.temp / "summary"),
             "RUNNER_TEMP": str(self.temp),
             "MARKS": str(HERE),
+            "PATH": f"{HERE / 'bin'}:{os.environ['PATH']}",
         }
         self.exits = []
         for step in ACTION["runs"]["steps"]:
@@ -100,6 +105,8 @@ class Job:
             case "actions/cache/restore":
                 for latest in sorted(CACHE.glob(given.get("restore-keys", given["key"]) + "*"))[-1:]:
                     shutil.copytree(latest, path, symlinks=True, dirs_exist_ok=True)
+                    hit = str(latest == CACHE / given["key"]).lower()
+                    self.context[f"steps.{step.get('id')}.outputs.cache-hit"] = hit
             case "actions/upload-artifact":
                 # Artifacts keep neither modes nor links.
                 self.evidence = self.artifacts / given["name"]
@@ -153,6 +160,16 @@ def a_slow_pull_request_fails_the_gate():
     assert list(job.evidence.glob("reports/*/junit.xml")) and not list(CACHE.glob("runproof/store/5-*"))
 
 
+def the_program_is_built_once_even_if_the_gate_fails():
+    cargo = HERE / "bin" / "cargo"
+    cargo.parent.mkdir()
+    cargo.write_text(CARGO)
+    cargo.chmod(0o755)
+    for run_id in (51, 52):
+        assert Job("pull_request", run_id, program="", arguments="--no-such-flag").failures == [2]
+    assert (HERE / "builds").read_text() == "built\n"
+
+
 def a_slow_night_fails_against_the_carried_history():
     job = Job("schedule", 6, arguments="--runs 8")
     assert job.failures == [4], (job.exits, job.summary)
@@ -165,6 +182,7 @@ def a_failed_night_keeps_its_evidence():
     assert any("out of cheese" in log.read_text() for log in job.evidence.glob("runs/**/worker.log"))
 
 
+shutil.copytree(TOP / "recipes", HERE / "action" / "recipes")
 subprocess.run(["git", "init", "--quiet", PROJECT], check=True)
 (PROJECT / "runproof.toml").write_text(SUITE)
 commit("sleep 0.01")
@@ -172,5 +190,6 @@ bad_inputs_start_nothing()
 shards_are_joined_and_the_store_is_carried()
 a_cancelled_shard_keeps_its_evidence_and_is_missed()
 a_slow_pull_request_fails_the_gate()
+the_program_is_built_once_even_if_the_gate_fails()
 a_slow_night_fails_against_the_carried_history()
 a_failed_night_keeps_its_evidence()
