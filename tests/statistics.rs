@@ -48,7 +48,9 @@ fn order_sensitive() -> Machine {
     Box::new(|dice, serial| (if serial % 2 == 0 { 0.1 } else { 0.0 } + 0.002 * normal(dice)).exp())
 }
 
-const MACHINES: [(&str, fn() -> Machine); 7] = [
+type Maker = fn() -> Machine;
+
+const MACHINES: [(&str, Maker); 7] = [
     ("quiet", quiet),
     ("noisy", noisy),
     ("drifting", drifting),
@@ -59,7 +61,7 @@ const MACHINES: [(&str, fn() -> Machine); 7] = [
 ];
 
 struct Trial {
-    machine: fn() -> Machine,
+    machine: Maker,
     /// The candidate's cost, where the baseline's is 1.
     candidate: fn(&mut Dice) -> f64,
     /// The comparisons in the run.
@@ -68,7 +70,7 @@ struct Trial {
 }
 
 impl Trial {
-    const fn of(machine: fn() -> Machine, candidate: fn(&mut Dice) -> f64) -> Self {
+    const fn of(machine: Maker, candidate: fn(&mut Dice) -> f64) -> Self {
         Self { machine, candidate, family: 1, budget: 100 }
     }
 

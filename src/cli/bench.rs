@@ -53,7 +53,7 @@ pub fn outdated(arguments: &[OsString]) -> Option<String> {
     };
     let advice = |(position, word): (usize, &&str)| match word.split('=').next().unwrap_or_default() {
         "-u" | "--time-unit" => {
-            Some(format!("{word} is from hyperfine 1; write --metrics time_wall_clock:ms"))
+            Some(format!("{word} is from hyperfine 1; give the unit as in --metrics time_wall_clock:ms"))
         }
         "--sort" => {
             Some("--sort is from hyperfine 1; results are in the order given, so leave it out".into())

@@ -68,6 +68,13 @@ impl Import {
                 }
             }
             for run in runs {
+                if run.path() != path && run.journal().exists() && !run.report().exists() {
+                    terminal::to_stderr(&words::inert(&format!(
+                        "skipped {}: it has not finished",
+                        run.path().display()
+                    )));
+                    continue;
+                }
                 match folder(&store, &run, &given) {
                     Ok(one) => done.push(one),
                     Err(problem) => exit = verify::refuse(&run, &problem),

@@ -26,7 +26,7 @@ pub struct Inspect {
 impl Inspect {
     pub(super) fn run(self, common: &Common) -> Outcome {
         let folder = common.find_run(&self.run)?;
-        if folder.summary().exists() && !folder.report().exists() {
+        if folder.summary().exists() && !folder.journal().exists() {
             return print_summary(common, &Summary::read(&folder, false).map_err(Error::usage)?);
         }
         if self.events {

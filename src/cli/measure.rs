@@ -99,8 +99,7 @@ pub fn supervise(
         tell_of_failure(&state, &folder);
     }
     Ok(match (Exit::of_run(&state), saved.and(shown).map_err(|error| error.show())) {
-        (Exit::Unclean, _) => Exit::Unclean,
-        (_, Err(exit)) => exit,
+        (exit @ Exit::Unclean, _) | (_, Err(exit)) => exit,
         (exit, Ok(())) if presentation.validate => match verify::evidence(&folder) {
             Ok(_) => {
                 terminal::to_stderr("validated: the saved files were read back, and hold");

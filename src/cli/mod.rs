@@ -50,7 +50,7 @@ Examples:
   runproof inspect latest                               what happened last night?";
 
 #[derive(Parser)]
-#[command(name = "runproof", version, about = EXAMPLES, max_term_width = 110, args_override_self = true)]
+#[command(name = "runproof", version, propagate_version = true, about = EXAMPLES, max_term_width = 110, args_override_self = true)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -155,7 +155,7 @@ impl Common {
     /// For a command that needs more of a run than its summary.
     fn find_whole_run(&self, name: &std::path::Path) -> Result<RunFolder, Error> {
         let run = self.find_run(name)?;
-        if run.summary().exists() && !run.report().exists() {
+        if run.summary().exists() && !run.journal().exists() {
             return Err(Error::usage(format!(
                 "run {} was pruned or imported from hyperfine, and has only the summary that `inspect` shows",
                 run.id()

@@ -46,7 +46,7 @@ pub struct Presentation {
     /// Also write Markdown to FILE
     #[arg(long, value_name = "FILE")]
     export_markdown: Option<PathBuf>,
-    /// Also write AsciiDoc to FILE
+    /// Also write an Asciidoc table to FILE
     #[arg(long, value_name = "FILE")]
     export_asciidoc: Option<PathBuf>,
     /// Also write an Org table to FILE

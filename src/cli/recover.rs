@@ -84,7 +84,7 @@ impl Recover {
         // A store that was copied without its marks still shows which runs have no report.
         let is_due = |run: &RunFolder| {
             live.contains(&run.id())
-                || !(run.report().exists() || run.summary().exists())
+                || (run.journal().exists() || !run.summary().exists()) && !run.report().exists()
                 || (run.owed().exists() && !run.imported().exists())
         };
         Ok(store.runs()?.filter(is_due).collect())

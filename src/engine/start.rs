@@ -98,8 +98,9 @@ pub async fn start(
     let journal = Writer::create(&claim.folder.journal(), created, vec![supervised()?])?;
     let RunState { origin, plan, .. } = journal.state();
     // A lone worker's request takes the place of the run's.
-    if let Some(job) =
-        worker::Job::of(plan, origin, &claim.folder, BenchmarkId(0)).filter(|_| plan.benchmarks.len() == 1)
+    if let Some(job) = (plan.benchmarks.len() == 1)
+        .then(|| worker::Job::of(plan, origin, &claim.folder, BenchmarkId(0)))
+        .flatten()
     {
         job.write_request()?;
     } else {

@@ -18,7 +18,7 @@ macro_rules! closed {
     ($name:ident { $($(#[$attribute:meta])* $field:ident: $kind:ty,)* }) => {
         #[derive(Debug, Deserialize)]
         #[serde(deny_unknown_fields)]
-        #[allow(dead_code)]
+        #[allow(dead_code, clippy::struct_field_names)]
         pub struct $name {
             $($(#[$attribute])* pub $field: $kind,)*
         }

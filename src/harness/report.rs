@@ -32,6 +32,7 @@ pub struct HarnessReport {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[allow(clippy::struct_field_names, reason = "the report's format names them")]
 pub struct Iteration {
     pub iteration: u32,
     pub started_at: Option<Timestamp>,
@@ -225,6 +226,13 @@ impl HarnessReport {
                 .or_else(|| saved.summary.get("statistics")?.as_object().cloned())
                 .unwrap_or_default(),
         );
+        let is_valid = match saved.validity.map(|word| word.trim().to_lowercase()).as_deref() {
+            None | Some("valid" | "partial_valid") => true,
+            Some("invalid" | "appealed" | "disqualified") => false,
+            Some(other) => {
+                return Err(format!("validity is `{other}`; write valid, partial_valid or invalid"));
+            }
+        };
         let version = saved
             .runtime_version
             .or_else(|| Some(saved.runtime_profile.get("node_version")?.as_str()?.into()));
@@ -233,9 +241,7 @@ impl HarnessReport {
             task_id: saved.task_id.unwrap_or(DEFAULT_TASK.into()),
             agent_id: saved.agent_id.unwrap_or(DEFAULT_AGENT.into()),
             runtime: (saved.runtime.unwrap_or("source-harness".into()), version),
-            is_valid: saved
-                .validity
-                .is_none_or(|validity| validity.ends_with("valid") && validity != "invalid"),
+            is_valid,
             is_complete: saved.status.is_none_or(|status| status == "completed"),
             hardware: saved.hardware_profile,
             started,

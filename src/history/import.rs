@@ -1,10 +1,12 @@
 //! Brings runs from elsewhere into a store. Doing so twice changes nothing.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+
+use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use super::index;
-use super::summary::Summary;
+use super::summary::{Head, Summary};
 use crate::evidence::checkout;
 use crate::store::{RunFolder, Store};
 
@@ -39,16 +41,24 @@ pub fn import(store: &Store, summary: &Summary, content: &Content) -> Result<boo
         return Err(format!("`{id}` is not a run's id"));
     }
     let home = store.run(id);
-    if home.was_started() {
-        let mut ours = Summary::read(&home, false)?;
-        (ours.head.project, ours.head.pruned) = (summary.head.project.clone(), summary.head.pruned);
-        return if ours == *summary {
-            Ok(false)
-        } else {
-            Err(format!("the store has another run with the id {id}"))
+    let replaces = home.was_started();
+    if replaces {
+        let (mut ours, theirs) = (Summary::read(&home, false)?, &summary.head);
+        (ours.head.project, ours.head.pruned) = (theirs.project.clone(), theirs.pruned);
+        // A run that was resumed comes in two states, of which the later counts.
+        let is_earlier = |one: &Head, other: &Head| {
+            one.started_ns == other.started_ns
+                && one.status.is_resumable()
+                && one.duration_ns < other.duration_ns
         };
+        if ours == *summary || is_earlier(theirs, &ours.head) {
+            return Ok(false);
+        }
+        if !is_earlier(&ours.head, theirs) || !home.imported().exists() {
+            return Err(format!("the store has another run with the id {id}"));
+        }
     }
-    let place = || -> Result<PathBuf, Box<dyn std::error::Error>> {
+    let place = || -> Result<(), Box<dyn std::error::Error>> {
         store.prepare()?;
         let arriving = tempfile::Builder::new()
             .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
@@ -61,8 +71,9 @@ pub fn import(store: &Store, summary: &Summary, content: &Content) -> Result<boo
         fs::write(run.imported(), "")?;
         summary.write(&run)?;
         nix::unistd::syncfs(fs::File::open(run.path())?)?;
-        fs::rename(run.path(), home.path())?;
-        Ok(arriving.keep())
+        // What is left at the temporary path goes with it.
+        let flags = if replaces { RenameFlags::EXCHANGE } else { RenameFlags::empty() };
+        Ok(renameat_with(CWD, run.path(), CWD, home.path(), flags)?)
     };
     place().map_err(|error| error.to_string())?;
     index::add(store, summary);

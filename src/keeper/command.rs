@@ -114,7 +114,9 @@ impl<'a> Prepared<'a> {
     pub fn evict(&self) -> Result<(), String> {
         let evict = |path: &Path| -> io::Result<()> {
             for entry in walkdir::WalkDir::new(path) {
-                let file = entry?.into_path();
+                let file = entry
+                    .map_err(|error| error.into_io_error().unwrap_or(io::ErrorKind::Other.into()))?
+                    .into_path();
                 if file.is_file() {
                     let file = std::fs::File::open(file)?;
                     file.sync_data()?;

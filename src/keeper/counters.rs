@@ -29,7 +29,7 @@ impl Counters {
 fn count(file: io::Result<File>) -> Result<u64, String> {
     let mut file = file.map_err(|error| match error.raw_os_error() {
         Some(libc::EACCES | libc::EPERM) => "the kernel refuses it; see kernel.perf_event_paranoid".into(),
-        Some(libc::ENOENT | libc::ENODEV | libc::EOPNOTSUPP) => "this machine does not expose it".into(),
+        Some(libc::ENOENT | libc::ENODEV | libc::EOPNOTSUPP) => "this machine exposes no such counter".into(),
         _ => error.to_string(),
     })?;
     let mut bytes = [0; 24];

@@ -20,6 +20,8 @@ use crate::linux::tree::Meter;
 const LIMIT_INTERVAL: Nanos = Nanos::from_millis(10);
 /// The time that a process gets to finish exiting, or to take its name, before it counts as left.
 const LINGER: Nanos = Nanos::from_millis(3);
+/// The time that a batch system or a service manager may take to send TERM to each process of a job.
+const SIGNAL_SPREAD: Nanos = Nanos::from_millis(500);
 /// The CPU time that a process may still be charged after it has told us of its exit.
 const LAST_BREATH: Nanos = Nanos(50_000);
 /// The two clocks that reveal a suspend are not read at the same instant.
@@ -128,7 +130,14 @@ impl Keeper<'_> {
             && self.family.leader_exit.is_some_and(|exit| !command.spec.accepts(exit))
         {
             // A signal that stops the whole run may have reached the workload first.
-            self.wait(Moment::now() + LINGER, false);
+            let was_terminated =
+                matches!(self.family.leader_exit, Some(Exit::Signal(libc::SIGTERM) | Exit::Code(143)));
+            let until = Moment::now() + if was_terminated { SIGNAL_SPREAD } else { LINGER };
+            while !until.has_passed() && !self.leaving && !self.cutoff_for(job).has_passed() {
+                if self.wait(until, false).death {
+                    self.family.acknowledge();
+                }
+            }
             if self.cutoff_for(job).has_passed() {
                 execution.ending = Ending::CutOff;
             }

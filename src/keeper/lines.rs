@@ -128,8 +128,8 @@ mod tests {
         #[test]
         fn only_a_whole_valid_line_is_captured_however_it_is_split(sizes in prop::collection::vec(1..9000_usize, 1..4), small in 1..40_usize) {
             let changes = [("=2", "=4"), ("=2", "=+2"), ("=2", "=-2"), ("=3", "=2147483648"), ("failed=0", "failed=3"), ("1.500", "1e3"), ("1.500", "NaN"), ("1.500", "1."), ("1.500", "1.5 secret"), ("measure", "secret"), ("/1", "/2"), ("RUN", " RUN"), ("RUN", "secretRUN")];
-            let mut bad: String = changes.map(|(from, to)| GOOD.replace(from, to) + "\n").concat();
-            bad += &format!("{}{GOOD}\n{GOOD}{}\n", "x".repeat(600), "0".repeat(600));
+            let bad = changes.map(|(from, to)| GOOD.replace(from, to) + "\n").concat();
+            let bad = format!("{bad}{}{GOOD}\n{GOOD}{}\n", "x".repeat(600), "0".repeat(600));
             for sizes in [sizes.as_slice(), &[small]] {
                 prop_assert!(captured(&(bad.clone() + GOOD), sizes).is_empty());
                 prop_assert_eq!(captured(&format!("{bad}{GOOD}\r\n{}", "noise\n".repeat(2000)), sizes), [GOOD]);

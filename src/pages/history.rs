@@ -27,12 +27,7 @@ fn event((head, measured): &Whole) -> Option<(&'static str, String)> {
     };
     let cleared = || with(Verdict::Same).or_else(|| with(Verdict::Faster));
     (head.status != Status::ChecksPassed)
-        .then(|| {
-            (
-                if head.status == Status::Running { "plain" } else { "warn" },
-                "its figures are no part of the history".into(),
-            )
-        })
+        .then(|| ("plain", "its figures are no part of the history".into()))
         .or_else(|| {
             with(Verdict::Slower).map(|names| {
                 ("bad", format!("a regression of {names} was confirmed against the last good commit"))
@@ -45,7 +40,7 @@ fn event((head, measured): &Whole) -> Option<(&'static str, String)> {
         })
         .or_else(|| {
             cleared().map(|names| {
-                ("plain", format!("a noisy night: {names} looked worse, and a paired comparison cleared it"))
+                ("warn", format!("a noisy night: {names} looked worse, and a paired comparison cleared it"))
             })
         })
 }

@@ -103,7 +103,7 @@ fn benchmark(result: &BenchmarkResult, with_charts: bool) -> Markup {
     html! {
         section.card {
             h3 { (result.label) " " @if result.status != ResultStatus::ChecksPassed { (badge("warn", &words::name_of(&result.status).replace('_', " "))) } }
-            p.soft { code { (result.command) } " · " (words::count(result.samples.all.len(), "sample")) }
+            p.soft { @if result.label != result.command.to_string() { code { (result.command) } " · " } (words::count(result.samples.all.len(), "sample")) }
             div.figures {
                 @for (metric, one) in shown {
                     div { span.soft { (sentences::metric_name(metric)) } b { (words::figure(one.figures.median, one.unit)) } }
@@ -139,7 +139,7 @@ fn charts(result: &BenchmarkResult) -> Markup {
         .samples
         .all
         .iter()
-        .find(|sample| sample.wall.as_f64() == sorted[sorted.len() / 2])
+        .find(|sample| sample.wall.as_f64().total_cmp(&sorted[sorted.len() / 2]).is_eq())
         .map_or(&[][..], |sample| &sample.timeline);
     let over_time = |points: Vec<(f64, f64)>| Chart { from_zero: true, ..Chart::of(line(points)) };
     let read = |figure: fn(&Tick) -> Option<u64>| {
@@ -163,7 +163,8 @@ fn charts(result: &BenchmarkResult) -> Markup {
 
 /// For each numeric parameter, the median wall time over its values: a line for each choice of the others.
 fn curves(report: &Report) -> Markup {
-    let mut charts: IndexMap<&str, IndexMap<String, Vec<(f64, f64)>>> = IndexMap::new();
+    type Curves = IndexMap<String, Vec<(f64, f64)>>;
+    let mut charts: IndexMap<&str, Curves> = IndexMap::new();
     for result in &report.results {
         let parameters = &result.planned.parameters;
         let wall = result.summary.as_ref().map(|all| all[WALL].figures.median);
@@ -189,7 +190,7 @@ fn curves(report: &Report) -> Markup {
                 .push(point);
         }
     }
-    let chart = |(parameter, lines): (&str, IndexMap<String, Vec<(f64, f64)>>)| {
+    let chart = |(parameter, lines): (&str, Curves)| {
         let mut lines: Vec<Line> = lines
             .into_iter()
             .filter(|(_, points)| points.len() > 1)

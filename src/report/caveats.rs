@@ -118,7 +118,7 @@ fn unavailable_counters(state: &RunState) -> Option<Caveat> {
     let missing = &state
         .benchmarks
         .iter()
-        .flat_map(|progress| progress.samples.first())
+        .filter_map(|progress| progress.samples.first())
         .find(|sample| !sample.unavailable.is_empty())?
         .unavailable;
     let names = words::list(missing.iter().map(|(name, _)| name), "and");

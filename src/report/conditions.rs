@@ -76,7 +76,7 @@ fn cold_cache(state: &RunState) -> Option<Caveat> {
         || state.benchmarks.iter().map(|progress| &progress.samples).filter(|samples| samples.len() > 1);
     let (first, last) = (
         fetched(repeated().map(|samples| &samples[0]))?,
-        fetched(repeated().flat_map(|samples| samples.last()))?,
+        fetched(repeated().filter_map(|samples| samples.last()))?,
     );
     let message = format!(
         "the page cache was cold: the first round read {} from storage, and the last {}",

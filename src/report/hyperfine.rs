@@ -20,6 +20,11 @@ pub fn summary(result: &BenchmarkResult, metric: &str) -> Option<Summary> {
     result.summary.as_ref().and_then(|_| Summary::of(&shown::values(result.samples.all, metric)))
 }
 
+/// Parameters have fields of their own here, so they stay out of the name.
+fn name<'a>(result: &'a BenchmarkResult) -> &'a str {
+    if result.side.is_empty() && !result.parameters.is_empty() { &result.planned.name } else { &result.label }
+}
+
 fn with_unit(metric: &str, mut figures: Value) -> Value {
     if let Some(unit) = shown::describe(metric).1 {
         figures["unit"] = json!(unit);
@@ -50,7 +55,7 @@ fn entry(result: &BenchmarkResult) -> Value {
         planned.place.env.iter().map(|(name, value)| (name.to_string(), json!(value))).collect();
     let mut entry = json!({
         "command": result.command,
-        "name": Some(&result.label).filter(|label| **label != result.command.to_string()),
+        "name": Some(name(result)).filter(|name| *name != result.command.to_string()),
         "parameters": parameters,
         "environment": environment,
         "measurements": result.samples.all.iter().map(measurement).collect::<Vec<_>>(),
@@ -119,7 +124,7 @@ pub fn csv(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
     writer.write_record(heading.chain(is_partial.then(|| "status".into())))?;
     for result in &report.results {
-        let mut row = vec![as_text(&result.label)];
+        let mut row = vec![as_text(name(result))];
         for (one, unit, size) in &columns {
             let figures = summary(result, &one.metric).map_or([None; 5], |all| {
                 [Some(all.mean), sample_stddev(&all), Some(all.median), Some(all.min), Some(all.max)]

@@ -90,7 +90,7 @@ fn for_command<'a, T>(
         [] | [_] => Ok(values.first()),
         _ if values.len() == count => Ok(values.get(index)),
         _ => Err(format!(
-            "{flag} is given {} times; give it once, or once for each of the {count} commands",
+            "{flag} is given {} times; give it once, or once for each command ({count} here)",
             values.len()
         )),
     }
@@ -115,14 +115,19 @@ impl Flags {
         }
     }
 
-    fn output(&self, named: Option<&PathBuf>, folder: &Path) -> Output {
-        match named.map(|path| (path.to_str(), path)) {
+    fn output(&self, named: Option<&PathBuf>, folder: &Path) -> Result<Output, String> {
+        Ok(match named.map(|path| (path.to_str(), path)) {
             None if self.show_output => Output::Inherit,
             None | Some((Some("pipe"), _)) => Output::Pipe,
             Some((Some("null"), _)) => Output::Null,
             Some((Some("inherit"), _)) => Output::Inherit,
+            Some((Some(word), _)) if !word.contains(['/', '.']) => {
+                return Err(format!(
+                    "--output {word} is not pipe, null or inherit; for a file, write ./{word}"
+                ));
+            }
             Some((_, path)) => Output::File(within(folder, &path.as_path().into())),
-        }
+        })
     }
 
     /// Values are put in as they are typed, so that one may stand for several arguments.
@@ -171,7 +176,7 @@ impl Flags {
                 .as_deref()
                 .filter(|path| *path != Path::new("null"))
                 .map(|path| within(folder, &path.into())),
-            output: self.output(for_command("--output", &self.output, index, count)?, folder),
+            output: self.output(for_command("--output", &self.output, index, count)?, folder)?,
             hooks: Hooks {
                 setup: hook("--setup", &self.setup)?,
                 prepare: hook("--prepare", &self.prepare)?,

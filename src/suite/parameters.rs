@@ -9,6 +9,7 @@ use super::template::{Parameters, combinations};
 
 #[derive(Debug, Clone, Default, Args)]
 #[command(next_help_heading = "Parameters")]
+#[allow(clippy::struct_field_names, reason = "they name the flags")]
 pub struct ParameterFlags {
     /// Measure once for each number from MIN to MAX, put in for {VAR}
     #[arg(short = 'P', long, num_args = 3, value_names = ["VAR", "MIN", "MAX"], allow_negative_numbers = true, action = clap::ArgAction::Append)]

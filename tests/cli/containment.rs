@@ -125,7 +125,7 @@ fn a_runs_cgroup_is_removed() {
 fn measured_commands_can_be_pinned() {
     let (sandbox, cpu) = (Sandbox::new(), runproof::linux::host::allowed_cpus()[0]);
     sandbox
-        .json(&format!("bench -r 1 --cpus {cpu} --output seen 'grep Cpus_allowed_list /proc/self/status'"));
+        .json(&format!("bench -r 1 --cpus {cpu} --output ./seen 'grep Cpus_allowed_list /proc/self/status'"));
     assert_eq!(sandbox.log("seen"), format!("Cpus_allowed_list:\t{cpu}"));
 }
 

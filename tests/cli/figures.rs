@@ -93,8 +93,8 @@ fn a_log_keeps_its_head_and_tail_and_counts_the_rest() {
 #[test]
 fn a_workload_starts_with_default_signals_and_only_its_own_files() {
     let sandbox = Sandbox::new();
-    sandbox.shell("trap '' INT PIPE CHLD; exec $RUNPROOF bench -r 1 --output status 'grep ^Sig[BI] /proc/self/status' 7</dev/null").exits(0);
+    sandbox.shell("trap '' INT PIPE CHLD; exec $RUNPROOF bench -r 1 --output ./status 'grep ^Sig[BI] /proc/self/status' 7</dev/null").exits(0);
     assert_eq!(sandbox.read("status").matches("\t0000000000000000").count(), 2, "{}", sandbox.read("status"));
-    sandbox.shell("exec $RUNPROOF bench -r 1 --output files 'ls /proc/self/fd' 7</dev/null").exits(0);
+    sandbox.shell("exec $RUNPROOF bench -r 1 --output ./files 'ls /proc/self/fd' 7</dev/null").exits(0);
     assert_eq!(sandbox.log("files"), "0 1 2 3");
 }

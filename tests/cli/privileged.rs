@@ -45,7 +45,7 @@ fn a_full_disk_stops_the_measuring_cleans_up_and_can_be_resumed() {
     let sandbox = Sandbox::new();
     sandbox.write(
         "script",
-        r#"
+        r"
         mkdir ../store
         mount -t tmpfs -o size=2m tmpfs ../store
         code=0
@@ -57,7 +57,7 @@ fn a_full_disk_stops_the_measuring_cleans_up_and_can_be_resumed() {
         $RUNPROOF inspect latest --json >stopped.json
         rm ../store/filler
         mount -o remount,size=20m ../store
-        $RUNPROOF resume latest --json"#,
+        $RUNPROOF resume latest --json",
     );
     let resumed = sandbox.shell("unshare --mount sh -e script").exits(0).says("No space left").json();
     let stopped = serde_json::from_str(&sandbox.read("stopped.json")).unwrap();

@@ -153,9 +153,10 @@ fn forge(sandbox: &Sandbox, keeper: Identity, alter: impl FnOnce(&mut journal::O
     let path = sandbox.folder_of(&sandbox.json("bench -r 1 true")).join("journal.redb");
     let (mut state, mut pids) = (journal::read(&path).unwrap(), host::pid_space().unwrap());
     alter(&mut state.origin, &mut pids);
-    for file in [&path, &path.with_file_name("report.json")] {
-        fs::remove_file(file).unwrap();
+    for name in ["journal.redb", "report.json", "summary.json"] {
+        fs::remove_file(path.with_file_name(name)).unwrap();
     }
+    fs::remove_dir_all(sandbox.store().join("index")).unwrap();
     let supervisor = Identity { start_time: 1, ..keeper };
     let events = vec![
         Event::Supervised(Supervision { supervisor, pids }),

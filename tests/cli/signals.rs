@@ -53,8 +53,10 @@ fn a_cleanup_hook_gets_the_reserve_and_no_more() {
 fn term_to_every_process_at_once_is_an_interruption_and_no_failure() {
     let sandbox = Sandbox::new();
     let running = sandbox.start_trapped("bench --json -r 9 -c 'touch cleaned' './workload trapped 1'");
-    let all = running.descendants(&["runproof-guard", "runproof-keeper", "workload"]);
-    all.iter().for_each(|process| process.signal(SIGTERM));
+    let helpers = running.descendants(&["runproof-guard", "runproof-keeper"]);
+    running.descendants(&["workload"]).iter().for_each(|process| process.signal(SIGTERM));
+    crate::support::wait_for("the workload to die first", || sandbox.is_deserted());
+    helpers.iter().for_each(|process| process.signal(SIGTERM));
     running.signal(SIGTERM);
     let report = running.finish().exits(143).json();
     assert!(report["results"][0]["failures"] == json!([]) && sandbox.path("cleaned").exists());

@@ -1,0 +1,56 @@
+//! `report`: each format, and what it does with a user's text.
+
+use serde_json::json;
+
+use crate::support::Sandbox;
+
+#[test]
+fn a_command_stays_text_in_every_format() {
+    let sandbox = Sandbox::new();
+    sandbox.json("bench -r 2 -n '=1+1' -n 'a|`b`\n<script>' true true");
+    let report =
+        |format: &str| sandbox.run(&format!("report latest --format {format}")).exits(0).stdout.clone();
+    for page in [report("html"), report("junit"), sandbox.run("history --format html").stdout] {
+        assert!(!page.contains("<script>") && page.contains("&lt;script&gt;"), "{page:.2000}");
+    }
+    let rows: Vec<_> =
+        csv::Reader::from_reader(report("csv").as_bytes()).records().map(Result::unwrap).collect();
+    assert_eq!((&rows[0][0], &rows[1][0]), ("'=1+1", "a|`b`\n<script>"));
+    let markdown = report("markdown");
+    let widths: Vec<_> =
+        markdown.lines().take(4).map(|row| row.replace("\\|", "").matches('|').count()).collect();
+    assert!(widths[0] > 2 && widths.iter().all(|&width| width == widths[0]), "{markdown}");
+}
+
+#[test]
+fn a_crashed_run_has_a_page_that_needs_no_network() {
+    let sandbox = Sandbox::new();
+    sandbox.crash("bench -r 9 './workload trapped 4'");
+    assert_eq!(sandbox.run("report latest --format html -o page.html").exits(0).stdout, "");
+    let page = sandbox.read("page.html");
+    assert!(page.contains("crashed") && page.contains("runproof resume") && page.contains("<svg"));
+    assert!(!page.contains(" src=") && !page.contains("<link") && !page.contains("href=\"http"));
+}
+
+#[test]
+fn formats_for_other_tools_keep_the_directions_apart() {
+    let sandbox = Sandbox::with_suite(
+        "[[benchmark]]\nname = 'a'\ncommand = 'echo 7'\nrepetitions = 2\nmetrics.rate = { regex = '(.+)', unit = 'rows/s', better = 'higher' }",
+    );
+    sandbox.json("run");
+    let read = |flags: &str| sandbox.run(&format!("report latest --format {flags}")).exits(0).json();
+    assert_eq!(read("bencher")["a"]["rate"]["value"], json!(7.0));
+    sandbox.run("report latest --format github-action-benchmark -o out").exits(0);
+    let has_rate = |name| sandbox.read(&format!("out/custom{name}IsBetter.json")).contains("rows/s");
+    assert!(has_rate("Bigger") && !has_rate("Smaller"));
+}
+
+#[test]
+fn completions_and_the_manual_know_the_flags() {
+    let sandbox = Sandbox::new();
+    for shell in ["bash", "zsh", "fish"] {
+        sandbox.run(&format!("completions {shell}")).exits(0).says("check-history");
+    }
+    sandbox.run("man --output-dir pages").exits(0);
+    assert!(sandbox.read("pages/runproof-bench.1").contains("warmup"));
+}
