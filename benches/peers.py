@@ -96,7 +96,10 @@ def agreement() -> Iterator[str]:
 def own_share() -> Iterator[str]:
     """Counts CPU time, since wall time varies by more than the figure that is looked for."""
     cores = os.cpu_count() or 1
-    for name, command in (("every core busy", "timeout 10 sha1sum /dev/zero & " * cores + "wait"), ("asleep", "sleep 30")):
+    for name, command in (
+        ("every core busy", "timeout 10 sha1sum /dev/zero & " * cores + "wait"),
+        ("asleep", "sleep 30"),
+    ):
         cost = once(f"runproof bench -r 1 --style full --json {shlex.quote(command)}")
         own = cost.cpu - printed()["results"][0]["summary"]["cpu_ns"]["median"] / 1e9
         yield f"{name}: runproof used {own * 1e3:.0f} ms in {cost.wall:.0f} s, {own / cost.wall:.3%} of one core"
@@ -116,7 +119,9 @@ def fingerprint() -> Iterator[str]:
         Path(f"tree/{number // 200}/{number}").write_bytes(os.urandom(200) * 100)
     Path("tree/runproof.toml").write_text("[[benchmark]]\nname = 'a'\ncommand = 'true'\nrepetitions = 1")
     once("sh -ec 'cd tree; git init; git add .; git -c gc.auto=0 -c user.name=- -c user.email=x commit -qm x'")
-    ours, theirs = medians("runproof run --suite tree", "sh -c 'cd tree; git ls-files -z | xargs -0 sha256sum'", rounds=3)
+    ours, theirs = medians(
+        "runproof run --suite tree", "sh -c 'cd tree; git ls-files -z | xargs -0 sha256sum'", rounds=3
+    )
     yield f"50,000 files and 1 GB: a whole run, with both fingerprints, {ours:.2f} s; sha256sum once {theirs:.2f} s"
 
 

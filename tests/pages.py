@@ -16,7 +16,8 @@ FRAME = """<iframe src="%s" width="%d" height="800" onload="
     red: parseInt(view.getComputedStyle(page.body).backgroundColor.slice(4)),
     nodes: page.querySelectorAll('*').length,
     outside: page.querySelectorAll('script, link, [src]').length,
-    broken: [...page.querySelectorAll('a')].filter(link => !page.getElementById(link.hash.slice(1))).length,
+    broken: [...page.querySelectorAll('a')]
+      .filter(link => !page.getElementById(link.getAttribute('href').slice(1))).length,
   })"></iframe>"""
 
 

@@ -1,7 +1,5 @@
 //! `runproof import`
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -116,7 +114,7 @@ fn told(night: &Night) -> String {
 
 /// Inside a project, what is imported becomes that project's. Returns its id, and whether it is new.
 fn folder(store: &Store, run: &RunFolder, given: &Circumstances) -> Result<(String, bool), String> {
-    let mut summary = if run.journal().exists() {
+    let mut summary = if run.journal().exists() || run.report().exists() {
         Summary::of(&verify::evidence(run)?, false)
     } else {
         Summary::read(run, false)?
@@ -130,13 +128,7 @@ fn export(store: &Store, path: &Path, given: &Circumstances) -> Result<(String, 
     if path.is_dir() {
         return Err("it holds no run".into());
     }
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
-        .map_err(|error| error.to_string())?;
-    if bytes.len() as u64 > LARGEST_FILE {
-        return Err(format!("it is over the limit of {} MiB", LARGEST_FILE >> 20));
-    }
+    let bytes = crate::store::read_within(path, LARGEST_FILE)?;
     let summary = hyperfine::summary(&bytes, given)?;
     Ok((
         summary.head.run_id.clone(),

@@ -4,7 +4,7 @@ use clap::{ArgGroup, Args};
 use journal::Bytes;
 use serde_json::json;
 
-use super::exit::Exit;
+use super::exit::{Error, Exit};
 use super::{Common, Outcome, terminal};
 use crate::history::prune::{self, Rules};
 use crate::store::Scope;
@@ -34,6 +34,9 @@ pub struct Prune {
 impl Prune {
     pub(super) fn run(self, common: &Common) -> Outcome {
         let (store, scope) = (common.store()?, if self.all { Scope::Store } else { Scope::here() });
+        if !self.all && matches!(scope, Scope::Store) {
+            return Err(Error::usage("this folder is in no project; --all prunes the whole store"));
+        }
         let rules = Rules {
             older_than: self.older_than.map(|time| time.0),
             keep: self.keep,

@@ -84,6 +84,7 @@ fn watch(suite: &Suite, plan: &Plan, store: &Store, run: &RunFolder) -> Result<j
         &history,
         plan,
         &summary::machine(&host::host(), plan.settings.hardware.as_deref()),
+        &top.into_iter().chain(project_of(&suite.folder)).collect::<Vec<_>>(),
     );
     Ok(journal::Watch { tonight, references })
 }

@@ -64,7 +64,8 @@ impl Verify {
         let Some(expected) = self.expect_source.as_ref().map(|id| id.to_lowercase()) else { return Ok(()) };
         let fits = |id: &str| expected.len() >= SHORTEST_ID && id.starts_with(&expected);
         let report = Report::new(state, false);
-        let side = &report.sides[report.sides.len().min(2) - 1];
+        let is_in_place = report.state.plan.watch.is_some();
+        let side = &report.sides[if is_in_place { 0 } else { report.sides.len().min(2) - 1 }];
         let snapshot = origin.snapshot.as_ref().map(|snapshot| snapshot.sha256.as_str());
         if snapshot.is_some_and(fits) || (side.commit.is_some_and(fits) && !side.dirty) {
             return Ok(());

@@ -5,8 +5,7 @@ mod report;
 pub mod scoreboard;
 pub mod transform;
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
 use serde::Serialize;
@@ -26,13 +25,7 @@ pub fn yaml(document: &impl Serialize) -> io::Result<String> {
 
 /// Reads a file that ends in `.json` as JSON, and any other as YAML. A duplicate key is an error.
 fn read_document(path: &Path) -> Result<Value, String> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
-        .map_err(|error| error.to_string())?;
-    if bytes.len() as u64 > LARGEST_FILE {
-        return Err(format!("it is over the limit of {} MiB", LARGEST_FILE >> 20));
-    }
+    let bytes = crate::store::read_within(path, LARGEST_FILE)?;
     let text =
         String::from_utf8(bytes).map_err(|error| format!("it is not UTF-8 ({error}); save it as UTF-8"))?;
     if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json")) {

@@ -44,7 +44,17 @@ pub fn import(store: &Store, summary: &Summary, content: &Content) -> Result<boo
     let replaces = home.was_started();
     if replaces {
         let (mut ours, theirs) = (Summary::read(&home, false)?, &summary.head);
+        // An import from the wrong folder is mended by one from the right folder.
+        let moves =
+            ours.head.project != theirs.project && theirs.project.is_some() && home.imported().exists();
+        let was_pruned = ours.head.pruned;
         (ours.head.project, ours.head.pruned) = (theirs.project.clone(), theirs.pruned);
+        if moves && ours == *summary {
+            ours.head.pruned = was_pruned;
+            ours.write(&home).map_err(|error| error.to_string())?;
+            index::add(store, &ours);
+            return Ok(true);
+        }
         // A run that was resumed comes in two states, of which the later counts.
         let is_earlier = |one: &Head, other: &Head| {
             one.started_ns == other.started_ns

@@ -60,8 +60,14 @@ fn folder(store: &Store) -> PathBuf {
     store.root().join("index")
 }
 
+/// Holds the summary of a run on a scratch filesystem, which may be wiped.
+fn stand_in(store: &Store, id: &str) -> RunFolder {
+    RunFolder::at(store.root().join("summaries").join(id))
+}
+
 fn is_final(head: &Head) -> bool {
-    !head.status.is_resumable() && head.cleanup == "proven" && head.status != journal::Status::Running
+    head.pruned
+        || !head.status.is_resumable() && head.cleanup == "proven" && head.status != journal::Status::Running
 }
 
 /// One write, so that those of several processes do not mix. A store that is read-only stays slow.
@@ -80,6 +86,11 @@ fn append<'a, P: Part + 'a>(store: &Store, parts: impl IntoIterator<Item = &'a P
 
 /// A later entry for a run replaces an earlier one.
 pub fn add(store: &Store, summary: &Summary) {
+    let id = &summary.head.run_id;
+    if store.run(id).path().is_symlink() {
+        let copy = stand_in(store, id);
+        let _ = fs::create_dir_all(copy.path()).map(|()| summary.write(&copy));
+    }
     append(store, [&summary.head]);
     append(store, [&Whole::of(summary.clone())]);
 }
@@ -107,7 +118,10 @@ pub fn all<P: Part>(store: &Store) -> Result<Vec<Result<P, Damaged>>, StoreError
         ids?.into_iter().map(|id| (indexed.remove(&id), id)).map(|(part, id)| (id, part)).collect();
     let complete = |(id, part): (String, Option<P>)| {
         let (run, is_new) = (store.run(&id), part.is_none() && !live.contains(&id));
-        let read = || run.was_started().then(|| Summary::read(&run, live.contains(&id)).map(P::of));
+        let read = || {
+            let run = [run, stand_in(store, &id)].into_iter().find(RunFolder::was_started)?;
+            Some(Summary::read(&run, live.contains(&id)).map(P::of))
+        };
         Some((part.map(Ok).or_else(read)?.map_err(|error| Damaged { run_id: id.clone(), error }), is_new))
     };
     let found: Vec<_> = known.into_par_iter().filter_map(complete).collect();

@@ -1,46 +1,76 @@
 //! What `run --check-history` holds a night against.
 
+use std::collections::BTreeMap;
+use std::path::Path;
+
 use journal::{BenchmarkId, Plan, Reference, Verdict};
 
 use super::series::{History, Point, RECENT, Series, level};
 use super::summary;
 use crate::engine::judge;
 
-/// A reference for each gating metric of each benchmark that has a clean history on this machine.
-pub fn references(history: &History, plan: &Plan, machine: &str) -> Vec<Reference> {
-    let all = history.series(|_, _| true);
+/// A reference for each gating metric of each benchmark that has a clean history on this machine, in one
+/// of these projects. If it has several, the one that was added to last counts.
+pub fn references(history: &History, plan: &Plan, machine: &str, projects: &[&Path]) -> Vec<Reference> {
+    let mut all = history.series(|_, _| true);
+    all.retain(|series| {
+        let is_ours = series.project.is_some_and(|project| projects.contains(&Path::new(project)));
+        is_ours && !series.dirty && (series.suite, series.machine) == (plan.name.as_deref(), machine)
+    });
+    all.sort_by_key(|series| series.points.last().map(|point| point.time));
+    let threshold = plan.groups.first().map_or(0.0, |group| group.threshold);
     let mut references = Vec::new();
     for (id, planned) in (0..).map(BenchmarkId).zip(&plan.benchmarks) {
         let parameters = summary::parameters(planned);
-        let is_ours = |series: &&Series| {
-            let same = (series.label, series.parameters, series.suite, series.machine)
-                == (&planned.title, &parameters, plan.name.as_deref(), machine);
-            same && !series.dirty && judge::gates(planned, series.metric)
-        };
-        let threshold = plan.groups.first().map_or(0.0, |group| group.threshold);
-        references.extend(all.iter().filter(is_ours).filter_map(|series| reference(id, series, threshold)));
+        let own = all.iter().filter(|series| {
+            (series.label, series.parameters) == (&planned.title, &parameters)
+                && judge::gates(planned, series.metric)
+        });
+        let by_metric: BTreeMap<_, _> = own.map(|series| (series.metric, series)).collect();
+        references.extend(by_metric.into_values().filter_map(|series| reference(id, series, threshold)));
     }
     references
 }
 
-/// A night is good unless it was found slower, or could not be cleared. An acknowledged one is, and
-/// nothing before it counts.
-fn reference(benchmark: BenchmarkId, series: &Series, threshold: f64) -> Option<Reference> {
+/// The nights since the last acknowledgement or lasting improvement, without those that were found slower
+/// or could not be cleared, and without those after them that are still worse.
+fn good_nights<'a>(series: &'a Series, threshold: f64) -> Vec<&'a Point<'a>> {
     let acknowledged = series.points.iter().rposition(|point| point.acknowledged.is_some());
-    let improved = series
-        .change_points
-        .iter()
-        .rfind(|change| change.direction == Verdict::Faster)
-        .map(|change| change.index);
-    let is_good = |point: &&Point| {
-        point.acknowledged.is_some()
-            || !matches!(point.confirmation, Some(Verdict::Slower | Verdict::Inconclusive))
-    };
-    let good: Vec<&Point> =
-        series.points[acknowledged.max(improved).unwrap_or(0)..].iter().filter(is_good).collect();
+    let (mut good, mut is_alarmed) = (Vec::<&Point>::new(), false);
+    for (index, point) in series.points.iter().enumerate().skip(acknowledged.unwrap_or(0)) {
+        let is_worse =
+            good.last().is_some_and(|last| series.better.is_worse(point.value, last.value, threshold));
+        is_alarmed = point.acknowledged.is_none()
+            && point.confirmation.map_or(is_alarmed && is_worse, |verdict| {
+                matches!(verdict, Verdict::Slower | Verdict::Inconclusive)
+            });
+        if is_alarmed {
+            continue;
+        }
+        if series
+            .change_points
+            .iter()
+            .any(|change| change.index == index && change.direction == Verdict::Faster)
+        {
+            good.clear();
+        }
+        good.push(point);
+    }
+    good
+}
+
+fn reference(benchmark: BenchmarkId, series: &Series, threshold: f64) -> Option<Reference> {
+    // A suspect costs only a comparison, so no amount of noise excuses more than this.
+    const MOST_NOISE: f64 = 0.1;
+    let good = good_nights(series, threshold);
     let recent = good.get(good.len().saturating_sub(RECENT)..).filter(|recent| !recent.is_empty())?;
-    let (level, noise) = level(&recent.iter().map(|point| point.value).collect::<Vec<_>>());
-    let tolerance = threshold.max(2.0 * noise);
+    // Noisy nights count once there are three in a row: then the machine has changed.
+    let was_noisy = |point: &Point| point.confirmation.is_some() && point.acknowledged.is_none();
+    let has_moved = recent.iter().rev().take(3).all(|point| was_noisy(point));
+    let usual: Vec<f64> =
+        recent.iter().filter(|point| has_moved || !was_noisy(point)).map(|point| point.value).collect();
+    let (level, noise) = level(&usual);
+    let tolerance = threshold.max((2.0 * noise).min(MOST_NOISE));
     // A night that nobody checked may already hold the regression.
     let last_good = recent
         .iter()

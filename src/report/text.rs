@@ -310,6 +310,16 @@ pub(super) fn troubles(report: &Report) -> Vec<String> {
 
 fn closing(report: &Report) -> Vec<String> {
     let mut lines = troubles(report);
+    let is_ignorable = |one: &FailureReport| {
+        one.kind == journal::FailureKind::ExitCode && ["sample", "warmup"].contains(&one.step.as_str())
+    };
+    if report.state.plan.kind == journal::RunKind::Bench
+        && report.all_failures().any(|(_, one)| is_ignorable(one))
+    {
+        lines.push(
+            style("If that exit code is as it should be, --ignore-failure accepts it.").dim().to_string(),
+        );
+    }
     let during = report.in_flight.first().map(|task| format!(", during {task}")).unwrap_or_default();
     let reason = report.stop_reason.as_ref().filter(|_| report.failures.is_empty());
     lines.extend(

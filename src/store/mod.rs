@@ -14,7 +14,7 @@ pub mod seal;
 mod turn;
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -193,6 +193,19 @@ fn names_in(folder: &Path) -> Result<Vec<String>, StoreError> {
 
 fn sync_folder(path: &Path) -> Result<(), StoreError> {
     File::open(path).and_then(|folder| folder.sync_all()).map_err(at(path))
+}
+
+/// Reads a file that a user has named, which may be a pipe, and no further than its limit.
+pub fn read_within(path: &Path, most: u64) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(most + 1).read_to_end(&mut bytes))
+        .map_err(|error| error.to_string())?;
+    if bytes.len() as u64 > most {
+        Err(format!("it is over the limit of {} MiB", most >> 20))
+    } else {
+        Ok(bytes)
+    }
 }
 
 /// Replaces a file, so that a reader or a crash meets either its old content or all of the new.

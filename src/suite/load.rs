@@ -1,11 +1,9 @@
 //! Finds, reads and checks a suite.
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use journal::{Build, Bytes, Fingerprint, Harness, OsText, Pair};
+use journal::{Build, Fingerprint, Harness, OsText, Pair};
 
 use super::assemble::Draft;
 use super::baselines::{self, Family};
@@ -17,7 +15,6 @@ use super::shell::Shell;
 use super::values::Count;
 use super::{MOST_BENCHMARKS, Refusal};
 use crate::evidence::fingerprint;
-use crate::words;
 
 pub const FILE_NAME: &str = "runproof.toml";
 const LARGEST_FILE: u64 = 8 << 20;
@@ -45,20 +42,10 @@ impl Suite {
                 format!("no {FILE_NAME} in this folder or above; `runproof init` writes one, and --suite names one")
             })?,
         };
-        let unreadable = |error| format!("{}: {error}", path.display());
-        let mut bytes = Vec::new();
-        File::open(&path)
-            .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
-            .map_err(unreadable)?;
-        if bytes.len() as u64 > LARGEST_FILE {
-            return Err(format!(
-                "{} is over the limit of {}",
-                path.display(),
-                words::size(Bytes(LARGEST_FILE))
-            )
-            .into());
-        }
-        let folder = here.join(&path).parent().unwrap_or(&here).canonicalize().map_err(unreadable)?;
+        let unreadable = |error: &dyn std::fmt::Display| format!("{}: {error}", path.display());
+        let bytes = crate::store::read_within(&path, LARGEST_FILE).map_err(|error| unreadable(&error))?;
+        let folder =
+            here.join(&path).parent().unwrap_or(&here).canonicalize().map_err(|error| unreadable(&error))?;
         let fingerprint = fingerprint::of_bytes(&folder.join(path.file_name().unwrap_or_default()), &bytes);
         let text = String::from_utf8(bytes)
             .map_err(|error| format!("{} is not UTF-8 ({error}); save it as UTF-8", path.display()))?;

@@ -81,11 +81,20 @@ fn a_month_with_a_regression_a_noisy_night_and_a_crash_raises_one_alarm() {
 #[test]
 fn a_regression_alarms_until_it_is_acknowledged() {
     let sandbox = project();
-    for (cost, code) in [("10", 0), ("100", 4), ("100", 4)] {
+    let night = |cost, line, code| {
         sandbox.write("cost", cost);
         sandbox.commit();
-        sandbox.run("run --check-history").exits(code);
+        sandbox.run(line).exits(code);
+    };
+    night("10", "run", 0);
+    sandbox.commit();
+    Running::start(sandbox.command("run --check-history").env("NOISE", "900")).finish().exits(0);
+    // Neither unchecked runs nor a partial mend make it the new level.
+    for cost in ["1000", "100"] {
+        night(cost, "run --check-history", 4);
+        (0..3).for_each(|_| night(cost, "run", 0));
     }
+    night("100", "run --check-history", 4);
     sandbox.run("acknowledge latest --note fine").exits(0);
     sandbox.commit();
     assert!(list(&sandbox.json("run --check-history")["comparisons"]).is_empty());
@@ -161,6 +170,7 @@ fn a_deleted_or_torn_index_loses_nothing() {
     let sandbox = Sandbox::new();
     nights(&sandbox, &[1.0, 2.0], "one");
     sandbox.json("bench -r 1 true");
+    sandbox.shell("mkdir ../far; $RUNPROOF bench -r 1 --scratch-parent ../far true; rm -r ../far").exits(0);
     let read = || (sandbox.json("list"), sandbox.json("history"));
     let before = read();
     for damage in ["truncate -s -3 ../store/index/*", "rm -r ../store/index"] {

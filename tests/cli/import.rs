@@ -17,6 +17,10 @@ fn a_run_from_another_store_is_verified_and_comes_once() {
     sandbox.run("verify latest").exits(0);
     sandbox.shell("sed -i s/true/false/ ../far/runs/*/report.json").exits(0);
     sandbox.run("--store ../third import ../far").exits(1).says("report.json");
+    sandbox
+        .shell("rm ../far/runs/*/journal.redb; $RUNPROOF --store ../third import ../far")
+        .exits(1)
+        .says("journal.redb");
     assert_eq!(sandbox.json("--store ../third list")["runs"], json!([]));
 }
 
@@ -43,6 +47,10 @@ fn an_export_of_either_version_counts_in_history_however_it_was_saved() {
     assert!(
         series[0]["points"][0]["value"] == 2e8 && series[0]["points"][0]["time"] == "2026-01-31T00:00:00Z"
     );
+    sandbox.commit();
+    assert_eq!(sandbox.json("history")["series"], json!([]));
+    sandbox.json("import new.json");
+    assert_eq!(sandbox.json("history")["series"][0]["name"], "true");
     sandbox.run("import old.json --date 01/02/2026").exits(2).says("year first");
 }
 

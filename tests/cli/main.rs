@@ -16,6 +16,8 @@ mod import;
 mod init;
 mod inner;
 mod inspect;
+mod manual;
+mod parsers;
 mod privileged;
 mod progress;
 mod prune;
