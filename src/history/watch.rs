@@ -32,14 +32,22 @@ pub fn references(history: &History, plan: &Plan, machine: &str, projects: &[&Pa
     references
 }
 
+/// Of a good night: whether it looked worse, and a comparison cleared it.
+fn was_noisy(point: &Point) -> bool {
+    point.confirmation.is_some() && point.acknowledged.is_none()
+}
+
 /// The nights since the last acknowledgement or lasting improvement, without those that were found slower
 /// or could not be cleared, and without those after them that are still worse.
 fn good_nights<'a>(series: &'a Series, threshold: f64) -> Vec<&'a Point<'a>> {
     let acknowledged = series.points.iter().rposition(|point| point.acknowledged.is_some());
     let (mut good, mut is_alarmed) = (Vec::<&Point>::new(), false);
     for (index, point) in series.points.iter().enumerate().skip(acknowledged.unwrap_or(0)) {
-        let is_worse =
-            good.last().is_some_and(|last| series.better.is_worse(point.value, last.value, threshold));
+        let is_worse = good
+            .iter()
+            .rfind(|point| !was_noisy(point))
+            .or(good.last())
+            .is_some_and(|last| series.better.is_worse(point.value, last.value, threshold));
         is_alarmed = point.acknowledged.is_none()
             && point.confirmation.map_or(is_alarmed && is_worse, |verdict| {
                 matches!(verdict, Verdict::Slower | Verdict::Inconclusive)
@@ -65,7 +73,7 @@ fn reference(benchmark: BenchmarkId, series: &Series, threshold: f64) -> Option<
     let good = good_nights(series, threshold);
     let recent = good.get(good.len().saturating_sub(RECENT)..).filter(|recent| !recent.is_empty())?;
     // Noisy nights count once there are three in a row: then the machine has changed.
-    let was_noisy = |point: &Point| point.confirmation.is_some() && point.acknowledged.is_none();
+
     let has_moved = recent.iter().rev().take(3).all(|point| was_noisy(point));
     let usual: Vec<f64> =
         recent.iter().filter(|point| has_moved || !was_noisy(point)).map(|point| point.value).collect();
