@@ -17,6 +17,7 @@ jobs:
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: rustup component add clippy rustfmt
+      - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
         env:
           SHARED: none

@@ -152,6 +152,18 @@ impl Common {
         })?)
     }
 
+    /// For a command that only shows a run: in a project that has none, `latest` is the store's.
+    fn find_run_to_show(&self, name: &std::path::Path) -> Result<RunFolder, Error> {
+        self.find_run(name).or_else(|error| {
+            let is_latest = name.as_os_str() == "latest";
+            let other =
+                if is_latest { crate::history::index::latest(&self.store()?, &Scope::Store)? } else { None };
+            other
+                .inspect(|_| terminal::to_stderr("This project has no runs; this is the store's latest."))
+                .ok_or(error)
+        })
+    }
+
     /// For a command that needs more of a run than its summary.
     fn find_whole_run(&self, name: &std::path::Path) -> Result<RunFolder, Error> {
         let run = self.find_run(name)?;

@@ -96,6 +96,9 @@ fn inside_a_project_only_its_runs_are_meant() {
     assert_eq!(within("one/deep", "inspect latest --json")["run_id"], ids[0]);
     assert_eq!(each(&within("one", "list --json")["runs"], "run_id"), json!([ids[0]]));
     assert_eq!(each(&within("one", "list --json --all")["runs"], "run_id"), json!([ids[1], ids[0]]));
+    sandbox.write("runless/runproof.toml", "");
+    assert_eq!(within("runless", "inspect latest --json")["run_id"], ids[1]);
+    sandbox.shell("cd runless; $RUNPROOF resume latest").exits(2).says("runless");
 }
 
 #[test]
