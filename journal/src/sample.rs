@@ -132,6 +132,13 @@ pub enum Exit {
     Signal(i32),
 }
 
+impl Exit {
+    /// `None` for a death by signal.
+    pub fn code(self) -> Option<i32> {
+        if let Self::Code(code) = self { Some(code) } else { None }
+    }
+}
+
 impl fmt::Display for Exit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -26,7 +26,7 @@ pub struct Inspect {
 impl Inspect {
     pub(super) fn run(self, common: &Common) -> Outcome {
         let folder = common.find_run_to_show(&self.run)?;
-        if folder.summary().exists() && !folder.journal().exists() {
+        if folder.is_summary_only() {
             return print_summary(common, &Summary::read(&folder, false).map_err(Error::usage)?);
         }
         if self.events {

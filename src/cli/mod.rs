@@ -167,7 +167,7 @@ impl Common {
     /// For a command that needs more of a run than its summary.
     fn find_whole_run(&self, name: &std::path::Path) -> Result<RunFolder, Error> {
         let run = self.find_run(name)?;
-        if run.summary().exists() && !run.journal().exists() {
+        if run.is_summary_only() {
             return Err(Error::usage(format!(
                 "run {} was pruned or imported from hyperfine, and has only the summary that `inspect` shows",
                 run.id()

@@ -84,7 +84,7 @@ impl Recover {
         // A store that was copied without its marks still shows which runs have no report.
         let is_due = |run: &RunFolder| {
             live.contains(&run.id())
-                || (run.journal().exists() || !run.summary().exists()) && !run.report().exists()
+                || !(run.report().exists() || run.is_summary_only())
                 || (run.owed().exists() && !run.imported().exists())
         };
         Ok(store.runs()?.filter(is_due).collect())

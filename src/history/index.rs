@@ -114,9 +114,8 @@ fn load<P: Part>(store: &Store) -> HashMap<String, P> {
 pub fn all<P: Part>(store: &Store) -> Result<Vec<Result<P, Damaged>>, StoreError> {
     let (ids, mut indexed) = rayon::join(|| store.ids(), || load::<P>(store));
     let live: HashSet<String> = store.live_ids()?.into_iter().collect();
-    let known: Vec<(String, Option<P>)> =
-        ids?.into_iter().map(|id| (indexed.remove(&id), id)).map(|(part, id)| (id, part)).collect();
-    let complete = |(id, part): (String, Option<P>)| {
+    let known: Vec<(Option<P>, String)> = ids?.into_iter().map(|id| (indexed.remove(&id), id)).collect();
+    let complete = |(part, id): (Option<P>, String)| {
         let (run, is_new) = (store.run(&id), part.is_none() && !live.contains(&id));
         let read = || {
             let run = [run, stand_in(store, &id)].into_iter().find(RunFolder::was_started)?;

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use indexmap::IndexSet;
-use journal::{Exit, Sample, Shown, Status};
+use journal::{Sample, Shown, Status};
 use serde_json::{Map, Value, json};
 
 use super::{BenchmarkResult, Report, shown};
@@ -37,8 +37,8 @@ fn entry(result: &BenchmarkResult) -> Value {
         let figures = shown::names().filter_map(|metric| {
             Some((metric.to_owned(), with_unit(metric, json!({ "value": shown::value(sample, metric)? }))))
         });
-        let code = if let Exit::Code(code) = sample.exit { Some(code) } else { None };
-        figures.chain([("exit_code".into(), json!(code))]).collect::<Map<_, _>>()
+
+        figures.chain([("exit_code".into(), json!(sample.exit.code()))]).collect::<Map<_, _>>()
     };
     let summaries = shown::names().filter_map(|metric| {
         let one = summary(result, metric)?;

@@ -211,9 +211,7 @@ impl<'a> FailureReport<'a> {
                 || failure.message.clone(),
                 |subject| format!("{subject} failed: {}", failure.message),
             ),
-            exit_code: failure
-                .exit
-                .and_then(|exit| if let journal::Exit::Code(code) = exit { Some(code) } else { None }),
+            exit_code: failure.exit.and_then(journal::Exit::code),
             signal: failure
                 .exit
                 .and_then(|exit| if let journal::Exit::Signal(signal) = exit { Some(signal) } else { None }),

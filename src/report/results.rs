@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use journal::{
-    Benchmark, BenchmarkId, Better, Bytes, Comparison, Exit, Figure, Io, Judgement, MemorySource, Nanos,
-    OsText, Parameter, Reading, Repetition, RunState, Sample, Status, Task, Tick, Verdict,
+    Benchmark, BenchmarkId, Better, Bytes, Comparison, Figure, Io, Judgement, MemorySource, Nanos, OsText,
+    Parameter, Reading, Repetition, RunState, Sample, Status, Task, Tick, Verdict,
 };
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
@@ -116,10 +116,6 @@ fn columns<S: Serializer>(ticks: &[Tick], serializer: S) -> Result<S::Ok, S::Err
     map.end()
 }
 
-fn exit_code(sample: &Sample) -> Option<i32> {
-    if let Exit::Code(code) = sample.exit { Some(code) } else { None }
-}
-
 /// The kernel counts these for a process, so one repetition of a worker has none.
 fn of_process(sample: &Sample, count: u64) -> Option<u64> {
     sample.repetition.is_none().then_some(count)
@@ -142,7 +138,7 @@ impl Serialize for Samples<'_> {
             involuntary_switches: of_process(sample, sample.usage.involuntary_switches),
             io: &sample.io,
             queued_ns: sample.queued,
-            exit_code: exit_code(sample),
+            exit_code: sample.exit.code(),
             round: sample.round,
             epoch: sample.epoch,
             started: timestamp(sample.started),
@@ -218,7 +214,7 @@ impl<'a> BenchmarkResult<'a> {
         progress
             .samples
             .iter()
-            .filter_map(exit_code)
+            .filter_map(|sample| sample.exit.code())
             .for_each(|code| *exit_codes.entry(code).or_default() += 1);
         let failure = |(step, failure): &'a (_, _)| {
             FailureReport::new(state, Some(Task::Benchmark(id, *step)), failure)

@@ -60,6 +60,11 @@ impl RunFolder {
         [self.journal(), self.summary(), self.request(), self.report()].iter().any(|file| file.exists())
     }
 
+    /// Whether the run was pruned, or came from hyperfine.
+    pub fn is_summary_only(&self) -> bool {
+        self.summary().exists() && !self.journal().exists()
+    }
+
     pub fn receipt(&self, role: Role) -> PathBuf {
         self.path.join(match role {
             Role::Build => "build.receipt",
