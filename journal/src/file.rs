@@ -15,6 +15,9 @@ use crate::{Entry, Event, Impossible, RunState, Timestamp};
 /// The format that this release writes.
 pub const FORMAT: u64 = 1;
 
+/// Compacting takes a dozen syncs, and gives back little of a smaller file.
+const WORTH_COMPACTING: u64 = 128 << 10;
+
 const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
 const EVENTS: TableDefinition<u64, &[u8]> = TableDefinition::new("events");
 
@@ -172,10 +175,6 @@ impl Writer {
         &self.state
     }
 
-    pub fn has_pending(&self) -> bool {
-        !self.pending.is_empty()
-    }
-
     pub fn record(&mut self, event: Event) -> Result<(), JournalError> {
         let entry = Entry { at: Timestamp::now(), event };
         let bytes = codec::encode(&entry).map_err(|error| at(&self.path)(error.into()))?;
@@ -216,7 +215,8 @@ impl Writer {
 
     /// Closes the file and hands over the state, with whatever could not be committed.
     pub fn close(self) -> RunState {
-        if let Some(mut database) = self.database {
+        let is_large = self.path.metadata().is_ok_and(|file| file.len() > WORTH_COMPACTING);
+        if let Some(mut database) = self.database.filter(|_| is_large) {
             // This only gives back space, and is refused while someone reads the journal.
             let _ = database.compact(CompactionMode::Balanced);
         }

@@ -95,16 +95,27 @@ impl Watch {
     }
 
     fn look(&mut self, cpus: f64) {
-        let (now, cost_before, leader) = (Moment::now(), thread_time(), self.current_leader());
-        if leader != self.leader.0 {
-            (self.leader, self.meter, self.pause) = ((leader, now), None, SOONEST);
-            return;
-        }
+        let (now, cost_before) = (Moment::now(), thread_time());
+        let look = self.meter.as_ref().and_then(Meter::unchanged).or_else(|| self.look_afresh(now));
         let by_age = (now - self.leader.1).times(1.0 / 16.0);
-        if leader.is_none() {
+        let Some((look, track)) = look.zip(self.tracks.last_mut()) else {
             self.pause = by_age.clamp(SOONEST, LATEST_IDLE);
             return;
+        };
+        let busy = track.cpus_in_use(now, &look) > cpus - 0.5;
+        track.add(now, &look);
+        let share = if busy { SHARE_WHEN_BUSY * cpus } else { SHARE_WHEN_FREE };
+        self.pause = by_age.clamp(SOONEST, LATEST).max((thread_time() - cost_before).times(1.0 / share));
+    }
+
+    /// `None` unless the same job ran at the last look, and all through this one.
+    fn look_afresh(&mut self, now: Moment) -> Option<Look> {
+        let leader = self.current_leader();
+        if leader != self.leader.0 {
+            (self.leader, self.meter) = ((leader, now), None);
+            return None;
         }
+        leader?;
         let meter = self.meter.get_or_insert_with(|| {
             self.tracks.push(Track {
                 first_look: now,
@@ -116,12 +127,8 @@ impl Watch {
         });
         let look = meter.look();
         // If the job ended meanwhile, the look may have mixed it with the next.
-        let whole = self.current_leader() == leader;
-        let Some(track) = self.tracks.last_mut().filter(|_| whole) else { return };
-        let busy = track.cpus_in_use(now, &look) > cpus - 0.5;
-        track.add(now, &look);
-        let share = if busy { SHARE_WHEN_BUSY * cpus } else { SHARE_WHEN_FREE };
-        self.pause = by_age.clamp(SOONEST, LATEST).max((thread_time() - cost_before).times(1.0 / share));
+        self.meter = self.meter.take().filter(|_| self.current_leader() == leader);
+        self.meter.as_ref().map(|_| look)
     }
 }
 

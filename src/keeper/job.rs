@@ -22,6 +22,9 @@ const LIMIT_INTERVAL: Nanos = Nanos::from_millis(10);
 const LINGER: Nanos = Nanos::from_millis(3);
 /// The time that a batch system or a service manager may take to send TERM to each process of a job.
 const SIGNAL_SPREAD: Nanos = Nanos::from_millis(500);
+/// The part of a good sample's time for which we allow that, unless it is less than a wake-up is worth.
+const SPREAD_SHARE: f64 = 0.01;
+const LEAST_SPREAD: Nanos = Nanos::from_millis(1);
 /// The CPU time that a process may still be charged after it has told us of its exit.
 const LAST_BREATH: Nanos = Nanos(50_000);
 /// The two clocks that reveal a suspend are not read at the same instant.
@@ -86,8 +89,11 @@ impl Keeper<'_> {
 
         let was_paused = std::mem::take(&mut self.disturbed);
         execution.disturbed = was_paused || time_suspended() - suspended > SUSPEND_SLACK;
-        let passed =
+        let mut passed =
             execution.ending == Ending::Exited && execution.exit.is_some_and(|exit| spec.accepts(exit));
+        if passed && spec.timed && self.was_cut_short(job, &execution) {
+            (execution.ending, passed) = (Ending::CutOff, false);
+        }
         execution.printed = self.drain.finish(!passed || spec.capture);
         if spec.log_is_a_limit
             && execution.printed.length > spec.log_limit
@@ -130,19 +136,35 @@ impl Keeper<'_> {
             && self.family.leader_exit.is_some_and(|exit| !command.spec.accepts(exit))
         {
             // A signal that stops the whole run may have reached the workload first.
-            let was_terminated =
-                matches!(self.family.leader_exit, Some(Exit::Signal(libc::SIGTERM) | Exit::Code(143)));
-            let until = Moment::now() + if was_terminated { SIGNAL_SPREAD } else { LINGER };
-            while !until.has_passed() && !self.leaving && !self.cutoff_for(job).has_passed() {
-                if self.wait(until, false).death {
-                    self.family.acknowledge();
-                }
-            }
+            self.await_cutoff(
+                job,
+                if is_terminated(self.family.leader_exit) { SIGNAL_SPREAD } else { LINGER },
+            );
             if self.cutoff_for(job).has_passed() {
                 execution.ending = Ending::CutOff;
             }
         }
         Queueing { at_start: Schedule::from_mark(launched.mark), at_end: end.queueing }
+    }
+
+    fn await_cutoff(&mut self, job: &Job, patience: Nanos) {
+        let until = Moment::now() + patience;
+        while !until.has_passed() && !self.leaving && !self.cutoff_for(job).has_passed() {
+            if self.wait(until, false).death {
+                self.family.acknowledge();
+            }
+        }
+    }
+
+    /// A workload may answer TERM with a good exit, which must not pass for a whole sample. So a long
+    /// one is followed by a short wait for the TERM that we would get too.
+    fn was_cut_short(&mut self, job: &Job, execution: &Execution) -> bool {
+        let patience =
+            if is_terminated(execution.exit) { SIGNAL_SPREAD } else { execution.wall.times(SPREAD_SHARE) };
+        if patience >= LEAST_SPREAD {
+            self.await_cutoff(job, patience.min(SIGNAL_SPREAD));
+        }
+        self.terminated
     }
 
     /// Waits for the leader to exit, or for a reason to end it.
@@ -302,8 +324,12 @@ impl Keeper<'_> {
     }
 }
 
+fn is_terminated(exit: Option<Exit>) -> bool {
+    matches!(exit, Some(Exit::Signal(libc::SIGTERM) | Exit::Code(143)))
+}
+
 fn exceeded(meter: &mut Meter, limits: &Limits) -> Option<Ending> {
-    let look = meter.look();
+    let look = meter.unchanged().unwrap_or_else(|| meter.look());
     let memory = limits.memory.filter(|&limit| look.memory > limit).map(|_| Ending::OverMemory(look.memory));
     memory.or(limits.cpu_time.filter(|&limit| look.cpu > limit).map(|_| Ending::OverCpu(look.cpu)))
 }

@@ -22,12 +22,8 @@ impl Log {
         })
     }
 
-    fn head(&self) -> u64 {
-        self.limit / 2
-    }
-
-    pub fn head_is_full(&self) -> io::Result<bool> {
-        Ok(self.file.metadata()?.len() >= self.head())
+    pub fn head_is_full(path: &Path, limit: u64) -> bool {
+        path.metadata().is_ok_and(|log| log.len() >= head(limit))
     }
 
     /// Adds `bytes`, which came after `skipped` others that were lost on the way. Nothing may be
@@ -38,11 +34,11 @@ impl Log {
             return self.file.write_all_at(bytes, length);
         }
         let (for_head, bytes) =
-            bytes.split_at((self.head().saturating_sub(length) as usize).min(bytes.len()));
+            bytes.split_at((head(self.limit).saturating_sub(length) as usize).min(bytes.len()));
         self.file.write_all_at(for_head, length)?;
 
-        let mut old = vec![0; length.saturating_sub(self.head()) as usize];
-        self.file.read_exact_at(&mut old, self.head())?;
+        let mut old = vec![0; length.saturating_sub(head(self.limit)) as usize];
+        self.file.read_exact_at(&mut old, head(self.limit))?;
         let (dropped, old) = without_mark(&old);
         // The tail is cut to less than its room, so that small additions need not move it again.
         let room = (self.limit * 3 / 8) as usize;
@@ -51,9 +47,14 @@ impl Log {
         let dropped = dropped + skipped + (old.len() - old_kept.len() + bytes.len() - new_kept.len()) as u64;
 
         let tail = [format!("{MARK_START}{dropped}{MARK_END}").as_bytes(), old_kept, new_kept].concat();
-        self.file.write_all_at(&tail, self.head())?;
-        self.file.set_len(self.head() + tail.len() as u64)
+        self.file.write_all_at(&tail, head(self.limit))?;
+        self.file.set_len(head(self.limit) + tail.len() as u64)
     }
+}
+
+/// The part of a log that keeps the first output.
+fn head(limit: u64) -> u64 {
+    limit / 2
 }
 
 pub fn last(bytes: &[u8], count: usize) -> &[u8] {

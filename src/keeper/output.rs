@@ -16,6 +16,10 @@ use crate::linux::clock::Moment;
 const RING: usize = 1 << 20;
 const DEFAULT_PIPE: usize = 64 << 10;
 const TAIL: usize = 2048;
+/// A job that has printed this much is read in stretches of as much.
+const FLOOD: u64 = 256 << 10;
+/// The empty reads that end such a stretch, some microseconds in all.
+const MISSES: u32 = 16;
 
 /// How long output may wait before it is written to the log. A write can stall on a busy disk, so a
 /// timed job's waits longer.
@@ -80,7 +84,10 @@ impl Drain {
     pub fn begin(&mut self, spec: &Spec, digest: bool) {
         self.flush();
         if self.log.0 != spec.log {
-            (self.log, self.head_is_full) = ((spec.log.clone(), spec.log_limit), false);
+            // Compared jobs change logs at every turn, and must not pay for a write that their log
+            // has no room for.
+            self.head_is_full = Log::head_is_full(spec.log.as_path(), spec.log_limit.0);
+            self.log = (spec.log.clone(), spec.log_limit);
         }
         self.flush_delay = if spec.timed { FLUSH_TIMED } else { FLUSH_UNTIMED };
         self.lines.begin();
@@ -108,9 +115,23 @@ impl Drain {
         self.flush_at
     }
 
-    /// Reads once from the pipe at `index`, and returns how much. A pipe that has ended is removed,
-    /// which moves those after it.
-    pub fn read(&mut self, index: usize) -> usize {
+    /// Takes from the pipe at `index`. A pipe that has ended is removed, which moves those after it.
+    ///
+    /// Waking us costs a writer as much as its write, so in a flood we wait a moment for the next one.
+    pub fn take(&mut self, index: usize) {
+        let (pipes, until) = (self.pipes.len(), self.received + FLOOD);
+        let is_flood = self.pipes[index].1 != Stream::Lingering && self.printed_by_job().0 >= FLOOD;
+        let mut misses = 0;
+        loop {
+            misses = if self.read(index) == 0 { misses + 1 } else { 0 };
+            if !is_flood || misses == MISSES || self.received >= until || self.pipes.len() < pipes {
+                return;
+            }
+        }
+    }
+
+    /// Reads once, and returns how much.
+    fn read(&mut self, index: usize) -> usize {
         let at = (self.received % RING as u64) as usize;
         let mut room = RING - at;
         if !self.head_is_full {
@@ -176,16 +197,13 @@ impl Drain {
         }
         let most = if self.head_is_full { RING.min(self.log.1.0 as usize) } else { RING };
         let bytes = self.latest(waiting.min(most as u64) as usize);
-        let written = Log::open(self.log.0.as_path(), self.log.1.0).and_then(|log| {
-            log.append(waiting - bytes.len() as u64, &bytes)?;
-            log.head_is_full()
-        });
-        match written {
-            Ok(full) => self.head_is_full = full,
-            Err(error) => drop(
-                self.error.get_or_insert(io::Error::new(error.kind(), format!("{}: {error}", self.log.0))),
-            ),
+        let (path, limit) = (self.log.0.as_path(), self.log.1.0);
+        if let Err(error) =
+            Log::open(path, limit).and_then(|log| log.append(waiting - bytes.len() as u64, &bytes))
+        {
+            self.error.get_or_insert(io::Error::new(error.kind(), format!("{}: {error}", self.log.0)));
         }
+        self.head_is_full = self.head_is_full || Log::head_is_full(path, limit);
     }
 }
 

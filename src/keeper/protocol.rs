@@ -1,5 +1,8 @@
 //! What a keeper is told, and what it answers. Both ends are the same executable.
 
+use std::io::{self, Write};
+use std::os::unix::net::UnixStream;
+
 use journal::{
     Bytes, Digest, Exit, ExitCodes, Identity, Io, LeftBehind, Limits, Nanos, OsText, Output, Place, Reading,
 };
@@ -7,6 +10,7 @@ use journal::{Survivor, Task, Timestamp, Usage};
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 
+use crate::frame;
 use crate::linux::clock::Moment;
 use crate::progress::Line;
 
@@ -45,6 +49,10 @@ pub enum Reply {
     Broken(String),
     /// A job printed this. It may come at any time before `Done`, and may be left out.
     Progress(Task, Line),
+}
+
+pub fn say(mut line: &UnixStream, reply: &Reply) -> io::Result<()> {
+    line.write_all(&frame::encode(reply)?)
 }
 
 /// When jobs must stop, whatever their own timeouts. It only ever moves closer.
@@ -202,7 +210,8 @@ pub enum Ending {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Printed {
-    /// The end of stderr, or of stdout if stderr was silent. Only for a job that went wrong.
+    /// The end of stderr, or of stdout if stderr was silent. Only for a job that went wrong, or
+    /// whose output is yet to be checked.
     pub tail: Vec<u8>,
     pub length: Bytes,
     pub digest: Option<Digest>,

@@ -17,9 +17,8 @@ use super::accounts::{ReapedIo, Schedule};
 use super::command::{Prepared, inherited_environment};
 use super::family::{self, Family};
 use super::output::Drain;
-use super::protocol::{Cutoff, DISMISS, Reply, Request, Work};
+use super::protocol::{Cutoff, DISMISS, Reply, Request, Work, say};
 use super::receipt::Receipt;
-use super::start::say;
 use super::terminal::Terminal;
 use crate::frame;
 use crate::linux::clock::Moment;
@@ -41,6 +40,8 @@ pub struct Keeper<'a> {
     pub cutoff: Cutoff,
     /// Set once the supervisor is gone or we are dismissed: sweep at once, and exit.
     pub leaving: bool,
+    /// Whether someone has sent us TERM, and so probably the job as well.
+    pub terminated: bool,
     /// The time spent paused, and when the current pause began.
     pub paused: (Nanos, Option<Moment>),
     /// Set by a pause, until a job has reported it.
@@ -85,6 +86,7 @@ impl<'a> Keeper<'a> {
             drain: Drain::new()?,
             cutoff: Cutoff { work: Moment::NEVER, closing: Moment::NEVER, grace: Nanos::ZERO },
             leaving: false,
+            terminated: false,
             paused: (Nanos::ZERO, None),
             disturbed: false,
             io_before: None,
@@ -170,7 +172,7 @@ impl<'a> Keeper<'a> {
         let death = ready[0];
         if !death {
             for index in (0..ready.len() - 3).rev().filter(|index| ready[3 + index]) {
-                self.drain.read(index);
+                self.drain.take(index);
             }
             if self.drain.flush_at().has_passed() {
                 self.drain.flush();
@@ -213,7 +215,7 @@ impl<'a> Keeper<'a> {
                     self.disturb(Signal::SIGCONT);
                 }
                 // A service manager signals all of the run at once. We stay for the cleanup hooks.
-                _ => self.cutoff.work = self.cutoff.work.min(Moment::now()),
+                _ => (self.terminated, self.cutoff.work) = (true, self.cutoff.work.min(Moment::now())),
             }
         }
     }

@@ -1,8 +1,7 @@
 //! From a fresh process to a guard with a keeper beneath it.
 
-use std::ffi::CStr;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
@@ -14,7 +13,7 @@ use nix::sys::signal::SigSet;
 use nix::unistd::{Pid, setpgid, setsid};
 
 use super::family::Family;
-use super::protocol::{Reply, Start};
+use super::protocol::{Reply, Start, say};
 use super::receipt::Receipt;
 use super::serve::Keeper;
 use super::terminal::Terminal;
@@ -43,14 +42,6 @@ fn take_line() -> io::Result<UnixStream> {
     Ok(line.into())
 }
 
-pub fn say(mut line: &UnixStream, reply: &Reply) -> io::Result<()> {
-    line.write_all(&frame::encode(reply)?)
-}
-
-pub fn rename(name: &CStr) -> io::Result<()> {
-    Ok(prctl::set_name(name)?)
-}
-
 pub fn keeper(alone: Alone, mut line: &UnixStream) -> io::Result<()> {
     let supervisor = Pid::parent();
     let start: Start = frame::read(&mut line)?;
@@ -61,14 +52,14 @@ pub fn keeper(alone: Alone, mut line: &UnixStream) -> io::Result<()> {
     let cgroup = start.cgroup.as_ref().map(OsText::as_path);
     let mounts = start.namespace.map(|first| namespace::join(first.pid)).transpose()?;
     prctl::set_child_subreaper(true)?;
-    rename(c"runproof-guard")?;
+    prctl::set_name(c"runproof-guard")?;
 
     let Some(keeper) = fork_within(alone, cgroup)? else {
         // The supervisor knows us by our outer pid, which the namespace's `/proc` does not show.
         let identity = process::own_identity()?;
         mounts.map(namespace::Mounts::enter).transpose()?;
         prctl::set_child_subreaper(true)?;
-        rename(c"runproof-keeper")?;
+        prctl::set_name(c"runproof-keeper")?;
         let keeper = Keeper::new(alone, line, receipt, terminal)?;
         say(line, &Reply::Ready(identity))?;
         return keeper.serve();

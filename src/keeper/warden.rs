@@ -5,13 +5,12 @@ use std::os::unix::net::UnixStream;
 
 use nix::sys::signal::Signal;
 
-use super::protocol::Reply;
-use super::start::{rename, say};
+use super::protocol::{Reply, say};
 use crate::linux::sys::{self, Alone};
 use crate::linux::{namespace, process};
 
 pub fn warden(alone: Alone, mut line: &UnixStream) -> io::Result<()> {
-    rename(c"runproof-warden")?;
+    nix::sys::prctl::set_name(c"runproof-warden")?;
     nix::unistd::setsid()?;
     namespace::create()?;
     if let Some(first) = alone.fork()? {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use journal::Nanos;
 use nix::time::ClockId;
+use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -57,6 +58,11 @@ pub fn time_suspended() -> Nanos {
 /// The CPU time that the calling thread has used.
 pub fn thread_time() -> Nanos {
     read(ClockId::CLOCK_THREAD_CPUTIME_ID)
+}
+
+/// The CPU time that all threads of a process have used; `None` once it is gone.
+pub fn process_time(pid: Pid) -> Option<Nanos> {
+    Some(Duration::from(ClockId::pid_cpu_clock_id(pid).ok()?.now().ok()?).into())
 }
 
 fn read(clock: ClockId) -> Nanos {

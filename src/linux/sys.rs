@@ -11,7 +11,7 @@ use journal::{Bytes, Exit, Nanos, Usage};
 use nix::errno::Errno;
 use nix::sched::CpuSet;
 use nix::sys::signal::{SigSet, Signal};
-use nix::unistd::{ForkResult, Pid};
+use nix::unistd::Pid;
 
 use super::clock::Moment;
 
@@ -46,13 +46,11 @@ impl Alone {
         Self(())
     }
 
-    /// Returns the child's pid in the parent, and `None` in the child.
+    /// Returns the child's pid in the parent, and `None` in the child. The C library's `fork` would
+    /// take and free locks that one thread has no need of, at the price of copying their pages.
     pub fn fork(self) -> io::Result<Option<Pid>> {
-        // SAFETY: the process has one thread.
-        Ok(match unsafe { nix::unistd::fork() }? {
-            ForkResult::Parent { child } => Some(child),
-            ForkResult::Child => None,
-        })
+        // SAFETY: the process has one thread, and without `CLONE_VM` or a stack this is a plain fork.
+        forked(unsafe { libc::syscall(libc::SYS_clone, libc::SIGCHLD, 0_usize, 0_usize, 0_usize, 0_usize) })
     }
 
     /// Forks a child that is born in a cgroup. Moving it there instead takes milliseconds.
@@ -62,12 +60,13 @@ impl Alone {
         let mut arguments = [0_u64; 11];
         (arguments[0], arguments[4], arguments[10]) =
             (CLONE_INTO_CGROUP, libc::SIGCHLD as u64, cgroup.as_raw_fd() as u64);
-        // SAFETY: the process has one thread, and without `CLONE_VM` this is a plain fork.
-        let pid = Errno::result(unsafe {
-            libc::syscall(libc::SYS_clone3, &raw const arguments, size_of_val(&arguments))
-        })?;
-        Ok((pid != 0).then(|| Pid::from_raw(pid as i32)))
+        // SAFETY: as for `fork`.
+        forked(unsafe { libc::syscall(libc::SYS_clone3, &raw const arguments, size_of_val(&arguments)) })
     }
+}
+
+fn forked(result: libc::c_long) -> io::Result<Option<Pid>> {
+    Ok(Some(Errno::result(result)?).filter(|&pid| pid != 0).map(|pid| Pid::from_raw(pid as i32)))
 }
 
 /// Everything that a child needs between `fork` and `execve`, made ready beforehand.
@@ -130,9 +129,15 @@ impl Launcher {
         }
         let error = arrange(launch).err().unwrap_or_else(|| {
             self.mailbox.mark.store(launch.mark.map_or(0, |mark| mark()), Ordering::Relaxed);
-            self.mailbox.started.store(Moment::now().0.0, Ordering::Release);
-            // SAFETY: both lists end in a null pointer, and their strings outlive the call.
-            unsafe { libc::execve(launch.program.as_ptr(), argv.as_ptr(), env.as_ptr()) };
+            let mut now = MaybeUninit::<libc::timespec>::zeroed();
+            // SAFETY: `now` is valid when zeroed. Both lists end in a null pointer, and their strings
+            // outlive the call.
+            unsafe {
+                libc::syscall(libc::SYS_clock_gettime, libc::CLOCK_MONOTONIC, now.as_mut_ptr());
+                let libc::timespec { tv_sec, tv_nsec, .. } = now.assume_init();
+                self.mailbox.started.store(tv_sec as u64 * 1_000_000_000 + tv_nsec as u64, Ordering::Release);
+                libc::syscall(libc::SYS_execve, launch.program.as_ptr(), argv.as_ptr(), env.as_ptr());
+            }
             Errno::last()
         });
         self.mailbox.errno.store(error as i32, Ordering::Release);
@@ -152,21 +157,31 @@ impl Launcher {
     }
 }
 
+/// A forked child must fault in each stretch of code that it runs, and `execve` must unmap it again
+/// inside the timed window. So every call goes through `syscall`, which the fork has brought in.
 fn arrange(launch: &Launch) -> Result<(), Errno> {
-    let this = Pid::from_raw(0);
-    nix::unistd::setpgid(this, this)?;
-    nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?;
-    for (target, source) in (0..).zip(launch.stdio) {
+    let call = |number, [first, second, third, fourth]: [usize; 4]| {
+        // SAFETY: each call below gets pointers that are valid for the sizes given. This process is
+        // about to be replaced, and never uses its old stdio again.
+        Errno::result(unsafe { libc::syscall(number, first, second, third, fourth) })
+    };
+    call(libc::SYS_setpgid, [0; 4])?;
+    call(libc::SYS_prctl, [libc::PR_SET_PDEATHSIG as usize, libc::SIGKILL as usize, 0, 0])?;
+    for (target, source) in launch.stdio.iter().enumerate() {
         if let Some(source) = source {
-            // SAFETY: this process is about to be replaced, and never uses its old stdio again.
-            Errno::result(unsafe { libc::dup2(source.as_raw_fd(), target) })?;
+            call(libc::SYS_dup3, [source.as_raw_fd() as usize, target, 0, 0])?;
         }
     }
-    nix::unistd::chdir(launch.folder)?;
+    call(libc::SYS_chdir, [launch.folder.as_ptr().expose_provenance(), 0, 0, 0])?;
     if let Some(cpus) = launch.cpus {
-        nix::sched::sched_setaffinity(this, cpus)?;
+        call(
+            libc::SYS_sched_setaffinity,
+            [0, size_of::<CpuSet>(), ptr::from_ref(cpus).expose_provenance(), 0],
+        )?;
     }
-    SigSet::empty().thread_set_mask()
+    let no_signals = 0_u64;
+    let mask = (&raw const no_signals).expose_provenance();
+    call(libc::SYS_rt_sigprocmask, [libc::SIG_SETMASK as usize, mask, 0, size_of::<u64>()]).map(drop)
 }
 
 pub enum Children {

@@ -12,12 +12,13 @@ use nix::unistd::Pid;
 use procfs::FromRead;
 use procfs::process::{Stat, StatFlags, StatM};
 
-use super::clock::Moment;
+use super::clock::{Moment, process_time};
 use super::process;
 
 /// A reading of PSS is renewed after this many times what it cost.
 const PSS_LIFETIME: f64 = 500.0;
 
+#[derive(Clone, Copy)]
 pub struct Look {
     pub cpu: Nanos,
     pub memory: Bytes,
@@ -36,6 +37,8 @@ pub struct Meter {
     /// For each process, at the last reading of PSS: that PSS, and its anonymous memory.
     shares: HashMap<Pid, (u64, u64)>,
     renew_at: Moment,
+    /// The last look, and how long each process had run when it was looked at.
+    last: Option<(Look, Vec<(Pid, Option<Nanos>)>)>,
 }
 
 struct Member {
@@ -52,18 +55,27 @@ impl Meter {
             reaped_before: reaped(keeper),
             shares: HashMap::new(),
             renew_at: Moment::NEVER,
+            last: None,
         }
+    }
+
+    /// The last look, if no process has run since. A tree that sleeps can neither grow nor change.
+    pub fn unchanged(&self) -> Option<Look> {
+        let (look, ran) = self.last.as_ref()?;
+        let is_still = |&(pid, then): &(Pid, Option<Nanos>)| then.is_some() && process_time(pid) == then;
+        (!ran.is_empty() && ran.iter().all(is_still)).then_some(*look)
     }
 
     pub fn look(&mut self) -> Look {
         let (cpu, io) = reaped(self.keeper);
         let mut cpu = cpu - self.reaped_before.0;
         let mut io = io.zip(self.reaped_before.1).map(|(now, before)| now.zip(before, u64::saturating_sub));
-        let mut members = Vec::new();
+        let (mut members, mut ran) = (Vec::new(), Vec::new());
         let roots = process::children(self.keeper, 1).into_iter().filter(|pid| !self.spared.contains(pid));
         let mut pending: Vec<(Pid, Option<(u64, u64)>)> = roots.map(|pid| (pid, None)).collect();
         // A parent is read before its children, so one that is reaped meanwhile is not counted twice.
         while let Some((pid, parent_pages)) = pending.pop() {
+            ran.push((pid, process_time(pid)));
             let Some(stat) = process::stat(pid) else { continue };
             cpu += ticks(stat.utime + stat.stime) + reaped_cpu(&stat);
             let Ok(statm) = StatM::from_file(format!("/proc/{pid}/statm")) else { continue };
@@ -83,7 +95,8 @@ impl Meter {
                 process::children(pid, stat.num_threads).into_iter().map(|child| (child, Some(pages))),
             );
         }
-        Look { cpu, memory: Bytes(self.memory(&members)), processes: members.len(), io }
+        let look = Look { cpu, memory: Bytes(self.memory(&members)), processes: members.len(), io };
+        self.last.insert((look, ran)).0
     }
 
     fn memory(&mut self, members: &[Member]) -> u64 {
