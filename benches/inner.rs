@@ -50,7 +50,9 @@ fn evidence(criterion: &mut Criterion) {
         .bench_function("report 10,000 samples", |timer| {
             timer.iter(|| serde_json::to_vec(&Report::new(&state, false)).unwrap())
         })
-        .bench_function("validate a seal", |timer| timer.iter(|| run.check_seal().unwrap()))
+        .bench_function("validate a seal", |timer| {
+            timer.iter(|| runproof::evidence::seal::check(&run).unwrap())
+        })
         .bench_function("validate 1,000 rows of go", |timer| {
             timer.iter(|| harnesses::read(HarnessKind::Go, &printed).unwrap())
         });

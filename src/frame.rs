@@ -23,18 +23,6 @@ pub fn complete(bytes: &[u8]) -> Option<usize> {
     Some(HEADER + split(*bytes.first_chunk()?).0).filter(|&size| size <= bytes.len())
 }
 
-/// Whether the bytes are anything but whole frames with true checksums.
-pub fn is_torn(mut bytes: &[u8]) -> bool {
-    while let Some(frame) = complete(bytes).and_then(|size| bytes.split_off(..size)) {
-        if frame.first_chunk().is_none_or(|&header| {
-            split(header).1 != crc32fast::hash(&frame[HEADER..]) || frame.len() == HEADER
-        }) {
-            return true;
-        }
-    }
-    !bytes.is_empty()
-}
-
 pub fn read<T: DeserializeOwned>(source: &mut impl Read) -> io::Result<T> {
     let mut header = [0; HEADER];
     source.read_exact(&mut header)?;

@@ -11,6 +11,8 @@ use std::sync::mpsc::SyncSender;
 use journal::{BenchmarkId, Nanos, Task};
 use serde::{Deserialize, Serialize};
 
+use crate::store::RunFolder;
+
 /// The number is the schema's.
 pub const PREFIX: &str = "RUNPROOF_PROGRESS/1 ";
 pub const LONGEST: usize = 512;
@@ -132,13 +134,8 @@ impl fmt::Display for Line {
 }
 
 /// The newest line of a run, whichever of its benchmarks it is from.
-pub fn latest_in(run: &Path) -> Option<Line> {
-    let folders = fs::read_dir(run)
-        .ok()?
-        .flatten()
-        .map(|entry| entry.path())
-        .filter(|path| path.file_name().is_some_and(|name| name.as_encoded_bytes()[0].is_ascii_digit()));
-    let files = [run.to_owned()].into_iter().chain(folders).map(|folder| folder.join(FILE_NAME));
+pub fn latest_in(run: &RunFolder) -> Option<Line> {
+    let files = run.with_benchmark_folders().ok()?.into_iter().map(|folder| folder.join(FILE_NAME));
     let (_, newest) =
         files.filter_map(|file| Some((file.symlink_metadata().ok()?.modified().ok()?, file))).max()?;
     Line::read(&newest).ok()?

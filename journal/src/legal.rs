@@ -26,8 +26,7 @@ impl RunState {
             }
             Event::EpochStarted(_) => require(self.phase == Phase::Created, "an epoch began in mid-run"),
             Event::Resumed => {
-                let clean = self.settlement.as_ref().is_some_and(|settled| settled.grade.is_clean());
-                let resumable = self.status.is_some_and(Status::is_resumable) && clean;
+                let resumable = self.status.is_some_and(Status::is_resumable) && self.is_clean();
                 require(resumable, "only a cleanly stopped run can be resumed")
             }
             Event::Entered(next) => require(self.may_enter(*next), "that phase cannot follow this one"),

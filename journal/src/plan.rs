@@ -207,11 +207,23 @@ pub enum Layout {
     Blocks,
     /// One block for each member, in the order given.
     Sequential,
-    /// As `Rounds`, but always in the order given, and each distinct setup runs.
+    /// As `Rounds`, but each side's members keep the order given, and each distinct setup runs.
     Phases,
 }
 
 impl Layout {
+    /// The closest that these benchmarks can take turns.
+    pub fn suiting(members: &[&Benchmark]) -> Self {
+        // A worker takes all its samples in one execution.
+        if members.iter().any(|one| one.worker.is_some()) {
+            Self::Sequential
+        } else if members.windows(2).any(|both| both[0].hook(Step::Setup) != both[1].hook(Step::Setup)) {
+            Self::Blocks
+        } else {
+            Self::Rounds
+        }
+    }
+
     /// Whether all members are in scope at once, and each takes one sample a round.
     pub fn is_in_rounds(self) -> bool {
         matches!(self, Self::Rounds | Self::Phases)

@@ -145,6 +145,21 @@ impl RunState {
         self.status.unwrap_or(if supervised { Status::Running } else { Status::Crashed })
     }
 
+    /// Whether a cleanup has found nothing of the run still running.
+    pub fn is_clean(&self) -> bool {
+        self.settlement.as_ref().is_some_and(|settlement| settlement.grade.is_clean())
+    }
+
+    /// Whether the run has finished, with nothing left to release.
+    pub fn is_at_rest(&self) -> bool {
+        self.phase == Phase::Finished && self.unreleased().next().is_none()
+    }
+
+    /// Whether the current group is one that was added to the plan.
+    pub fn is_probing(&self) -> bool {
+        self.group + self.probes.len() >= self.plan.groups.len() && !self.probes.is_empty()
+    }
+
     pub fn unreleased(&self) -> impl Iterator<Item = (ResourceId, &Resource)> {
         let all = self.resources.iter().enumerate();
         all.filter(|(_, held)| !held.released).map(|(index, held)| (ResourceId(index), &held.resource))
@@ -167,6 +182,15 @@ impl RunState {
     /// The judgements that stand: one whose side has failed, even afterwards, does not.
     pub fn standing_judgements(&self) -> impl Iterator<Item = &Judgement> {
         self.judgements.values().filter(|judged| !self.is_void(judged.pair))
+    }
+
+    /// The pairs of a group that may yet be judged.
+    pub fn open_pairs(&self, group: &Group) -> impl Iterator<Item = Pair> {
+        group
+            .pairs
+            .iter()
+            .copied()
+            .filter(|&pair| !self.judgements.contains_key(&pair) && !self.is_void(pair))
     }
 
     pub fn is_void(&self, pair: Pair) -> bool {

@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 use tokio::task::block_in_place;
 
 use super::message::{Cleanup, Holdings};
-use crate::evidence::checkout;
+use crate::files;
 use crate::keeper::client::{Client, Inheritance};
 use crate::keeper::protocol::{DISMISS, SWEEP_PATIENCE};
 use crate::keeper::{mark, receipt};
@@ -36,7 +36,7 @@ pub async fn live(mut inbox: mpsc::Receiver<Cleanup>, inheritance: Inheritance) 
                 tracing::info!(grade = ?settlement.grade, grounds = settlement.grounds, "released");
                 reply.send(settlement);
             }
-            Cleanup::Discard(path, reply) => reply.send(block_in_place(|| checkout::remove(&path))),
+            Cleanup::Discard(path, reply) => reply.send(block_in_place(|| files::remove(&path))),
         }
     }
 }

@@ -12,11 +12,12 @@ use super::exit::{Error, Exit};
 use super::measure::measure;
 use super::presentation::Presentation;
 use super::{Common, Outcome, current_folder};
-use crate::engine::recover;
+use crate::engine;
+use crate::quoting;
 use crate::report::{Report, saved};
 use crate::suite::admission::WorkerFlags;
 use crate::suite::revisions::Ends;
-use crate::suite::shell::{self, Shell};
+use crate::suite::shell::Shell;
 use crate::suite::tuning::{FailOn, Tuning};
 use crate::suite::{Suite, adhoc};
 
@@ -69,7 +70,7 @@ impl Compare {
         let Subject { tuning, presentation, .. } = &self.subject;
         presentation.prepare(common)?;
         let read =
-            |name: &str| Ok::<_, Error>(recover::snapshot(&common.find_whole_run(Path::new(name))?)?.state);
+            |name: &str| Ok::<_, Error>(engine::snapshot(&common.find_whole_run(Path::new(name))?)?.state);
         let mut both =
             saved::side_by_side([&read(&self.base)?, &read(head)?], tuning.threshold(), &tuning.gate)
                 .map_err(Error::usage)?;
@@ -121,7 +122,7 @@ impl Subject {
     fn plan_command(&self, tuning: &Tuning, folder: &Path) -> Result<Plan, Error> {
         let text = match self.command.as_slice() {
             [whole] => whole.clone().into(),
-            words => shell::joined(words.iter().map(|word| word.as_bytes())),
+            words => quoting::joined(words.iter().map(|word| word.as_bytes())),
         };
         let mut plan = adhoc::plan(&[text], &adhoc::Flags::default(), tuning, folder)?;
         plan.settings = tuning.settings(true, plan.settings.log_limit).map_err(Error::usage)?;

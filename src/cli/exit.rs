@@ -7,7 +7,8 @@ use journal::{JournalError, RunState, Status, StopReason, Verdict};
 
 use super::terminal::to_stderr;
 use crate::engine::{Fault, confirm};
-use crate::store::{ResolveError, StoreError};
+use crate::files::FileError;
+use crate::store::ResolveError;
 use crate::suite::Refusal;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -46,9 +47,7 @@ impl Exit {
     /// What may still be running matters most, then why the run stopped, then what it found.
     pub fn of_run(state: &RunState) -> Self {
         match (&state.stop, state.status) {
-            _ if state.settlement.as_ref().is_some_and(|settlement| !settlement.grade.is_clean()) => {
-                Self::Unclean
-            }
+            _ if state.settlement.is_some() && !state.is_clean() => Self::Unclean,
             (Some(StopReason::Signal(number)), _) => Self::Signal(*number),
             (Some(StopReason::Fault(_)), _) | (_, None) => Self::Fault,
             (_, Some(Status::Unsupported)) => Self::Unsupported,
@@ -123,4 +122,4 @@ macro_rules! faults {
     )+};
 }
 
-faults!(StoreError, JournalError, std::io::Error);
+faults!(FileError, JournalError, std::io::Error);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 
-use super::report::deliver;
+use super::formats::deliver;
 use super::{Common, Outcome, terminal};
 use crate::history::series::{self, Series};
 use crate::history::text;

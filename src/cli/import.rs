@@ -7,7 +7,9 @@ use serde_json::json;
 
 use super::exit::{Error, Exit};
 use super::{Common, Outcome, current_folder, terminal, verify};
+use crate::archive;
 use crate::evidence::git::Repository;
+use crate::files;
 use crate::history::hyperfine::{self, Circumstances, LARGEST_FILE};
 use crate::history::import::{self, Content};
 use crate::history::nights::{Night, nights};
@@ -115,7 +117,7 @@ fn told(night: &Night) -> String {
 /// Inside a project, what is imported becomes that project's. Returns its id, and whether it is new.
 fn folder(store: &Store, run: &RunFolder, given: &Circumstances) -> Result<(String, bool), String> {
     let mut summary = if run.journal().exists() || run.report().exists() {
-        Summary::of(&verify::evidence(run)?, false)
+        Summary::of(&archive::verify(run)?, false)
     } else {
         Summary::read(run, false)?
     };
@@ -128,7 +130,7 @@ fn export(store: &Store, path: &Path, given: &Circumstances) -> Result<(String, 
     if path.is_dir() {
         return Err("it holds no run".into());
     }
-    let bytes = crate::store::read_within(path, LARGEST_FILE)?;
+    let bytes = files::read_within(path, LARGEST_FILE)?;
     let summary = hyperfine::summary(&bytes, given)?;
     Ok((
         summary.head.run_id.clone(),

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::exit::{Error, Exit};
 use super::{Common, Outcome, terminal};
-use crate::engine::recover::{self, Snapshot};
+use crate::engine::{self, Snapshot};
 use crate::history::summary::Summary;
 use crate::report::{Report, SCHEMA, events, story};
 use crate::store::RunFolder;
@@ -32,7 +32,7 @@ impl Inspect {
         if self.events {
             return print_events(common, &folder);
         }
-        let Snapshot { state, supervised } = recover::snapshot(&folder)?;
+        let Snapshot { state, supervised } = engine::snapshot(&folder)?;
         let report = Report::new(&state, supervised);
         if common.json {
             terminal::print_json(&report)?;

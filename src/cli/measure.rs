@@ -9,16 +9,13 @@ use journal::{Nanos, OsText, Place, Plan, RunState, Status};
 use super::exit::{Error, Exit};
 use super::herald::Herald;
 use super::presentation::Presentation;
-use super::report::Format;
 use super::terminal;
 use super::{Common, Outcome, block_on, recover, verify};
+use crate::archive;
 use crate::engine::{self, Ended, Options};
-use crate::harness;
-use crate::history::index;
-use crate::history::summary::Summary;
 use crate::keeper;
 use crate::report::{Report, workers};
-use crate::store::{self, RunFolder, Store};
+use crate::store::{RunFolder, Store};
 use crate::suite::tuning::Tuning;
 use crate::words;
 
@@ -76,7 +73,7 @@ pub fn supervise(
     let (herald, updates) = Herald::start(plan, common.verbose > 0, presentation.style);
     let options = Options { store: store.clone(), updates, share_stdout: is_text };
     let concluded =
-        block_on(run(&options)).map(|ended| (ended.claim.folder.clone(), conclude(&store, ended)));
+        block_on(run(&options)).map(|ended| (ended.claim.folder.clone(), archive::conclude(&store, ended)));
     drop(options);
     herald.finish();
     let (folder, (state, saved)) = concluded?;
@@ -98,9 +95,9 @@ pub fn supervise(
     ) {
         tell_of_failure(&state, &folder);
     }
-    Ok(match (Exit::of_run(&state), saved.and(shown).map_err(|error| error.show())) {
+    Ok(match (Exit::of_run(&state), saved.map_err(Error::from).and(shown).map_err(|error| error.show())) {
         (exit @ Exit::Unclean, _) | (_, Err(exit)) => exit,
-        (exit, Ok(())) if presentation.validate => match verify::evidence(&folder) {
+        (exit, Ok(())) if presentation.validate => match archive::verify(&folder) {
             Ok(_) => {
                 terminal::to_stderr("validated: the saved files were read back, and hold");
                 exit
@@ -129,48 +126,6 @@ fn tell_of_failure(state: &RunState, folder: &RunFolder) {
         )),
         Err(error) => terminal::to_stderr(&format!("the on-failure hook failed: {error}")),
     }
-}
-
-/// Writes the reports, seals the evidence, and lets go of the run.
-pub fn conclude(store: &Store, Ended { state, claim, unsaved }: Ended) -> (RunState, Result<(), Error>) {
-    let folder = &claim.folder;
-    let save = || {
-        unsaved.map_or(Ok(()), Err)?;
-        let report = Report::new(&state, false);
-        let mut spent = vec![folder.ballast()];
-        store::write_atomically(&folder.report(), |file| Ok(serde_json::to_writer(file, &report)?))?;
-        for (name, format) in harness::FILES
-            .into_iter()
-            .zip([Format::HarnessJson, Format::HarnessYaml])
-            .filter(|_| state.plan.harness.is_some())
-        {
-            store::write_atomically(&folder.path().join(name), |file| format.write(&report, file))?;
-        }
-        if report.owed_hooks.is_empty() {
-            spent.push(folder.owed());
-        } else {
-            store::write_atomically(&folder.owed(), |file| {
-                report.owed_hooks.iter().try_for_each(|owed| writeln!(file, "{}", owed.command))
-            })?;
-        }
-        folder.write_seal()?;
-        let summary = Summary::of(&state, false);
-        summary.write(folder)?;
-        spent.extend((!report.status.is_resumable()).then(|| folder.manifest()));
-        let is_at_rest = engine::recover::is_at_rest(&state);
-        spent.extend(folder.receipts().into_iter().filter(|_| is_at_rest));
-        // Not every run has each of these, and one that stays does no harm.
-        spent.iter().for_each(|file| drop(fs::remove_file(file)));
-        if is_at_rest {
-            if store.is_marked(folder) {
-                index::add(store, &summary);
-            }
-            store.unmark(folder);
-        }
-        Ok(())
-    };
-    let saved = save();
-    (state, saved)
 }
 
 /// The input that is a pipe or a device, which could be read only once. One that is missing is

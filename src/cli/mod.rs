@@ -7,6 +7,7 @@ mod check_out;
 mod compare;
 mod doctor;
 mod exit;
+mod formats;
 mod generate;
 mod herald;
 mod history;
@@ -38,6 +39,7 @@ use tracing_subscriber::EnvFilter;
 use self::exit::{Error, Exit};
 use crate::engine::CHECKOUT_COMMAND;
 use crate::linux::sys;
+use crate::quoting;
 use crate::store::{ResolveError, RunFolder, Scope, Store};
 
 const EXAMPLES: &str = "\
@@ -180,13 +182,10 @@ impl Common {
     fn reference(&self, run: &RunFolder) -> String {
         let in_default_store =
             self.store.is_none() || self.store == std::env::var_os("RUNPROOF_STORE").map(Into::into);
-        let quoted = |path: &std::path::Path| {
-            crate::suite::shell::joined([path.as_os_str().as_encoded_bytes()]).to_string()
-        };
         match self.store().ok().filter(|store| store.run(&run.id()).path() == run.path()) {
             Some(_) if in_default_store => run.id(),
-            Some(store) => format!("{} --store {}", run.id(), quoted(store.root())),
-            None => quoted(run.path()),
+            Some(store) => format!("{} --store {}", run.id(), quoting::word(store.root())),
+            None => quoting::word(run.path()),
         }
     }
 

@@ -7,10 +7,10 @@ use serde_json::json;
 
 use super::exit::{Error, Exit};
 use super::{Common, Outcome, terminal};
-use crate::engine::recover::{self, Snapshot};
+use crate::engine::{self, Snapshot};
+use crate::files::write_atomically;
 use crate::harness::{self, HarnessReport, transform};
 use crate::report::Report;
-use crate::store::write_atomically;
 use crate::words;
 
 #[derive(Args)]
@@ -41,7 +41,7 @@ impl Packets {
         let mut report = if self.source.is_file() {
             HarnessReport::read(&self.source).map_err(refuse)?
         } else {
-            let Snapshot { state, supervised } = recover::snapshot(&common.find_whole_run(&self.source)?)?;
+            let Snapshot { state, supervised } = engine::snapshot(&common.find_whole_run(&self.source)?)?;
             HarnessReport::of(&Report::new(&state, supervised))
         };
         report.agent_id = self.agent_id.clone().unwrap_or(report.agent_id);

@@ -8,8 +8,9 @@ use journal::Status;
 use nix::unistd::{AccessFlags, access};
 
 use super::exit::Error;
-use super::report::{Format, deliver};
+use super::formats::{Format, deliver};
 use super::{Common, terminal};
+use crate::files;
 use crate::report::Report;
 use crate::words;
 
@@ -94,7 +95,7 @@ impl Presentation {
             let problem = match file.metadata() {
                 _ if file.as_os_str() == "-" => common.json.then_some("--json has stdout already"),
                 Ok(there) if there.is_dir() => Some("it is a folder"),
-                Ok(there) if !there.is_file() => None,
+                Ok(there) if !there.is_file() || files::is_descriptor(file) => None,
                 _ => access(&folder.join("."), AccessFlags::W_OK).err().map(nix::errno::Errno::desc),
             };
             problem.map_or(Ok(()), |problem| {

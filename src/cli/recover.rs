@@ -9,9 +9,9 @@ use journal::{Grade, RunState};
 use serde_json::json;
 
 use super::exit::{Error, Exit};
-use super::measure::conclude;
 use super::{Common, Outcome, block_on, terminal};
-use crate::engine::{Options, recover};
+use crate::archive::conclude;
+use crate::engine::{self, Options, recover};
 use crate::linux::host;
 use crate::progress::Updates;
 use crate::report::{Report, SCHEMA};
@@ -98,16 +98,16 @@ pub async fn one(folder: &RunFolder, run_hooks: bool, options: &Options) -> Resu
     if recover::is_supervised_elsewhere(&state) {
         return Ok(Recovery::Live);
     }
-    if recover::is_at_rest(&state) && folder.report().exists() && !options.store.is_marked(folder) {
+    if state.is_at_rest() && folder.report().exists() && !options.store.is_marked(folder) {
         drop(claim);
     } else {
         let (recovered, saved) = conclude(&options.store, recover::recover(claim, options).await?);
         state = saved.map(|()| recovered)?;
     }
-    if run_hooks && recover::is_at_rest(&state) && !state.owed_hooks().is_empty() {
+    if run_hooks && state.is_at_rest() && !state.owed_hooks().is_empty() {
         let refusal =
             |reason| Error::usage(format!("the hooks of run {} were not run: {reason}", folder.id()));
-        recover::may_run_again(&state, folder).map_err(refusal)?;
+        engine::may_run_again(&state, folder).map_err(refusal)?;
         let Some(claim) = self::claim(folder).await? else { return Ok(Recovery::Live) };
         let (paid, saved) = conclude(&options.store, recover::run_owed_hooks(claim, options).await?);
         state = saved.map(|()| paid)?;
@@ -182,7 +182,7 @@ pub fn account(state: &RunState) -> String {
 fn advice(state: &RunState, run: &str) -> String {
     let hooks = (!state.owed_hooks().is_empty())
         .then(|| format!("  `runproof recover --run-hooks {run}` runs the owed hooks\n"));
-    let resumable = recover::is_at_rest(state) && state.status(false).is_resumable();
+    let resumable = state.is_at_rest() && state.status(false).is_resumable();
     hooks
         .into_iter()
         .chain(resumable.then(|| format!("  `runproof resume {run}` takes the missing samples\n")))

@@ -51,8 +51,8 @@ impl Resume {
                 words::name_of(&state.status(false))
             )));
         }
-        engine::recover::may_run_again(&state, &folder)
-            .and_then(|()| engine::recover::is_unchanged(&state, &folder))
+        engine::may_run_again(&state, &folder)
+            .and_then(|()| engine::is_unchanged(&state, &folder))
             .map_err(refuse)?;
         supervise(common, &self.presentation, &state.plan, async |options| {
             if let Some(level) = state.plan.settings.containment {

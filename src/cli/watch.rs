@@ -18,7 +18,7 @@ use super::herald::Bar;
 use super::presentation::Presentation;
 use super::terminal::offer_to_stderr;
 use super::{Common, Outcome};
-use crate::engine::recover;
+use crate::engine;
 use crate::linux::clock::Moment;
 use crate::progress::{self, FILE_VARIABLE, Line};
 use crate::report::Report;
@@ -81,12 +81,12 @@ impl Watch {
         let folder = common.find_whole_run(&self.run)?;
         let mut observer = observer(folder.id());
         while folder.is_supervised() {
-            observer.observe(progress::latest_in(folder.path()).ok_or(WAITING.into()), false);
+            observer.observe(progress::latest_in(&folder).ok_or(WAITING.into()), false);
             std::thread::sleep(POLL);
         }
         observer.bar = None;
-        progress::latest_in(folder.path()).into_iter().for_each(|line| observer.observe(Ok(line), true));
-        let snapshot = recover::snapshot(&folder)?;
+        progress::latest_in(&folder).into_iter().for_each(|line| observer.observe(Ok(line), true));
+        let snapshot = engine::snapshot(&folder)?;
         Presentation::default().show(common, &Report::new(&snapshot.state, snapshot.supervised))?;
         Ok(Exit::Success)
     }

@@ -11,7 +11,7 @@ use journal::{
 
 use super::decide::{Action, Slot};
 use super::supervisor::Supervisor;
-use super::{Fault, progress, recover, search, work};
+use super::{Fault, progress, search, snapshot, work};
 use crate::actors::message::{Brief, Build, Cleanup, Holdings, Observed, Sampler, Validator, Worker};
 use crate::evidence::git::Repository;
 use crate::evidence::{fingerprint, worker};
@@ -39,7 +39,7 @@ impl Supervisor {
             Action::Search => self.search().await,
             Action::Release => self.release().await,
             Action::Salvage => {
-                let observed = recover::unacknowledged(self.state(), &self.claim.folder)?;
+                let observed = snapshot::unacknowledged(self.state(), &self.claim.folder)?;
                 self.admit(observed).await
             }
             Action::Check(side) => self.check(side).await,

@@ -51,11 +51,7 @@ pub fn are_measured_apart(state: &RunState, group: &Group) -> bool {
         Layout::Rounds | Layout::Phases => false,
         Layout::Sequential => true,
         Layout::Blocks => {
-            let mut open = group
-                .pairs
-                .iter()
-                .filter(|&&pair| !state.judgements.contains_key(&pair) && !state.is_void(pair));
-            open.any(|pair| went_ahead(pair.baseline) || went_ahead(pair.candidate))
+            state.open_pairs(group).any(|pair| went_ahead(pair.baseline) || went_ahead(pair.candidate))
                 || block_costs(state, group).is_some_and(is_too_dear)
         }
     }

@@ -6,7 +6,7 @@ use journal::{
     Verdict,
 };
 
-use super::judge::Contender;
+use crate::metrics;
 use crate::stats::summary::median;
 use crate::store::RunFolder;
 
@@ -37,9 +37,9 @@ pub fn outcomes(state: &RunState) -> impl Iterator<Item = (BenchmarkId, Verdict)
 }
 
 fn looks_worse(state: &RunState, reference: &Reference) -> bool {
-    let side = Contender::of(state, reference.benchmark);
-    let values = side.reader(&reference.metric)(&side.progress.samples);
-    !side.progress.has_failed()
+    let progress = &state.benchmarks[reference.benchmark];
+    let values = metrics::values(&progress.samples, &reference.metric);
+    !progress.has_failed()
         && !values.is_empty()
         && reference.better.is_worse(median(&values), reference.level, reference.tolerance)
 }

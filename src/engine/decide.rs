@@ -67,8 +67,8 @@ fn is_unbuildable(state: &RunState, sides: &[SideId]) -> bool {
 fn build(state: &RunState) -> Action {
     let sides = unready(state);
     if is_unbuildable(state, &sides) {
-        // A bisection passes over a commit that does not build, unless it is one of its ends.
-        return if search::is_probing(state) {
+        // A bisection or a history check passes over an added commit that does not build.
+        return if state.is_probing() {
             Event::Entered(Phase::Measuring)
         } else {
             Event::Stopped(StopReason::BuildFailed)
@@ -137,8 +137,7 @@ fn validate(state: &RunState) -> Action {
         return Action::Record(provisional.into_iter().map(Event::Judged).collect());
     }
     // While something may still run in a checkout, it stays.
-    let clean = state.settlement.as_ref().is_some_and(|settlement| settlement.grade.is_clean());
-    retire(state, |_| clean).unwrap_or_else(|| Event::Finished(conclusion(state)).into())
+    retire(state, |_| state.is_clean()).unwrap_or_else(|| Event::Finished(conclusion(state)).into())
 }
 
 /// Checks the evidence of the sides that are done with, and then removes their checkouts.

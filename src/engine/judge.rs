@@ -3,19 +3,15 @@
 use std::collections::HashSet;
 
 use journal::{
-    Benchmark, BenchmarkId, BenchmarkState, Better, Comparison, Figure, Group, Judgement, Layout, Nanos,
-    Pair, RunState, Sample, Verdict,
+    Benchmark, BenchmarkId, BenchmarkState, Better, Comparison, Group, Judgement, Layout, Nanos, Pair,
+    RunState, Sample, Verdict,
 };
 
 use super::blocks::{block_budget, block_costs};
+use crate::metrics::{self, BUILT_IN, WALL, gates};
 use crate::stats::looks::{self, GATING_SHARE};
 use crate::stats::paired::{self, Answer, Change, Question};
 use crate::stats::summary::mean;
-
-pub const WALL: &str = "wall_ns";
-pub const CPU: &str = "cpu_ns";
-pub const MEMORY: &str = "peak_memory_bytes";
-pub const BUILT_IN: [&str; 3] = [WALL, CPU, MEMORY];
 
 /// Unless `--budget` is given, a comparison gets this long, or [`LEAST_ROUNDS`] if that is longer.
 pub const DEFAULT_BUDGET: Nanos = Nanos::from_secs(10);
@@ -31,23 +27,6 @@ pub struct Contender<'a> {
 impl<'a> Contender<'a> {
     pub fn of(state: &'a RunState, id: BenchmarkId) -> Self {
         Self { planned: &state.plan.benchmarks[id], progress: &state.benchmarks[id] }
-    }
-
-    /// The metrics that it reports itself, as its first sample has them.
-    fn figures(&self) -> &'a [Figure] {
-        self.progress.samples.first().map_or(&[], |sample| &sample.metrics)
-    }
-
-    /// Reads one metric from its samples.
-    pub fn reader(&self, metric: &'a str) -> impl Fn(&[Sample]) -> Vec<f64> + use<'a> {
-        let position = self.figures().iter().position(|figure| figure.name == metric).unwrap_or(0);
-        let value = move |sample: &Sample| match metric {
-            WALL => Some(sample.wall.as_f64()),
-            CPU => Some(sample.usage.cpu().as_f64()),
-            MEMORY => sample.tree_memory().map(|bytes| bytes.0 as f64),
-            _ => sample.metric(metric, position),
-        };
-        move |samples| samples.iter().filter_map(value).collect()
     }
 }
 
@@ -70,10 +49,6 @@ fn rounds_of(state: &RunState, pair: Pair) -> Vec<Round<'_>> {
     rounds(Contender::of(state, pair.baseline), Contender::of(state, pair.candidate))
 }
 
-fn open_pairs(state: &RunState, group: &Group) -> impl Iterator<Item = Pair> {
-    group.pairs.iter().copied().filter(|pair| !state.judgements.contains_key(pair) && !state.is_void(*pair))
-}
-
 /// Whether sampling stops by count, so that there is only one look.
 fn is_fixed(state: &RunState, pair: Pair) -> bool {
     [pair.baseline, pair.candidate].iter().any(|&id| state.plan.benchmarks[id].repetitions.is_some())
@@ -81,7 +56,8 @@ fn is_fixed(state: &RunState, pair: Pair) -> bool {
 
 /// The rounds so far of the least advanced comparison that may stop early.
 pub fn fewest_open_rounds(state: &RunState, group: &Group) -> Option<usize> {
-    open_pairs(state, group)
+    state
+        .open_pairs(group)
         .filter(|&pair| !is_fixed(state, pair))
         .map(|pair| rounds_of(state, pair).len())
         .min()
@@ -130,14 +106,14 @@ pub fn due(state: &RunState, group: &Group, apart: bool) -> Vec<Judgement> {
         look(state, group, pair, looks::share(count)?, false)
             .filter(|judged| judged.comparisons.iter().all(is_clear))
     };
-    open_pairs(state, group).filter_map(judge).collect()
+    state.open_pairs(group).filter_map(judge).collect()
 }
 
 /// What the samples say so far, for the comparisons that a stop has left open.
 pub fn provisional(state: &RunState) -> Vec<Judgement> {
     let Some(group) = state.current_group() else { return Vec::new() };
     let judged =
-        open_pairs(state, group).filter_map(|pair| look(state, group, pair, looks::LAST_SHARE, false));
+        state.open_pairs(group).filter_map(|pair| look(state, group, pair, looks::LAST_SHARE, false));
     judged.map(|judgement| Judgement { settled: false, ..judgement }).collect()
 }
 
@@ -181,30 +157,16 @@ pub fn unpaired(
     judge(pair, [baseline, candidate], &[], &[], question)
 }
 
-/// A harness runs for as long as it likes, so the figures of its process say nothing of the code.
-pub fn is_meaningful(benchmark: &Benchmark, metric: &str) -> bool {
-    benchmark.harness.is_none() || !BUILT_IN.contains(&metric)
-}
-
-/// Whether a metric prolongs a comparison, and can fail a gate.
-pub fn gates(benchmark: &Benchmark, metric: &str) -> bool {
-    let is_inner = !BUILT_IN.contains(&metric)
-        && !journal::COUNTERS.contains(&metric)
-        && benchmark.metrics.iter().all(|own| own.name != metric);
-    benchmark.gating.iter().any(|gating| gating == metric)
-        || if benchmark.harness.is_some() { is_inner } else { metric == WALL }
-}
-
 /// Each metric that both have: its name, its direction and whether it gates.
 fn shared_metrics<'a>(baseline: Contender<'a>, candidate: Contender<'a>) -> Vec<(&'a str, Better, bool)> {
-    let known: HashSet<&str> = baseline.figures().iter().map(|figure| figure.name.as_str()).collect();
-    let custom = candidate.figures().iter().filter(|figure| known.contains(figure.name.as_str()));
-    let all = BUILT_IN
-        .map(|name| (name, Better::Lower))
-        .into_iter()
-        .chain(custom.map(|figure| (figure.name.as_str(), figure.better)));
-    all.map(|(name, better)| (name, better, gates(baseline.planned, name) || gates(candidate.planned, name)))
-        .collect()
+    let known: HashSet<&str> =
+        metrics::reported(&baseline.progress.samples).iter().map(|figure| figure.name.as_str()).collect();
+    let all = metrics::with_reported(&BUILT_IN, &candidate.progress.samples)
+        .filter(|(name, ..)| BUILT_IN.contains(name) || known.contains(name));
+    all.map(|(name, _, better)| {
+        (name, better, gates(baseline.planned, name) || gates(candidate.planned, name))
+    })
+    .collect()
 }
 
 /// With no rounds, the comparison is unpaired. `unqueued` stands in for the wall times of the rounds
@@ -223,13 +185,13 @@ fn judge(
         rounds.len()
     };
     let cost_of_round = (baseline.progress.sampling + candidate.progress.sampling).times(1.0 / count as f64);
-    let metrics = shared_metrics(baseline, candidate);
-    let gating_count = metrics.iter().filter(|metric| metric.2).count();
+    let shared = shared_metrics(baseline, candidate);
+    let gating_count = shared.iter().filter(|metric| metric.2).count();
     let compare = |&(metric, better, gating): &(&str, Better, bool)| {
         let part = if gating {
             GATING_SHARE / gating_count as f64
         } else {
-            (1.0 - GATING_SHARE) / (metrics.len() - gating_count) as f64
+            (1.0 - GATING_SHARE) / (shared.len() - gating_count) as f64
         };
         let question = Question { error_rate: question.error_rate * part, ..question };
         let answer = answer(sides, metric, rounds, if metric == WALL { unqueued } else { &[] }, question)?;
@@ -259,7 +221,7 @@ fn judge(
         rounds: count as u32,
         adjusted_rounds: unqueued.iter().flatten().count() as u32,
         threshold: question.threshold,
-        comparisons: metrics.iter().filter_map(compare).collect(),
+        comparisons: shared.iter().filter_map(compare).collect(),
     })
 }
 
@@ -271,7 +233,7 @@ fn answer(
     given: &[Option<(f64, f64)>],
     question: Question,
 ) -> Option<Answer> {
-    let [before, after] = sides.map(|side| side.reader(metric));
+    let [before, after] = sides.map(|side| metrics::reader(&side.progress.samples, metric));
     if rounds.is_empty() {
         let (before, after) = (before(&sides[0].progress.samples), after(&sides[1].progress.samples));
         return (!before.is_empty() && !after.is_empty())

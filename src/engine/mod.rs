@@ -11,20 +11,25 @@ mod progress;
 pub mod recover;
 mod schedule;
 pub mod search;
+mod snapshot;
 mod start;
 mod supervisor;
+mod vetting;
 mod work;
 
 use std::io;
 
 use journal::{JournalError, RunState};
 
+pub use snapshot::{Snapshot, snapshot};
 pub use start::{Options, check_containment, resume, start, survey};
+pub use vetting::{is_unchanged, may_run_again};
 pub use work::CHECKOUT_COMMAND;
 
 use crate::actors::ActorDied;
 use crate::evidence::git::GitError;
-use crate::store::{Claim, StoreError};
+use crate::files::FileError;
+use crate::store::Claim;
 
 /// runproof's own fault, or its store's.
 #[derive(Debug, thiserror::Error)]
@@ -32,7 +37,7 @@ pub enum Fault {
     #[error(transparent)]
     Journal(#[from] JournalError),
     #[error(transparent)]
-    Store(#[from] StoreError),
+    Store(#[from] FileError),
     #[error(transparent)]
     Actor(#[from] ActorDied),
     #[error(transparent)]

@@ -26,11 +26,6 @@ pub enum Standing {
     Skipped,
 }
 
-/// Whether the current group is one that was added to the plan.
-pub fn is_probing(state: &RunState) -> bool {
-    state.group + state.probes.len() >= state.plan.groups.len() && !state.probes.is_empty()
-}
-
 pub fn commit(state: &RunState, side: SideId) -> &str {
     state.plan.sides[side].checkout.as_ref().map_or("", |checkout| &checkout.commit)
 }

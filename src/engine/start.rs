@@ -18,6 +18,7 @@ use super::{Ended, Fault};
 use crate::actors::message::Cleanup;
 use crate::evidence::snapshot::{self, Manifest};
 use crate::evidence::{source, variables, worker};
+use crate::files;
 use crate::keeper::client::{Client, Inheritance};
 use crate::keeper::mark;
 use crate::linux::{cgroup, host, process, surroundings};
@@ -107,7 +108,7 @@ pub async fn start(
         let source_commit = origin.source.value().map(|source| &source.commit);
         let request =
             json!({ "schema": 1, "run_id": origin.run_id, "source_commit": source_commit, "plan": plan });
-        store::write_atomically(&claim.folder.request(), |file| {
+        files::write_atomically(&claim.folder.request(), |file| {
             Ok(serde_json::to_writer_pretty(file, &request)?)
         })?;
     }

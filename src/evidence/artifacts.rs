@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use journal::{Build, Failure, FailureKind, Fingerprint, OsText, Plan, SideId};
 
-use super::checkout;
 use super::fingerprint::{Fingerprinter, Stamp, check_caps, expand};
 use super::git::{self, Repository};
+use crate::files;
 
 fn stamp(path: &Path) -> Option<Stamp> {
     path.symlink_metadata().ok().map(|metadata| Stamp::from(&metadata))
@@ -28,7 +28,7 @@ pub fn clean(files: &mut Fingerprinter, build: &Build) -> io::Result<()> {
         let is_within = name.components().all(|part| matches!(part, std::path::Component::Normal(_)));
         // In a folder that is ignored as a whole, that says nothing of one file.
         if is_within && path != folder && is_ignored(&path) && !is_ignored(folder) {
-            checkout::remove(&path)?;
+            files::remove(&path)?;
         }
         let present = expand(folder, [name]).unwrap_or_default();
         files.before_build.extend(present.into_iter().filter_map(|path| Some((path.clone(), stamp(&path)?))));

@@ -4,19 +4,13 @@
 //! build, while `git worktree` would have left a record in the user's `.git`.
 
 use std::fs;
-use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use journal::{Checkout, OsText};
-use walkdir::WalkDir;
 
 use super::git::{self, GitError, Repository};
-
-fn at(path: &Path) -> impl Fn(io::Error) -> GitError {
-    move |error| GitError(format!("{}: {error}", path.display()))
-}
+use crate::files::{at, copy, remove};
 
 /// Nothing in the `own` folders is copied, even if it lies in the working tree.
 pub fn make(checkout: &Checkout, own: &[&Path]) -> Result<(), GitError> {
@@ -26,7 +20,7 @@ pub fn make(checkout: &Checkout, own: &[&Path]) -> Result<(), GitError> {
     fill(&source, &checkout.commit, target, checkout.dirty.then_some(own))?;
     fs::create_dir_all(target.join(checkout.folder.as_path())).map_err(at(target))?;
     let mut inputs = checkout.inputs.iter().map(OsText::as_path).filter(|input| stays_inside(target, input));
-    inputs.try_for_each(|input| copy(&source.top.join(input), &target.join(input)))
+    Ok(inputs.try_for_each(|input| copy(&source.top.join(input), &target.join(input)))?)
 }
 
 /// With `overlay`, the working tree's changes are laid over the commit, less those in those folders.
@@ -58,9 +52,9 @@ fn fill(source: &Repository, commit: &str, target: &Path, overlay: Option<&[&Pat
         remove(&target.join(path)).map_err(at(path))?;
     }
     let present = changed.iter().filter(|path| source.top.join(path).symlink_metadata().is_ok());
-    present
+    Ok(present
         .filter(|path| stays_inside(target, path))
-        .try_for_each(|path| copy(&source.top.join(path), &target.join(path)))
+        .try_for_each(|path| copy(&source.top.join(path), &target.join(path)))?)
 }
 
 /// Whether the way to a path in a checkout passes no link that leads out of it. Beyond such a link lie
@@ -81,7 +75,7 @@ fn borrow_objects(source: &Repository, commit: &str, target: &Path) -> Result<()
     ]))?;
     let write = |name: &str, content: &[u8]| {
         let path = target.join(".git").join(name);
-        fs::write(&path, content).map_err(at(&path))
+        Ok(fs::write(&path, content).map_err(at(&path))?)
     };
     write("objects/info/alternates", source.internal("objects")?.as_os_str().as_bytes())?;
     write("HEAD", format!("{commit}\n").as_bytes())?;
@@ -113,42 +107,4 @@ pub fn submodules(source: &Repository, commit: &str) -> Result<Vec<Submodule>, G
         Some(Submodule { path, commit: String::from_utf8_lossy(commit).into_owned(), repository })
     };
     Ok(links.filter_map(submodule).collect())
-}
-
-/// Copies a file, link or folder, so that a workload cannot change the user's own.
-pub fn copy(from: &Path, to: &Path) -> Result<(), GitError> {
-    for entry in WalkDir::new(from).follow_root_links(false) {
-        let entry = entry.map_err(|error| at(from)(error.into()))?;
-        let below = entry.path().strip_prefix(from).unwrap_or(Path::new(""));
-        let to = if entry.depth() == 0 { to.to_owned() } else { to.join(below) };
-        let copied = || {
-            to.parent().map(fs::create_dir_all).transpose()?;
-            match entry.file_type() {
-                kind if kind.is_dir() && to.is_symlink() => remove(&to).and_then(|()| fs::create_dir(&to)),
-                kind if kind.is_dir() => fs::create_dir_all(&to),
-                kind if kind.is_symlink() => {
-                    remove(&to).and_then(|()| symlink(fs::read_link(entry.path())?, &to))
-                }
-                kind if kind.is_file() => remove(&to).and_then(|()| fs::copy(entry.path(), &to)).map(drop),
-                _ => Ok(()),
-            }
-        };
-        copied().map_err(at(entry.path()))?;
-    }
-    Ok(())
-}
-
-/// Removes a file or a folder, if it is there, even one that a build made read-only.
-pub fn remove(path: &Path) -> io::Result<()> {
-    match path.symlink_metadata() {
-        Err(_) => Ok(()),
-        Ok(metadata) if !metadata.is_dir() => fs::remove_file(path),
-        Ok(_) => fs::remove_dir_all(path).or_else(|_| {
-            for folder in WalkDir::new(path).into_iter().flatten().filter(|entry| entry.file_type().is_dir())
-            {
-                fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o700))?;
-            }
-            fs::remove_dir_all(path)
-        }),
-    }
 }

@@ -5,6 +5,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use crate::files::FileError;
+
+pub const NO_REPOSITORY: &str = "not in a git repository";
+
 /// Set inside git's own hooks, where they would send every call to the calling repository.
 pub const REDIRECTS: [&str; 6] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
@@ -12,6 +16,12 @@ pub const REDIRECTS: [&str; 6] =
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct GitError(pub String);
+
+impl From<FileError> for GitError {
+    fn from(error: FileError) -> Self {
+        Self(error.to_string())
+    }
+}
 
 #[derive(Debug, Clone)]
 pub struct Repository {
@@ -50,7 +60,7 @@ pub fn output(command: &mut Command) -> Result<Vec<u8>, GitError> {
 impl Repository {
     pub fn around(folder: &Path) -> Result<Self, GitError> {
         let top = folder.ancestors().find(|folder| folder.join(".git").exists());
-        Ok(Self { top: top.ok_or_else(|| GitError("not in a git repository".into()))?.to_owned() })
+        Ok(Self { top: top.ok_or_else(|| GitError(NO_REPOSITORY.into()))?.to_owned() })
     }
 
     pub fn command(&self) -> Command {

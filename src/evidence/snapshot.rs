@@ -14,7 +14,8 @@ use sha2::{Digest, Sha256};
 
 use super::fingerprint::{self, Stamp};
 use super::git::{self, Repository};
-use crate::store::{self, RunFolder, StoreError};
+use crate::files::{self, FileError};
+use crate::store::RunFolder;
 
 /// Each file of the source, by its path from the top.
 pub struct Manifest(Vec<(Stamp, Fingerprint)>);
@@ -107,8 +108,8 @@ impl Manifest {
     }
 
     /// It is not synced: if it is lost, a change is still noticed, only not named.
-    pub fn save(&self, run: &RunFolder) -> Result<(), StoreError> {
+    pub fn save(&self, run: &RunFolder) -> Result<(), FileError> {
         let bytes = codec::encode(&self.0).map_err(std::io::Error::other);
-        bytes.and_then(|bytes| fs::write(run.manifest(), bytes)).map_err(store::at(&run.manifest()))
+        bytes.and_then(|bytes| fs::write(run.manifest(), bytes)).map_err(files::at(&run.manifest()))
     }
 }

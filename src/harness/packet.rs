@@ -8,8 +8,9 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use crate::metrics::namespaces;
 use crate::report::iterations::Figures;
-use crate::{namespaces, strict_json};
+use crate::strict_json;
 
 type Table = Map<String, Value>;
 

@@ -7,9 +7,10 @@ use journal::{Severity, Status};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use crate::metrics::namespaces;
 use crate::report::iterations::{self, Figures, Iterations};
 use crate::report::{Report, timestamp};
-use crate::{namespaces, strict_json};
+use crate::strict_json;
 
 const DEFAULT_TASK: &str = "perf-001";
 const DEFAULT_AGENT: &str = "perf-harness";
@@ -164,8 +165,7 @@ impl HarnessReport {
             agent_id: DEFAULT_AGENT.into(),
             runtime: ("runproof".into(), Some(report.runproof_version.into())),
             // A failed phase leaves the others' figures good; a failed check on the evidence does not.
-            is_valid: (report.status != Status::Failed || has_failed)
-                && ["proven", "none_found"].contains(&report.cleanup.as_str()),
+            is_valid: (report.status != Status::Failed || has_failed) && state.is_clean(),
             is_complete: report.status == Status::ChecksPassed,
             hardware: facts
                 .into_iter()

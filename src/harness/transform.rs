@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::packet::Packet;
 use super::report::{Caveat, HarnessReport, Iteration};
-use crate::namespaces::{self, NORMALIZATION};
+use crate::metrics::namespaces::{self, NORMALIZATION};
 use crate::report::iterations::{Figures, figure, statistics};
 use crate::words;
 

@@ -4,7 +4,8 @@ use std::fs;
 
 use serde::{Deserialize, Serialize};
 
-use crate::store::{self, Store, StoreError};
+use crate::files::{self, FileError};
+use crate::store::Store;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Acknowledgement {
@@ -16,10 +17,10 @@ pub struct Acknowledgement {
 }
 
 impl Acknowledgement {
-    pub fn save(&self, store: &Store) -> Result<(), StoreError> {
+    pub fn save(&self, store: &Store) -> Result<(), FileError> {
         let folder = store.root().join("acknowledgements");
-        fs::create_dir_all(&folder).map_err(store::at(&folder))?;
-        store::write_atomically(&folder.join(format!("{}.json", Store::new_id())), |file| {
+        fs::create_dir_all(&folder).map_err(files::at(&folder))?;
+        files::write_atomically(&folder.join(format!("{}.json", Store::new_id())), |file| {
             Ok(serde_json::to_writer_pretty(file, self)?)
         })
     }

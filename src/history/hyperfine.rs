@@ -8,7 +8,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::summary::{Head, Measured, Median, Summary};
-use crate::engine::judge::{CPU, MEMORY, WALL};
+use crate::metrics::{CPU, MEMORY, WALL};
 use crate::stats::summary::median;
 use crate::strict_json;
 

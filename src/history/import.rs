@@ -7,7 +7,7 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use super::index;
 use super::summary::{Head, Summary};
-use crate::evidence::checkout;
+use crate::files;
 use crate::store::{RunFolder, Store};
 
 /// The runs at a path: a run's folder, or any folder with runs up to three levels below it.
@@ -75,7 +75,7 @@ pub fn import(store: &Store, summary: &Summary, content: &Content) -> Result<boo
             .tempdir_in(store.root())?;
         let run = RunFolder::at(arriving.path().into());
         match content {
-            Content::Folder(from) => checkout::copy(&from.path().canonicalize()?, run.path())?,
+            Content::Folder(from) => files::copy(&from.path().canonicalize()?, run.path())?,
             Content::File(name, bytes) => fs::write(run.path().join(name), bytes)?,
         }
         fs::write(run.imported(), "")?;

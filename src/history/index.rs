@@ -1,7 +1,8 @@
 //! Makes reading many runs quick. The index only repeats the runs' own summaries, so deleting it
 //! loses nothing: whoever finds a run missing from it adds that run.
 //!
-//! Each file is a series of checksummed frames. Only a run that can no longer change is in it.
+//! Each file is a series of checksummed frames. A run enters it once it can take no more samples,
+//! and a later entry for it, as from `prune`, replaces an earlier one.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, OpenOptions};
@@ -13,8 +14,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::summary::{Head, Measured, Summary};
+use crate::files::FileError;
 use crate::frame;
-use crate::store::{RunFolder, Scope, Store, StoreError};
+use crate::store::{RunFolder, Scope, Store};
 
 /// What one of the two files holds of each run. `list` needs only the small one.
 pub trait Part: Serialize + DeserializeOwned + Send {
@@ -60,14 +62,8 @@ fn folder(store: &Store) -> PathBuf {
     store.root().join("index")
 }
 
-/// Holds the summary of a run on a scratch filesystem, which may be wiped.
-fn stand_in(store: &Store, id: &str) -> RunFolder {
-    RunFolder::at(store.root().join("summaries").join(id))
-}
-
 fn is_final(head: &Head) -> bool {
-    head.pruned
-        || !head.status.is_resumable() && head.cleanup == "proven" && head.status != journal::Status::Running
+    head.pruned || !head.status.is_resumable() && head.is_clean() && head.status != journal::Status::Running
 }
 
 /// One write, so that those of several processes do not mix. A store that is read-only stays slow.
@@ -84,13 +80,7 @@ fn append<'a, P: Part + 'a>(store: &Store, parts: impl IntoIterator<Item = &'a P
     }
 }
 
-/// A later entry for a run replaces an earlier one.
 pub fn add(store: &Store, summary: &Summary) {
-    let id = &summary.head.run_id;
-    if store.run(id).path().is_symlink() {
-        let copy = stand_in(store, id);
-        let _ = fs::create_dir_all(copy.path()).map(|()| summary.write(&copy));
-    }
     append(store, [&summary.head]);
     append(store, [&Whole::of(summary.clone())]);
 }
@@ -98,27 +88,29 @@ pub fn add(store: &Store, summary: &Summary) {
 fn load<P: Part>(store: &Store) -> HashMap<String, P> {
     let path = folder(store).join(P::FILE);
     let bytes = fs::read(&path).unwrap_or_default();
-    let mut rest = bytes.as_slice();
-    let parts = std::iter::from_fn(|| frame::read::<P>(&mut rest).ok())
-        .map(|part| (part.head().run_id.clone(), part))
-        .collect();
-    // Nothing that is added after a torn frame could be read, so the file starts again.
-    if frame::is_torn(&bytes) {
-        let _ = fs::remove_file(path);
-        return HashMap::new();
+    let (mut rest, mut parts) = (bytes.as_slice(), HashMap::new());
+    while !rest.is_empty() {
+        let Ok(part) = frame::read::<P>(&mut rest) else {
+            // Nothing that is added after a torn frame could be read, so the file starts again.
+            let _ = fs::remove_file(path);
+            return HashMap::new();
+        };
+        parts.insert(part.head().run_id.clone(), part);
     }
     parts
 }
 
 /// Every run of the store, oldest first.
-pub fn all<P: Part>(store: &Store) -> Result<Vec<Result<P, Damaged>>, StoreError> {
+pub fn all<P: Part>(store: &Store) -> Result<Vec<Result<P, Damaged>>, FileError> {
     let (ids, mut indexed) = rayon::join(|| store.ids(), || load::<P>(store));
     let live: HashSet<String> = store.live_ids()?.into_iter().collect();
     let known: Vec<(Option<P>, String)> = ids?.into_iter().map(|id| (indexed.remove(&id), id)).collect();
     let complete = |(part, id): (Option<P>, String)| {
         let (run, is_new) = (store.run(&id), part.is_none() && !live.contains(&id));
         let read = || {
-            let run = [run, stand_in(store, &id)].into_iter().find(RunFolder::was_started)?;
+            let run = Some(run)
+                .filter(RunFolder::was_started)
+                .or_else(|| store.stand_in(&id).filter(RunFolder::was_started))?;
             Some(Summary::read(&run, live.contains(&id)).map(P::of))
         };
         Some((part.map(Ok).or_else(read)?.map_err(|error| Damaged { run_id: id.clone(), error }), is_new))
@@ -129,7 +121,7 @@ pub fn all<P: Part>(store: &Store) -> Result<Vec<Result<P, Damaged>>, StoreError
 }
 
 /// The newest run in the scope. A damaged run may be the one that is meant, so it is never passed over.
-pub fn latest(store: &Store, scope: &Scope) -> Result<Option<RunFolder>, StoreError> {
+pub fn latest(store: &Store, scope: &Scope) -> Result<Option<RunFolder>, FileError> {
     const WITHOUT_INDEX: usize = 8;
     let is_meant = |run: &RunFolder| {
         matches!(scope, Scope::Store)

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::index;
 use super::summary::{Head, Summary};
-use crate::evidence::checkout;
-use crate::store::{self, Claim, RunFolder, Scope, Store, StoreError};
+use crate::files::{self, FileError};
+use crate::store::{Claim, RunFolder, Scope, Store};
 
 /// A run goes if any of these says so.
 pub struct Rules {
@@ -25,10 +25,7 @@ pub struct Chosen {
 
 /// Live runs, and those whose cleanup is unconfirmed or that owe a hook, are never touched.
 fn is_settled(store: &Store, run: &RunFolder, head: &Head) -> bool {
-    !store.is_marked(run)
-        && run.report().exists()
-        && !run.owed().exists()
-        && ["proven", "none_found"].contains(&head.cleanup.as_str())
+    !store.is_marked(run) && run.report().exists() && !run.owed().exists() && head.is_clean()
 }
 
 fn size(run: &RunFolder) -> Bytes {
@@ -38,7 +35,7 @@ fn size(run: &RunFolder) -> Bytes {
 }
 
 /// The runs to prune, oldest first, and those that the rules would take but that must stay.
-pub fn choose(store: &Store, scope: &Scope, rules: &Rules) -> Result<(Vec<Chosen>, Vec<String>), StoreError> {
+pub fn choose(store: &Store, scope: &Scope, rules: &Rules) -> Result<(Vec<Chosen>, Vec<String>), FileError> {
     let heads = index::all::<Head>(store)?.into_iter().flatten().filter(|head| head.is_in(scope));
     let (mut chosen, mut spared, mut total) = (Vec::new(), Vec::new(), 0);
     // A pruning that was cut short has left the journal.
@@ -63,13 +60,13 @@ pub fn choose(store: &Store, scope: &Scope, rules: &Rules) -> Result<(Vec<Chosen
 }
 
 /// Returns false if someone has taken the run up meanwhile.
-pub fn prune(store: &Store, id: &str) -> Result<bool, StoreError> {
+pub fn prune(store: &Store, id: &str) -> Result<bool, FileError> {
     let run = store.run(id);
     let Some(_claim) = Claim::try_take(run.clone())?.filter(|_| !store.is_marked(&run)) else {
         return Ok(false);
     };
     let mut summary = Summary::read(&run, false)
-        .map_err(|problem| store::at(run.path())(std::io::Error::other(problem)))?;
+        .map_err(|problem| files::at(run.path())(std::io::Error::other(problem)))?;
     summary.head.pruned = true;
     summary.write(&run)?;
     index::add(store, &summary);
@@ -80,7 +77,7 @@ pub fn prune(store: &Store, id: &str) -> Result<bool, StoreError> {
             .filter(|path| *path != run.summary())
             .collect();
         doomed.sort_by_key(|path| *path == run.journal());
-        doomed.iter().try_for_each(|path| checkout::remove(path))?;
+        doomed.iter().try_for_each(|path| files::remove(path))?;
         // A run on a scratch filesystem brings its summary home.
         let Ok(elsewhere) = fs::read_link(run.path()) else { return Ok(()) };
         let home = tempfile::tempdir_in(store.root())?;
@@ -89,5 +86,5 @@ pub fn prune(store: &Store, id: &str) -> Result<bool, StoreError> {
             .and_then(|()| fs::rename(home.keep(), run.path()))
             .and_then(|()| fs::remove_dir_all(elsewhere))
     };
-    remove().map(|()| true).map_err(store::at(run.path()))
+    remove().map(|()| true).map_err(files::at(run.path()))
 }

@@ -10,11 +10,12 @@ use serde::{Serialize, Serializer};
 use super::acknowledgement::Acknowledgement;
 use super::index::{self, Whole};
 use super::summary::{Head, Measured, Median};
+use crate::files::FileError;
+use crate::quoting;
 use crate::report::timestamp;
 use crate::stats::steps::{self, Step};
 use crate::stats::summary::median;
-use crate::store::{Scope, Store, StoreError};
-use crate::suite::shell;
+use crate::store::{Scope, Store};
 
 /// The points before the newest that it is held against.
 pub const RECENT: usize = 10;
@@ -87,7 +88,7 @@ fn embedded<S: Serializer>(json: &str, serializer: S) -> Result<S::Ok, S::Error>
 }
 
 impl History {
-    pub fn load(store: &Store, scope: &Scope) -> Result<Self, StoreError> {
+    pub fn load(store: &Store, scope: &Scope) -> Result<Self, FileError> {
         let mut runs: Vec<Whole> =
             index::all::<Whole>(store)?.into_iter().flatten().filter(|(head, _)| head.is_in(scope)).collect();
         runs.sort_by_key(|(head, _)| std::cmp::Reverse(head.started_ns));
@@ -209,16 +210,15 @@ impl<'a> Series<'a> {
         let (last, first) = (&self.points[index - 1], &self.points[index]);
         let is_worse = self.better.is_worse(after, before, 0.0);
         let ends = last.commit.zip(first.commit).filter(|(good, bad)| good != bad && is_worse && !self.dirty);
-        let quoted = |text: &str| shell::joined([text.as_bytes()]);
-        let gate = if self.metric == crate::engine::judge::WALL {
+        let gate = if self.metric == crate::metrics::WALL {
             String::new()
         } else {
-            format!(" --gate {}", quoted(self.metric))
+            format!(" --gate {}", quoting::word(self.metric))
         };
         let subject = if first.run.kind == RunKind::Run {
-            format!("-b {}", quoted(self.label))
+            format!("-b {}", quoting::word(self.label))
         } else {
-            format!("-- {}", quoted(&first.measured.command))
+            format!("-- {}", quoting::word(&first.measured.command))
         };
         ChangePoint {
             index,

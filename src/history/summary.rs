@@ -7,11 +7,12 @@ use std::path::Path;
 use journal::{BenchmarkId, Better, Host, Nanos, RunKind, RunState, Status, Timestamp, Verdict};
 use serde::{Deserialize, Serialize};
 
-use crate::engine::judge::{self, BUILT_IN, Contender, MEMORY};
-use crate::engine::{confirm, recover};
+use crate::engine::{self, confirm};
+use crate::files::{self, FileError};
 use crate::linux::host;
+use crate::metrics::{self, BUILT_IN};
 use crate::stats::summary::median;
-use crate::store::{self, RunFolder, Scope, StoreError};
+use crate::store::{RunFolder, Scope};
 use crate::words;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -78,6 +79,10 @@ pub fn parameters(planned: &journal::Benchmark) -> String {
 }
 
 impl Head {
+    pub fn is_clean(&self) -> bool {
+        serde_json::from_value(self.cleanup.as_str().into()).is_ok_and(journal::Grade::is_clean)
+    }
+
     pub fn is_in(&self, scope: &Scope) -> bool {
         scope.has(self.project.as_deref().map(Path::new))
     }
@@ -126,30 +131,23 @@ impl Summary {
             .filter(|_| !is_live)
             .and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
         let from_journal = || {
-            recover::snapshot(folder)
+            engine::snapshot(folder)
                 .map(|now| Self::of(&now.state, now.supervised))
                 .map_err(|error| error.problem.to_string())
         };
         saved.map_or_else(from_journal, Ok)
     }
 
-    pub fn write(&self, folder: &RunFolder) -> Result<(), StoreError> {
-        store::write_atomically(&folder.summary(), |file| Ok(serde_json::to_writer(file, self)?))
+    pub fn write(&self, folder: &RunFolder) -> Result<(), FileError> {
+        files::write_atomically(&folder.summary(), |file| Ok(serde_json::to_writer(file, self)?))
     }
 }
 
 fn measured(state: &RunState, id: BenchmarkId) -> Measured {
-    let side @ Contender { planned, progress } = Contender::of(state, id);
-    let built_in = BUILT_IN.map(|name| (name, if name == MEMORY { "bytes" } else { "ns" }, Better::Lower));
-    let built_in = built_in.into_iter().filter(|(name, ..)| judge::is_meaningful(planned, name));
-    let custom = progress
-        .samples
-        .iter()
-        .take(1)
-        .flat_map(|sample| &sample.metrics)
-        .map(|figure| (figure.name.as_str(), figure.unit.as_str(), figure.better));
+    let (planned, progress) = (&state.plan.benchmarks[id], &state.benchmarks[id]);
+    let all = metrics::with_reported(&BUILT_IN, &progress.samples);
     let of = |(metric, unit, better): (&str, &str, Better)| {
-        let values = side.reader(metric)(&progress.samples);
+        let values = metrics::values(&progress.samples, metric);
         (!values.is_empty()).then(|| Median {
             metric: metric.into(),
             unit: unit.into(),
@@ -168,6 +166,6 @@ fn measured(state: &RunState, id: BenchmarkId) -> Measured {
             .filter(|file| !file.path.as_path().starts_with(own))
             .map(|file| format!("{:.16}", file.sha256)),
         confirmation: confirm::outcome(state, id),
-        metrics: built_in.chain(custom).filter_map(of).collect(),
+        metrics: all.filter(|(name, ..)| metrics::is_meaningful(planned, name)).filter_map(of).collect(),
     }
 }

@@ -7,7 +7,7 @@ use journal::{BenchmarkId, Plan, Reference, Verdict};
 
 use super::series::{History, Point, RECENT, Series, level};
 use super::summary;
-use crate::engine::judge;
+use crate::metrics;
 
 /// A reference for each gating metric of each benchmark that has a clean history on this machine, in one
 /// of these projects. If it has several, the one that was added to last counts.
@@ -24,7 +24,7 @@ pub fn references(history: &History, plan: &Plan, machine: &str, projects: &[&Pa
         let parameters = summary::parameters(planned);
         let own = all.iter().filter(|series| {
             (series.label, series.parameters) == (&planned.title, &parameters)
-                && judge::gates(planned, series.metric)
+                && metrics::gates(planned, series.metric)
         });
         let by_metric: BTreeMap<_, _> = own.map(|series| (series.metric, series)).collect();
         references.extend(by_metric.into_values().filter_map(|series| reference(id, series, threshold)));

@@ -64,6 +64,11 @@ pub fn swept(path: &Path) -> Option<Swept> {
     frame::read(&mut File::open(path).ok()?).ok()
 }
 
+/// Whether the last sweep left no child.
+pub fn is_clean(path: &Path) -> bool {
+    swept(path).is_some_and(|swept| swept.survivors.is_empty())
+}
+
 /// The executions of one batch, in order, from all the keepers that took part.
 pub fn executions(
     receipts: impl IntoIterator<Item = impl AsRef<Path>>,

@@ -1,7 +1,6 @@
 //! What runproof asks of the kernel.
 
 pub mod cgroup;
-pub mod checkup;
 pub mod clock;
 pub mod host;
 pub mod namespace;

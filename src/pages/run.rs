@@ -6,7 +6,7 @@ use maud::{Markup, html};
 
 use super::chart::{Chart, Line};
 use super::{badge, page, status_badge};
-use crate::engine::judge::{CPU, MEMORY, WALL};
+use crate::metrics::{CPU, MEMORY, WALL};
 use crate::report::{
     BenchmarkResult, ComparisonResult, FailureReport, Report, ResultStatus, sentences, workers,
 };
@@ -118,7 +118,7 @@ fn benchmark(result: &BenchmarkResult, with_charts: bool) -> Markup {
 }
 
 fn charts(result: &BenchmarkResult) -> Markup {
-    let walls = result.samples.values(|sample| sample.wall.as_f64());
+    let walls = result.samples.walls();
     let sorted = summary::sorted(&walls);
     let (low, high) = (sorted[0], sorted[sorted.len() - 1 - sorted.len() / 100]);
     let bins = (walls.len() / 2).clamp(8, 40);

@@ -7,7 +7,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde_json::{Map, Value, json};
 
 use super::{BenchmarkResult, FailureReport, MetricSummary, Report, ResultStatus};
-use crate::engine::judge::{self, BUILT_IN, CPU, MEMORY, WALL};
+use crate::metrics::{self, BUILT_IN, CPU, MEMORY, WALL};
 use crate::words;
 
 fn failed(kind: NonSuccessKind, class: &str, message: &str, detail: &str) -> TestCaseStatus {
@@ -65,7 +65,7 @@ pub fn junit(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 fn tracked<'a>(result: &'a BenchmarkResult) -> impl Iterator<Item = (&'a str, &'a MetricSummary<'a>)> {
     let is_tracked = |metric: &str| {
         if BUILT_IN.contains(&metric) {
-            judge::is_meaningful(result.planned, metric)
+            metrics::is_meaningful(result.planned, metric)
         } else {
             result.samples.figures().iter().any(|figure| figure.name == metric)
         }
@@ -96,7 +96,7 @@ pub fn bencher(report: &Report) -> Value {
                 WALL => "latency".into(),
                 CPU => "cpu-time".into(),
                 MEMORY => "peak-memory".into(),
-                _ => crate::namespaces::slug(if is_inner { unit } else { metric }).replace('_', "-"),
+                _ => crate::metrics::namespaces::slug(if is_inner { unit } else { metric }).replace('_', "-"),
             };
             let name = if is_inner { format!("{}/{metric}", result.label) } else { result.label.clone() };
             all.entry(name).or_insert(json!({}))[measure] =

@@ -6,7 +6,8 @@ use indexmap::IndexSet;
 use journal::{Sample, Shown, Status};
 use serde_json::{Map, Value, json};
 
-use super::{BenchmarkResult, Report, shown};
+use super::{BenchmarkResult, Report};
+use crate::metrics::shown;
 use crate::stats::summary::Summary;
 use crate::words;
 

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::table::aligned;
 use super::{Report, conditions, timestamp};
-use crate::formula::{self, Values};
-use crate::namespaces::{self, HARDWARE_FACTS, MEASURED, NORMALIZATION};
+use crate::metrics::formula::{self, Values};
+use crate::metrics::namespaces::{self, HARDWARE_FACTS, MEASURED, NORMALIZATION};
 use crate::stats::summary::{Stability, Summary};
 use crate::words::{self, inert};
 

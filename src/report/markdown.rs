@@ -5,7 +5,7 @@ use std::fmt::Write;
 use journal::{Severity, Verdict};
 
 use super::{BenchmarkResult, ComparisonResult, Report, sentences};
-use crate::engine::judge::{CPU, MEMORY, WALL};
+use crate::metrics::{CPU, MEMORY, WALL};
 use crate::words;
 
 /// Text that no Markdown renderer takes for markup, a mention, a link or the edge of a cell.

@@ -3,13 +3,14 @@
 use journal::{Status, Verdict};
 
 use super::hyperfine::{sample_stddev, summary};
-use super::{BenchmarkResult, Report, sentences, shown};
+use super::{BenchmarkResult, Report, sentences};
+use crate::metrics::shown;
 use crate::words::{self, inert};
 
 /// The heading, then the rows. `code` makes a command safe for the markup.
 fn rows(report: &Report, code: fn(&str) -> String) -> Vec<[String; 4]> {
     let primary = &shown::chosen(&report.state.plan)[0];
-    let (title, _, compared) = shown::describe(&primary.metric);
+    let (title, compared) = (shown::describe(&primary.metric).0, shown::own_name(&primary.metric));
     let (unit, size) = shown::unit(
         primary,
         report.results.iter().find_map(|result| Some(summary(result, &primary.metric)?.mean)),
@@ -27,7 +28,7 @@ fn rows(report: &Report, code: fn(&str) -> String) -> Vec<[String; 4]> {
         let (change, factor) = comparison.and_then(|one| Some((one, one.ratio?))).map_or_else(
             Default::default,
             |(one, ratio)| {
-                let factor = match (one.verdict, compared == crate::engine::judge::WALL) {
+                let factor = match (one.verdict, compared == crate::metrics::WALL) {
                     (Verdict::Slower, is_time) => {
                         format!("({ratio:.2}x {})", if is_time { "slower" } else { "more" })
                     }

@@ -12,7 +12,6 @@ mod model;
 mod results;
 pub mod saved;
 pub mod sentences;
-pub mod shown;
 pub mod story;
 pub mod table;
 pub mod text;

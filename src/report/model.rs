@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use super::iterations::Iterations;
 use super::{BenchmarkResult, ComparisonResult, caveats};
 use crate::engine::search::{self, Standing};
+use crate::quoting;
 use crate::store::RunFolder;
-use crate::suite::shell;
 use crate::words;
 
 pub const SCHEMA: u32 = 1;
@@ -188,7 +188,7 @@ impl<'a> Report<'a> {
 }
 
 pub fn invocation(state: &RunState) -> String {
-    format!("runproof {}", shell::joined(state.origin.invocation.iter().map(|word| word.0.as_slice())))
+    format!("runproof {}", quoting::joined(state.origin.invocation.iter().map(|word| word.0.as_slice())))
 }
 
 impl<'a> FailureReport<'a> {

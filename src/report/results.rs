@@ -12,7 +12,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::{FailureReport, reading, sentences, timestamp};
-use crate::engine::judge::{CPU, MEMORY, WALL};
+use crate::metrics::{self, CPU, MEASURED, WALL};
 use crate::stats::summary::Summary;
 
 #[derive(Serialize)]
@@ -148,36 +148,24 @@ impl Serialize for Samples<'_> {
 }
 
 impl<'a> Samples<'a> {
-    pub fn values(&self, figure: impl Fn(&Sample) -> f64) -> Vec<f64> {
-        self.all.iter().map(figure).collect()
+    pub fn walls(&self) -> Vec<f64> {
+        metrics::values(self.all, WALL)
     }
 
-    /// The metrics that the workload reported, as the first sample has them.
+    /// The metrics that the workload reported.
     pub fn figures(&self) -> &'a [Figure] {
-        self.all.first().map_or(&[], |sample| &sample.metrics)
+        metrics::reported(self.all)
     }
 
     fn summary(&self) -> Option<IndexMap<&'a str, MetricSummary<'a>>> {
-        type Read = fn(&Sample) -> Option<u64>;
-        let built_in: [(&str, &str, Read); 6] = [
-            (WALL, "ns", |sample| Some(sample.wall.0)),
-            (CPU, "ns", |sample| Some(sample.usage.cpu().0)),
-            ("user_ns", "ns", |sample| Some(sample.usage.user.0)),
-            ("system_ns", "ns", |sample| Some(sample.usage.system.0)),
-            (MEMORY, "bytes", |sample| sample.tree_memory().map(|bytes| bytes.0)),
-            ("largest_process_bytes", "bytes", |sample| Some(sample.usage.largest_process.0)),
-        ];
-        let built_in = built_in.map(|(name, unit, read)| {
-            (name, unit, Better::Lower, self.all.iter().filter_map(read).map(|value| value as f64).collect())
-        });
-        let custom = self.figures().iter().enumerate().map(|(position, figure)| {
-            let values = self.all.iter().filter_map(|sample| sample.metric(&figure.name, position));
-            (figure.name.as_str(), figure.unit.as_str(), figure.better, values.collect())
-        });
-        let summary = |(name, unit, better, values): (_, _, _, Vec<f64>)| {
-            Some((name, MetricSummary { unit, better, figures: Summary::of(&values)? }))
+        let summary = |(name, unit, better)| {
+            Some((
+                name,
+                MetricSummary { unit, better, figures: Summary::of(&metrics::values(self.all, name))? },
+            ))
         };
-        (!self.all.is_empty()).then(|| built_in.into_iter().chain(custom).filter_map(summary).collect())
+        (!self.all.is_empty())
+            .then(|| metrics::with_reported(&MEASURED, self.all).filter_map(summary).collect())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use journal::{Comparison, Judgement, RunState, Verdict};
 
-use crate::engine::judge::{CPU, MEMORY, WALL};
+use crate::metrics::{CPU, MEMORY, WALL};
 use crate::words;
 
 pub fn metric_name(metric: &str) -> &str {

@@ -2,15 +2,15 @@
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use console::style;
 use journal::{Phase, Status, Timestamp};
 
 use super::table::wrapped;
 use super::{Report, ResultStatus, tasks_in_flight, text, timestamp};
-use crate::engine::recover;
 use crate::progress;
+use crate::quoting;
 use crate::store::RunFolder;
 use crate::words::{self, inert};
 
@@ -111,7 +111,7 @@ fn tail(log: &Path) -> std::io::Result<String> {
 
 /// The latest progress line of a run that did not pass, and what its workers left unfinished.
 fn remains(report: &Report, folder: &RunFolder) -> Vec<String> {
-    let progress = progress::latest_in(folder.path()).filter(|_| report.status != Status::ChecksPassed);
+    let progress = progress::latest_in(folder).filter(|_| report.status != Status::ChecksPassed);
     let plan = &report.state.plan;
     let partials = plan.workers().map(|(id, _)| folder.worker(plan, id).partial()).filter_map(|path| {
         let (size, end) = (words::size(journal::Bytes(path.metadata().ok()?.len())), tail(&path).ok()?);
@@ -147,7 +147,7 @@ fn next(report: &Report, folder: &RunFolder, run: &str) -> Vec<String> {
     if report.status == Status::Running {
         steps.push((format!("runproof watch {run}"), "follow it"));
     } else {
-        if !recover::is_at_rest(report.state) {
+        if !report.state.is_at_rest() {
             steps.push((format!("runproof recover {run}"), "end what it left, and write its report"));
         }
         if !report.owed_hooks.is_empty() {
@@ -161,11 +161,10 @@ fn next(report: &Report, folder: &RunFolder, run: &str) -> Vec<String> {
         .all_failures()
         .filter_map(|(_, failure)| failure.log.as_ref())
         .map(|log| folder.path().join(log.as_path()));
-    let quoted = |log: PathBuf| crate::suite::shell::joined([log.as_os_str().as_encoded_bytes()]);
     steps.extend(
         logs.filter(|log| log.exists())
             .take(1)
-            .map(|log| (format!("less {}", quoted(log)), "read the whole log")),
+            .map(|log| (format!("less {}", quoting::word(log)), "read the whole log")),
     );
     if steps.is_empty() {
         steps.push((format!("runproof inspect --json {run}"), "get every sample"));

@@ -6,10 +6,10 @@ use journal::{Bytes, Nanos, Severity, Shown, Status, Verdict};
 use super::table::{self, aligned, wrapped};
 use super::{
     BenchmarkResult, Bisection, ComparisonResult, FailureReport, Report, ResultStatus, conditions,
-    iterations, sentences, shown, workers,
+    iterations, sentences, workers,
 };
-use crate::engine::judge::{CPU, MEMORY, WALL};
 use crate::engine::search::Standing;
+use crate::metrics::{CPU, LARGEST_PROCESS, MEMORY, SYSTEM, USER, WALL, shown};
 use crate::stats::summary::{self, Summary};
 use crate::words::{self, inert};
 
@@ -104,9 +104,9 @@ fn figures(result: &BenchmarkResult, chosen: &[Shown]) -> Vec<Vec<String>> {
         .to_string(),
     };
     let [wall, cpu, user, system, largest] =
-        [WALL, CPU, "user_ns", "system_ns", "largest_process_bytes"].map(|name| &all[name].figures);
+        [WALL, CPU, USER, SYSTEM, LARGEST_PROCESS].map(|name| &all[name].figures);
     let memory = all.get(MEMORY).map_or(largest, |tree| &tree.figures);
-    let bars = histogram(&result.samples.values(|sample| sample.wall.as_f64()));
+    let bars = histogram(&result.samples.walls());
     let of_tree = if !all.contains_key(MEMORY) {
         "the largest process".into()
     } else if memory.median > largest.median {

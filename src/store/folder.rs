@@ -40,6 +40,10 @@ impl RunFolder {
         self.path.join("summary.json")
     }
 
+    pub fn seal(&self) -> PathBuf {
+        self.path.join("SHA256SUMS")
+    }
+
     /// Present if the run came from another store.
     pub fn imported(&self) -> PathBuf {
         self.path.join("imported")
@@ -96,6 +100,18 @@ impl RunFolder {
         let mut name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
         name.truncate(NAME_LENGTH);
         self.path.join(format!("{}-{name}", id.0 + 1).trim_end_matches('-'))
+    }
+
+    /// The folder itself, and those that [`Self::benchmark`] has named in it.
+    pub fn with_benchmark_folders(&self) -> std::io::Result<Vec<PathBuf>> {
+        let mut folders = vec![self.path.clone()];
+        for entry in std::fs::read_dir(&self.path)? {
+            let entry = entry?;
+            if entry.file_name().as_encoded_bytes()[0].is_ascii_digit() && entry.file_type()?.is_dir() {
+                folders.push(entry.path());
+            }
+        }
+        Ok(folders)
     }
 
     pub fn worker(&self, plan: &Plan, id: BenchmarkId) -> WorkerFiles {

@@ -8,7 +8,8 @@ use std::path::Path;
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, fcntl};
 
-use super::{RunFolder, StoreError, at};
+use super::RunFolder;
+use crate::files::{FileError, at};
 use crate::linux::sys::byte_lock;
 
 /// Each fact is a lock on one byte of the run's `lock` file.
@@ -21,7 +22,7 @@ pub(super) enum Byte {
     Working,
 }
 
-pub(super) fn open(path: &Path) -> Result<File, StoreError> {
+pub(super) fn open(path: &Path) -> Result<File, FileError> {
     OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path).map_err(at(path))
 }
 
@@ -41,12 +42,12 @@ pub struct Claim {
 
 impl Claim {
     /// `None` if someone else has it.
-    pub fn try_take(folder: RunFolder) -> Result<Option<Self>, StoreError> {
+    pub fn try_take(folder: RunFolder) -> Result<Option<Self>, FileError> {
         let file = open(&folder.path().join("lock"))?;
         Ok(try_take(&file, Byte::Writer).map_err(at(folder.path()))?.then_some(Self { folder, file }))
     }
 
-    pub(super) fn wait(folder: RunFolder) -> Result<Self, StoreError> {
+    pub(super) fn wait(folder: RunFolder) -> Result<Self, FileError> {
         let file = open(&folder.path().join("lock"))?;
         let taken = fcntl(&file, FcntlArg::F_OFD_SETLKW(&byte_lock(libc::F_WRLCK, Byte::Writer as i64)));
         taken.map_err(|error| at(folder.path())(error.into()))?;
@@ -54,12 +55,12 @@ impl Claim {
     }
 
     /// From now on the run shows as running.
-    pub fn announce_supervised(&self) -> Result<(), StoreError> {
+    pub fn announce_supervised(&self) -> Result<(), FileError> {
         try_take(&self.file, Byte::Supervised).map(drop).map_err(at(self.folder.path()))
     }
 
     /// From now on the run may disturb others.
-    pub fn announce_working(&self) -> Result<(), StoreError> {
+    pub fn announce_working(&self) -> Result<(), FileError> {
         try_take(&self.file, Byte::Working).map(drop).map_err(at(self.folder.path()))
     }
 }

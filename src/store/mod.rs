@@ -4,18 +4,18 @@
 //! runs/ID/   one run's evidence
 //! live/ID    marks a run that has not yet ended with its cleanup confirmed
 //! index/     repeats the runs' summaries, for speed
+//! summaries/ copies the summaries of runs on a scratch filesystem
 //! turns/HOST the lock by which suite runs on one host take turns
 //! ```
 
 mod folder;
 mod lock;
 mod resolve;
-pub mod seal;
 mod turn;
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io::{self, BufWriter, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use nix::unistd::{AccessFlags, access, geteuid};
@@ -25,16 +25,7 @@ pub use lock::Claim;
 pub use resolve::{ResolveError, Scope, project_of};
 pub use turn::{Holder, TurnLock};
 
-#[derive(Debug, thiserror::Error)]
-#[error("{}: {source}", path.display())]
-pub struct StoreError {
-    pub path: PathBuf,
-    pub source: io::Error,
-}
-
-pub(crate) fn at(path: &Path) -> impl Fn(io::Error) -> StoreError {
-    |source| StoreError { path: path.to_owned(), source }
-}
+use crate::files::{FileError, at};
 
 #[derive(Debug, Clone)]
 pub struct Store {
@@ -43,7 +34,7 @@ pub struct Store {
 
 impl Store {
     /// Names a store, without creating it.
-    pub fn at(root: &Path) -> Result<Self, StoreError> {
+    pub fn at(root: &Path) -> Result<Self, FileError> {
         // Links are resolved as far as it exists, so that a run's recorded place is its true one.
         let root = std::path::absolute(root).map_err(at(root))?;
         let resolved = |above: &Path| {
@@ -87,6 +78,11 @@ impl Store {
         RunFolder::at(self.root.join("runs").join(id))
     }
 
+    /// For a run on a scratch filesystem, which may be wiped: the folder that has a copy of its summary.
+    pub fn stand_in(&self, id: &str) -> Option<RunFolder> {
+        self.run(id).path().is_symlink().then(|| RunFolder::at(self.root.join("summaries").join(id)))
+    }
+
     fn marker(&self, id: &str) -> PathBuf {
         self.root.join("live").join(id)
     }
@@ -98,12 +94,12 @@ impl Store {
         format!("{}-{fraction:04x}{:04x}", now.strftime("%Y%m%d-%H%M%S"), rand::random::<u16>())
     }
 
-    pub fn prepare(&self) -> Result<(), StoreError> {
+    pub fn prepare(&self) -> Result<(), FileError> {
         ["runs", "live"].into_iter().try_for_each(|part| private_folder(&self.root.join(part)))
     }
 
     /// Makes a fresh, private folder for a run, and claims it. If it lies elsewhere, a link lists it.
-    pub fn create(&self, folder: RunFolder) -> Result<Claim, StoreError> {
+    pub fn create(&self, folder: RunFolder) -> Result<Claim, FileError> {
         let (id, listed) = (folder.id(), self.run(&folder.id()));
         self.prepare()?;
         DirBuilder::new().mode(0o700).create(folder.path()).map_err(at(folder.path()))?;
@@ -117,13 +113,13 @@ impl Store {
     }
 
     /// Makes the names of a new run durable: its journal's, its folder's and its mark's.
-    pub fn sync_names(&self, folder: &RunFolder) -> Result<(), StoreError> {
+    pub fn sync_names(&self, folder: &RunFolder) -> Result<(), FileError> {
         [folder.path(), &self.root.join("runs"), &self.root.join("live"), &self.root]
             .into_iter()
             .try_for_each(sync_folder)
     }
 
-    pub fn mark_live(&self, id: &str) -> Result<(), StoreError> {
+    pub fn mark_live(&self, id: &str) -> Result<(), FileError> {
         private_folder(&self.root.join("live"))?;
         File::create(self.marker(id)).map(drop).map_err(at(&self.marker(id)))
     }
@@ -153,12 +149,12 @@ impl Store {
     }
 
     /// The ids of all runs, oldest first.
-    pub fn ids(&self) -> Result<Vec<String>, StoreError> {
+    pub fn ids(&self) -> Result<Vec<String>, FileError> {
         names_in(&self.root.join("runs"))
     }
 
     /// The ids of the runs that are going on, have crashed, or whose cleanup is unconfirmed.
-    pub fn live_ids(&self) -> Result<Vec<String>, StoreError> {
+    pub fn live_ids(&self) -> Result<Vec<String>, FileError> {
         names_in(&self.root.join("live"))
     }
 
@@ -176,11 +172,11 @@ impl Store {
     }
 }
 
-fn private_folder(path: &Path) -> Result<(), StoreError> {
+fn private_folder(path: &Path) -> Result<(), FileError> {
     DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(at(path))
 }
 
-fn names_in(folder: &Path) -> Result<Vec<String>, StoreError> {
+fn names_in(folder: &Path) -> Result<Vec<String>, FileError> {
     let entries = match fs::read_dir(folder) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         entries => entries.map_err(at(folder))?,
@@ -191,36 +187,6 @@ fn names_in(folder: &Path) -> Result<Vec<String>, StoreError> {
     Ok(names)
 }
 
-fn sync_folder(path: &Path) -> Result<(), StoreError> {
+fn sync_folder(path: &Path) -> Result<(), FileError> {
     File::open(path).and_then(|folder| folder.sync_all()).map_err(at(path))
-}
-
-/// Reads a file that a user has named, which may be a pipe, and no further than its limit.
-pub fn read_within(path: &Path, most: u64) -> Result<Vec<u8>, String> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(most + 1).read_to_end(&mut bytes))
-        .map_err(|error| error.to_string())?;
-    if bytes.len() as u64 > most {
-        Err(format!("it is over the limit of {} MiB", most >> 20))
-    } else {
-        Ok(bytes)
-    }
-}
-
-/// Replaces a file, so that a reader or a crash meets either its old content or all of the new.
-pub fn write_atomically(
-    path: &Path,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> Result<(), StoreError> {
-    let replace = || {
-        let folder = path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
-        let ordinary = fs::Permissions::from_mode(0o666);
-        let mut new = BufWriter::new(tempfile::Builder::new().permissions(ordinary).tempfile_in(folder)?);
-        write(&mut new)?;
-        let new = new.into_inner()?;
-        new.as_file().sync_data()?;
-        new.persist(path).map(drop).map_err(|failed| failed.error)
-    };
-    replace().map_err(at(path))
 }

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use journal::{Event, JournalError, Origin};
 
-use super::{RunFolder, Store, StoreError};
+use super::{RunFolder, Store};
+use crate::files::FileError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ResolveError {
@@ -17,7 +18,7 @@ pub enum ResolveError {
     #[error("the project in {} has no runs yet; `runproof list --all` shows the others", .0.display())]
     NoneInProject(PathBuf),
     #[error(transparent)]
-    Store(#[from] StoreError),
+    Store(#[from] FileError),
 }
 
 /// The nearest folder at or above `folder` that has a suite or a git repository.
@@ -63,7 +64,7 @@ impl RunFolder {
 
 impl Store {
     /// The runs that were started, newest first.
-    pub fn runs(&self) -> Result<impl Iterator<Item = RunFolder>, StoreError> {
+    pub fn runs(&self) -> Result<impl Iterator<Item = RunFolder>, FileError> {
         Ok(self.ids()?.into_iter().rev().map(|id| self.run(&id)).filter(RunFolder::was_started))
     }
 

@@ -8,7 +8,8 @@ use journal::Host;
 use serde::{Deserialize, Serialize};
 
 use super::lock::{self, Byte};
-use super::{Store, StoreError, at, private_folder};
+use super::{Store, private_folder};
+use crate::files::{FileError, at};
 
 /// The run whose turn it is.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -24,7 +25,7 @@ pub struct TurnLock {
 }
 
 impl TurnLock {
-    pub fn open(store: &Store, host: &Host) -> Result<Self, StoreError> {
+    pub fn open(store: &Store, host: &Host) -> Result<Self, FileError> {
         let folder = store.root().join("turns");
         private_folder(&folder)?;
         let path = folder.join(format!("{}.lock", host.name.replace('/', "_")));
@@ -32,7 +33,7 @@ impl TurnLock {
     }
 
     /// Returns whether the turn is now ours.
-    pub fn try_take(&self, holder: &Holder) -> Result<bool, StoreError> {
+    pub fn try_take(&self, holder: &Holder) -> Result<bool, FileError> {
         let take = || {
             let taken = lock::try_take(&self.file, Byte::Writer)?;
             if taken {

@@ -10,7 +10,7 @@ use toml::Spanned;
 use super::diagnostic::Mistake;
 use super::tuning::Tuning;
 use super::values::{Allowance, Size};
-use crate::formula::{self, Value, Values};
+use crate::metrics::formula::{self, Value, Values};
 use crate::words;
 
 const DEFAULT_SEED: i64 = 42;

@@ -5,7 +5,7 @@ use journal::{Benchmark, BenchmarkId, Group, Layout, Pair};
 
 use super::shell::Shell;
 use super::tuning::{Order, Tuning};
-use crate::engine::judge::BUILT_IN;
+use crate::metrics;
 use crate::words;
 
 /// A benchmark whose shell still depends on those that it is compared with.
@@ -40,11 +40,10 @@ pub fn assemble(
 fn check_gates(benchmarks: &[Benchmark], tuning: &Tuning) -> Result<(), String> {
     let custom =
         benchmarks.iter().flat_map(|benchmark| &benchmark.metrics).map(|metric| metric.name.as_str());
-    let known: indexmap::IndexSet<&str> =
-        BUILT_IN.into_iter().chain(journal::COUNTERS).chain(custom).collect();
+    let known = metrics::gateable(custom);
     let is_open =
         benchmarks.iter().any(|benchmark| benchmark.worker.is_some() || benchmark.harness.is_some());
-    match tuning.gate.iter().find(|name| !is_open && !known.contains(name.as_str())) {
+    match tuning.gate.iter().find(|name| !is_open && !known.contains(&name.as_str())) {
         Some(unknown) => {
             Err(format!("--gate: there is no metric `{unknown}`; choose {}", words::list(known, "or")))
         }
@@ -74,15 +73,10 @@ pub fn group(benchmarks: &[Benchmark], pairs: &[Pair], tuning: &Tuning) -> Vec<G
     }
     pairs.iter().for_each(|&pair| groups[&root(&links, pair.baseline)].pairs.push(pair));
     for group in groups.values_mut().filter(|group| group.members.len() > 1) {
-        let setup = |id: BenchmarkId| benchmarks[id.0].hook(journal::Step::Setup);
-        // A worker takes all its samples in one execution.
-        if tuning.order == Some(Order::Sequential)
-            || group.members.iter().any(|id| benchmarks[id.0].worker.is_some())
-        {
-            group.layout = Layout::Sequential;
-        } else if group.members.iter().any(|&id| setup(id) != setup(group.members[0])) {
-            group.layout = Layout::Blocks;
-        }
+        group.layout = match tuning.order {
+            Some(Order::Sequential) => Layout::Sequential,
+            _ => Layout::suiting(&group.members.iter().map(|id| &benchmarks[id.0]).collect::<Vec<_>>()),
+        };
     }
     groups.into_values().collect()
 }

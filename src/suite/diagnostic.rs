@@ -59,7 +59,7 @@ impl Mistake {
             Self::at(text.span(), format!("this is not an expression: {problem}"))
                 .help("use + - * / // % **, comparisons, and, or, not, min and max")
         };
-        match crate::formula::names(text.get_ref())
+        match crate::metrics::formula::names(text.get_ref())
             .map_err(unreadable)?
             .iter()
             .find(|name| !known.contains(&name.as_str()))

@@ -17,7 +17,7 @@ use super::file::{BenchmarkTable, Codes, CommandLine, Env, MetricTable, Scalar};
 use super::shell::{self, Shell};
 use super::template::{self, Parameters, fill, fill_command, fill_text};
 use crate::actors::validator::pattern;
-use crate::engine::judge::BUILT_IN;
+use crate::metrics::{self, MEASURED};
 use crate::words;
 
 const DEFAULT_TIMEOUT: Nanos = Nanos::from_secs(600);
@@ -59,9 +59,14 @@ pub fn expand(
     };
 
     let draft = |parameters: Parameters| {
-        let text = fill_command(&template, &parameters);
+        let filled = |template: &[u8]| {
+            fill_command(template, &parameters).map_err(|problem| {
+                Mistake::at(name.span(), problem).help("set a variable to it in `env`, and use that")
+            })
+        };
+        let text = filled(&template)?;
         let script = |line: &Option<CommandLine>| {
-            line.as_ref().map(|line| shell.script(fill_command(&line.template(), &parameters)))
+            line.as_ref().map(|line| Ok(shell.script(filled(&line.template())?))).transpose()
         };
         let place = place(folder, table.cwd.as_deref(), &table.env, &parameters)?;
         let benchmark = Benchmark {
@@ -87,10 +92,10 @@ pub fn expand(
             place,
             output: Output::Pipe,
             hooks: Hooks {
-                setup: script(&table.setup),
-                prepare: script(&table.prepare),
-                conclude: script(&table.conclude),
-                cleanup: script(&table.cleanup),
+                setup: script(&table.setup)?,
+                prepare: script(&table.prepare)?,
+                conclude: script(&table.conclude)?,
+                cleanup: script(&table.cleanup)?,
             },
             warmups: table.warmups.map_or(u32::from(table.harness.is_none()), |count| count.0),
             repetitions: table.repetitions.map(|count| count.0),
@@ -124,7 +129,8 @@ fn axes(table: &BenchmarkTable) -> Result<Vec<(String, Vec<Parameter>)>, Mistake
 /// command leaves unused.
 fn check_placeholders(table: &BenchmarkTable, command: &str, span: Range<usize>) -> Result<(), Mistake> {
     let names = || table.matrix.keys().map(|name| name.get_ref().as_str());
-    let braced = command.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+    let ours = command.match_indices('{').filter(|&(at, _)| !command[..at].ends_with('$'));
+    let braced = ours.filter_map(|(at, _)| Some(command[at + 1..].split_once('}')?.0));
     for typed in braced.filter(|typed| names().all(|name| name != *typed)) {
         if let Some(meant) =
             words::nearest(typed, names().filter(|name| !command.contains(&format!("{{{name}}}"))))
@@ -190,7 +196,7 @@ fn expect(table: &BenchmarkTable, parameters: &Parameters) -> Result<Expect, Mis
 }
 
 fn metric(name: &Spanned<String>, table: &MetricTable) -> Result<Metric, Mistake> {
-    if BUILT_IN.contains(&name.get_ref().as_str()) {
+    if MEASURED.contains(&name.get_ref().as_str()) {
         return Err(Mistake::at(name.span(), format!("`{name}` is measured by runproof itself"))
             .help("choose another name"));
     }
@@ -214,13 +220,11 @@ fn metric(name: &Spanned<String>, table: &MetricTable) -> Result<Metric, Mistake
 }
 
 fn gating(table: &BenchmarkTable) -> Result<Vec<String>, Mistake> {
-    let known: Vec<&str> =
-        BUILT_IN.into_iter().chain(table.metrics.keys().map(|name| name.get_ref().as_str())).collect();
-    // A worker names its metrics only when it answers.
+    let known = metrics::gateable(table.metrics.keys().map(|name| name.get_ref().as_str()));
+    // A worker or a harness names its metrics only when it has run.
+    let is_open = table.worker == Some(true) || table.harness.is_some();
     let listed = table.gate.iter().flatten();
-    if let Some(unknown) =
-        listed.clone().find(|name| table.worker != Some(true) && !known.contains(&name.get_ref().as_str()))
-    {
+    if let Some(unknown) = listed.clone().find(|name| !is_open && !known.contains(&name.get_ref().as_str())) {
         return Err(Mistake::at(unknown.span(), format!("there is no metric `{unknown}`"))
             .suggest(unknown.get_ref(), &known));
     }

@@ -8,9 +8,9 @@ use toml::Spanned;
 
 use super::admission::{Observation, WorkerTable};
 use super::phases::HarnessTable;
-use super::shell;
 use super::tuning::Order;
 use super::values::{Allowance, Count, Cpus, Percent, Size, Time};
+use crate::quoting;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -177,7 +177,7 @@ impl CommandLine {
     pub fn template(&self) -> Vec<u8> {
         match self {
             Self::Text(text) => text.trim().into(),
-            Self::Words(words) => shell::joined(words.iter().map(String::as_bytes)).0,
+            Self::Words(words) => quoting::joined(words.iter().map(String::as_bytes)).0,
         }
     }
 }

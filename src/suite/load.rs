@@ -15,6 +15,7 @@ use super::shell::Shell;
 use super::values::Count;
 use super::{MOST_BENCHMARKS, Refusal};
 use crate::evidence::fingerprint;
+use crate::files;
 
 pub const FILE_NAME: &str = "runproof.toml";
 const LARGEST_FILE: u64 = 8 << 20;
@@ -43,7 +44,7 @@ impl Suite {
             })?,
         };
         let unreadable = |error: &dyn std::fmt::Display| format!("{}: {error}", path.display());
-        let bytes = crate::store::read_within(&path, LARGEST_FILE).map_err(|error| unreadable(&error))?;
+        let bytes = files::read_within(&path, LARGEST_FILE).map_err(|error| unreadable(&error))?;
         let folder =
             here.join(&path).parent().unwrap_or(&here).canonicalize().map_err(|error| unreadable(&error))?;
         let fingerprint = fingerprint::of_bytes(&folder.join(path.file_name().unwrap_or_default()), &bytes);

@@ -8,7 +8,7 @@ use toml::Spanned;
 
 use super::assemble::Draft;
 use super::diagnostic::Mistake;
-use crate::namespaces::{self, HARDWARE_FACTS, MEASURED};
+use crate::metrics::namespaces::{self, HARDWARE_FACTS, MEASURED};
 
 pub const DEFAULT_ITERATIONS: u32 = 3;
 

@@ -4,6 +4,8 @@ use std::str::FromStr;
 
 use journal::{Command, OsText};
 
+use crate::quoting::{Context, Quoting};
+
 const DEFAULT: &str = "/bin/sh";
 
 /// Words that mean something only to a shell, when a command starts with them.
@@ -37,54 +39,11 @@ impl FromStr for Shell {
     }
 }
 
-/// Follows a shell's quoting through a command, byte by byte.
-#[derive(Default)]
-pub struct Quoting {
-    /// The open quotes and substitutions, innermost last.
-    open: Vec<u8>,
-    escaped: bool,
-    previous: u8,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Context {
-    Bare,
-    Single,
-    Double,
-    Escaped,
-}
-
-impl Quoting {
-    /// The context of the next byte.
-    pub fn context(&self) -> Context {
-        match self.open.last() {
-            _ if self.escaped => Context::Escaped,
-            Some(b'\'') => Context::Single,
-            Some(b'"') => Context::Double,
-            _ => Context::Bare,
-        }
-    }
-
-    pub fn pass(&mut self, byte: u8) {
-        let context = self.context();
-        self.escaped = byte == b'\\' && matches!(context, Context::Bare | Context::Double);
-        match (context, byte) {
-            (Context::Single, b'\'') | (Context::Double, b'"') | (Context::Bare, b')') => {
-                self.open.pop();
-            }
-            (Context::Bare, b'\'' | b'"' | b'(') => self.open.push(byte),
-            (Context::Double, b'(') if self.previous == b'$' => self.open.push(byte),
-            _ => {}
-        }
-        self.previous = byte;
-    }
-}
-
 /// Each byte that a shell would act on, and whether it starts a word.
 fn active_bytes(text: &[u8]) -> impl Iterator<Item = (u8, bool)> {
     let mut quoting = Quoting::default();
     text.trim_ascii().iter().filter_map(move |&byte| {
-        let (context, starts_word) = (quoting.context(), matches!(quoting.previous, 0 | b' ' | b'\t'));
+        let (context, starts_word) = (quoting.context(), quoting.starts_word());
         quoting.pass(byte);
         let active = context == Context::Bare || (context == Context::Double && matches!(byte, b'$' | b'`'));
         active.then_some((byte, starts_word))
@@ -145,7 +104,7 @@ impl Shell {
     /// stops at the first that fails, lest a stale build be measured.
     pub fn script(&self, text: OsText) -> Command {
         match self {
-            Self::Named(shell) => through(shell, text),
+            Self::Named(shell) if shell != DEFAULT => through(shell, text),
             _ if text.0.trim_ascii().contains(&b'\n') => through(&format!("{DEFAULT} -e"), text),
             _ => through(DEFAULT, text),
         }
@@ -155,33 +114,4 @@ impl Shell {
 fn through(shell: &str, text: OsText) -> Command {
     let words = shlex::split(shell).unwrap_or_default().into_iter().map(OsText::from);
     Command { argv: words.chain(["-c".into(), text.clone()]).collect(), text, shell: Some(shell.into()) }
-}
-
-/// A word, as it must be typed to reach a program unchanged.
-pub fn quoted(word: &[u8]) -> Vec<u8> {
-    let is_plain =
-        |byte: &u8| byte.is_ascii_alphanumeric() || b"-_./,:+@%".contains(byte) || !byte.is_ascii();
-    if !word.is_empty() && word.iter().all(is_plain) {
-        word.into()
-    } else {
-        [b"'", escaped(word, Context::Single).as_slice(), b"'"].concat()
-    }
-}
-
-/// Text, as it must be typed at a place in a command to stand for itself.
-pub fn escaped(text: &[u8], context: Context) -> Vec<u8> {
-    let escape = |&byte: &u8| match (context, byte) {
-        (Context::Single, b'\'') => br"'\''".to_vec(),
-        (Context::Double, b'"' | b'\\' | b'$' | b'`') => vec![b'\\', byte],
-        _ => vec![byte],
-    };
-    if matches!(context, Context::Single | Context::Double) {
-        text.iter().flat_map(escape).collect()
-    } else {
-        quoted(text)
-    }
-}
-
-pub fn joined<'a>(words: impl IntoIterator<Item = &'a [u8]>) -> OsText {
-    OsText(words.into_iter().map(quoted).collect::<Vec<_>>().join(&b' '))
 }

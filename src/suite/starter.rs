@@ -4,10 +4,9 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use crate::quoting::word;
 use regex::Regex;
 use serde_json::Value;
-
-use super::shell;
 
 /// What to build, and a first thing to measure.
 struct Recipe {
@@ -114,10 +113,6 @@ const SUGGESTIONS: &str = r#"# matrix = { rows = [1000, 100000] }  # one benchma
 # expect.contains = "ok"  # so that a fast wrong answer fails
 # metrics.rate = { regex = 'rows/s: (\S+)', unit = "rows/s", better = "higher" }
 "#;
-
-fn word(text: &str) -> String {
-    shell::joined([text.as_bytes()]).to_string()
-}
 
 fn captures(file: &Path, pattern: &str) -> Vec<String> {
     let (text, regex) =
@@ -228,7 +223,7 @@ fn make(folder: &Path) -> Recipe {
         Some(path) => Recipe::program(
             "make --always-make",
             &path,
-            format!("{} --help", word(&Path::new(".").join(&path).to_string_lossy())),
+            format!("{} --help", word(Path::new(".").join(&path))),
         ),
         None => Recipe::task("make", None, "make --always-make"),
     }

@@ -2,7 +2,7 @@
 
 use journal::{OsText, Parameter};
 
-use super::shell::{self, Context, Quoting};
+use crate::quoting::{Context, Quoting};
 
 pub type Parameters = Vec<(String, Parameter)>;
 
@@ -47,19 +47,25 @@ pub fn fill_text(text: &str, parameters: &Parameters) -> String {
 }
 
 /// Puts each value into a command so that it stays text within one argument. `${name}` is the shell's.
-pub fn fill_command(text: &[u8], parameters: &Parameters) -> OsText {
+pub fn fill_command(text: &[u8], parameters: &Parameters) -> Result<OsText, String> {
     let (mut filled, mut at, mut quoting) = (Vec::new(), 0, Quoting::default());
     while let Some(&byte) = text.get(at) {
-        let is_the_shells = quoting.context() == Context::Escaped || text[..at].ends_with(b"$");
+        let is_the_shells =
+            matches!(quoting.context(), Context::Escaped | Context::Comment) || text[..at].ends_with(b"$");
         let (part, length) = match placeholder(&text[at..], parameters).filter(|_| !is_the_shells) {
-            Some((value, length)) => (shell::escaped(value.as_bytes(), quoting.context()), length),
+            Some((value, length)) => {
+                let unquotable = || {
+                    format!("the value `{value}` cannot be quoted safely after a here-document or a backtick")
+                };
+                (quoting.escape(value.as_bytes()).ok_or_else(unquotable)?, length)
+            }
             None => (vec![byte], 1),
         };
         text[at..at + length].iter().for_each(|&byte| quoting.pass(byte));
         filled.extend(part);
         at += length;
     }
-    OsText(filled)
+    Ok(OsText(filled))
 }
 
 /// The name, followed by the parameters that its template does not show.

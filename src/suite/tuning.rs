@@ -114,7 +114,7 @@ pub struct Tuning {
     pub scratch_parent: Option<PathBuf>,
 
     /// What to show and export: default, time, all, or a list such as `time_cpu:ms,instructions`
-    #[arg(long, value_name = "METRIC[:UNIT],…", value_parser = crate::report::shown::parse, help_heading = "Output")]
+    #[arg(long, value_name = "METRIC[:UNIT],…", value_parser = crate::metrics::shown::parse, help_heading = "Output")]
     pub metrics: Option<std::vec::Vec<Shown>>,
     /// Run this after a failure or a regression, with the report on stdin and in `$RUNPROOF_REPORT`
     #[arg(long, value_name = "CMD", help_heading = "Output")]
@@ -185,11 +185,11 @@ impl Tuning {
                 (None, self.min_runs.map(|count| count.0), self.max_runs.map(|count| count.0));
         }
         benchmark.cold.extend(self.cold.iter().map(|path| path.as_path().into()));
-        let wanted = self.metrics.iter().flatten().map(|shown| &shown.metric).chain(&self.gate);
+        benchmark.gating.extend(self.gate.iter().cloned());
+        let wanted = self.metrics.iter().flatten().map(|shown| &shown.metric).chain(&benchmark.gating);
         benchmark.counters =
             wanted.filter(|name| journal::COUNTERS.contains(&name.as_str())).cloned().collect();
         benchmark.warmups = self.warmup.map_or(benchmark.warmups, |count| count.0);
         benchmark.leftovers = self.leftovers.unwrap_or(benchmark.leftovers);
-        benchmark.gating.extend(self.gate.iter().cloned());
     }
 }

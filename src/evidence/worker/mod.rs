@@ -16,7 +16,8 @@ use serde::Serialize;
 
 use self::envelope::{Envelope, Outcome, Request};
 use super::fingerprint;
-use crate::store::{self, RunFolder, StoreError, WorkerFiles};
+use crate::files::{self, FileError};
+use crate::store::{RunFolder, WorkerFiles};
 use crate::{strict_json, words};
 
 /// A worker reads its CPU time in clock ticks, once at each end of each iteration.
@@ -95,9 +96,9 @@ impl<'a> Job<'a> {
         Some(Self { assignment, request, files: run.worker(plan, id) })
     }
 
-    pub fn write_request(&self) -> Result<(), StoreError> {
-        fs::create_dir_all(&self.files.0).map_err(store::at(&self.files.0))?;
-        store::write_atomically(&self.files.request(), |file| {
+    pub fn write_request(&self) -> Result<(), FileError> {
+        fs::create_dir_all(&self.files.0).map_err(files::at(&self.files.0))?;
+        files::write_atomically(&self.files.request(), |file| {
             Ok(serde_json::to_writer_pretty(file, &self.request)?)
         })
     }

@@ -6,8 +6,8 @@ use journal::Bytes;
 use nix::unistd::{AccessFlags, access};
 use procfs::{Current, CurrentSI, KernelStats, Meminfo};
 
-use super::host::setting;
-use super::surroundings::{cpu_quota, is_virtual};
+use crate::linux::host::setting;
+use crate::linux::surroundings::{cpu_quota, is_virtual};
 use crate::words;
 
 const CPU: &str = "/sys/devices/system/cpu";

@@ -1,13 +1,15 @@
 //! `runproof doctor`
 
+mod checkup;
+
 use console::style;
 use journal::Level;
 use serde_json::json;
 
+use self::checkup::Finding;
 use super::exit::Exit;
 use super::{Common, Outcome, block_on, terminal};
 use crate::engine;
-use crate::linux::checkup::{self, Finding};
 use crate::report::{SCHEMA, table};
 use crate::store::Store;
 use crate::words;

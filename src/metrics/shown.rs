@@ -84,12 +84,14 @@ pub fn chosen(plan: &journal::Plan) -> Vec<Shown> {
 
 /// In seconds, bytes or counts.
 pub fn value(sample: &Sample, metric: &str) -> Option<f64> {
-    let times = [sample.wall, sample.usage.cpu(), sample.usage.user, sample.usage.system];
-    match TIMES.iter().position(|name| *name == metric) {
-        Some(position) => Some(times[position].as_f64() / 1e9),
-        None if metric == MEMORY => sample.tree_memory().map(|bytes| bytes.0 as f64),
-        None => sample.metric(metric, 0),
-    }
+    let scale = if TIMES.contains(&metric) { 1e9 } else { 1.0 };
+    Some(super::value(sample, own_name(metric), 0)? / scale)
+}
+
+/// Its name in our reports.
+pub fn own_name(metric: &str) -> &str {
+    let ours = [super::WALL, super::CPU, super::USER, super::SYSTEM, super::MEMORY];
+    names().zip(ours).find(|(theirs, _)| *theirs == metric).map_or(metric, |(_, ours)| ours)
 }
 
 pub fn values(samples: &[Sample], metric: &str) -> Vec<f64> {
@@ -119,15 +121,14 @@ pub fn unit(shown: &Shown, typical: Option<f64>) -> (&'static str, f64) {
         .unwrap_or(&all[0])
 }
 
-/// The metric's title, its unit in hyperfine's JSON, and its name in our comparisons.
-pub fn describe(metric: &str) -> (String, Option<&'static str>, &str) {
-    use crate::engine::judge;
+/// The metric's title, and its unit in hyperfine's JSON.
+pub fn describe(metric: &str) -> (String, Option<&'static str>) {
     match metric {
-        WALL => ("Wall Time".into(), Some("second"), judge::WALL),
-        "time_cpu" => ("CPU Time".into(), Some("second"), judge::CPU),
-        "time_user" => ("User Time".into(), Some("second"), metric),
-        "time_system" => ("System Time".into(), Some("second"), metric),
-        MEMORY => ("Memory".into(), Some("byte"), judge::MEMORY),
-        counter => (counter.replace('_', " "), None, counter),
+        WALL => ("Wall Time".into(), Some("second")),
+        "time_cpu" => ("CPU Time".into(), Some("second")),
+        "time_user" => ("User Time".into(), Some("second")),
+        "time_system" => ("System Time".into(), Some("second")),
+        MEMORY => ("Memory".into(), Some("byte")),
+        counter => (counter.replace('_', " "), None),
     }
 }

@@ -1,0 +1,53 @@
+//! Writes a run's reports, seals its evidence, and lets go of it.
+
+use std::fs;
+
+use journal::RunState;
+
+use crate::engine::{Ended, Fault};
+use crate::evidence::seal;
+use crate::files::{FileError, write_atomically};
+use crate::harness;
+use crate::history::index;
+use crate::history::summary::Summary;
+use crate::report::Report;
+use crate::store::{RunFolder, Store};
+
+/// The state is good to show even if it could not be saved.
+pub fn conclude(store: &Store, Ended { state, claim, unsaved }: Ended) -> (RunState, Result<(), Fault>) {
+    let saved = unsaved.map_or_else(|| Ok(save(store, &claim.folder, &state)?), Err);
+    (state, saved)
+}
+
+fn save(store: &Store, folder: &RunFolder, state: &RunState) -> Result<(), FileError> {
+    let report = Report::new(state, false);
+    write_atomically(&folder.report(), |file| Ok(serde_json::to_writer(file, &report)?))?;
+    if state.plan.harness.is_some() {
+        harness::write(folder.path(), &report)?;
+    }
+    if !report.owed_hooks.is_empty() {
+        write_atomically(&folder.owed(), |file| {
+            report.owed_hooks.iter().try_for_each(|owed| writeln!(file, "{}", owed.command))
+        })?;
+    }
+    seal::write(folder)?;
+    let summary = Summary::of(state, false);
+    summary.write(folder)?;
+
+    let mut spent = vec![folder.ballast()];
+    spent.extend(report.owed_hooks.is_empty().then(|| folder.owed()));
+    spent.extend((!report.status.is_resumable()).then(|| folder.manifest()));
+    spent.extend(folder.receipts().into_iter().filter(|_| state.is_at_rest()));
+    // Not every run has each of these, and one that stays does no harm.
+    spent.iter().for_each(|file| drop(fs::remove_file(file)));
+
+    if state.is_at_rest() && store.is_marked(folder) {
+        if let Some(stand_in) = store.stand_in(&folder.id()) {
+            fs::create_dir_all(stand_in.path()).map_err(crate::files::at(stand_in.path()))?;
+            summary.write(&stand_in)?;
+        }
+        index::add(store, &summary);
+        store.unmark(folder);
+    }
+    Ok(())
+}

@@ -1,0 +1,7 @@
+//! The files of a finished run: writing them, and holding them against its journal afterwards.
+
+mod conclude;
+mod verify;
+
+pub use conclude::conclude;
+pub use verify::verify;

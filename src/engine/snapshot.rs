@@ -1,0 +1,58 @@
+//! Reads a run as it stands, with what its keepers' receipts hold beyond the journal.
+
+use std::io;
+
+use journal::{Entry, Event, Grade, JournalError, Resource, RunState, Settlement};
+
+use crate::actors::message::{Brief, Observed};
+use crate::actors::validator::Admitter;
+use crate::keeper::receipt;
+use crate::store::RunFolder;
+
+/// The executions of the batch in flight that are in the keepers' receipts.
+pub(super) fn unacknowledged(state: &RunState, folder: &RunFolder) -> io::Result<Vec<Observed>> {
+    Ok(receipt::executions(folder.receipts(), state.batches)?.into_iter().map(Into::into).collect())
+}
+
+/// A run as it stands, for showing. Nothing on disk changes.
+pub struct Snapshot {
+    pub state: RunState,
+    pub supervised: bool,
+}
+
+pub fn snapshot(folder: &RunFolder) -> Result<Snapshot, JournalError> {
+    // Tested before and after, since the run may start or end while its journal is read.
+    let supervised = folder.is_supervised();
+    let mut state = journal::read(&folder.journal())?;
+    let supervised = supervised || folder.is_supervised();
+    if let Some(mut tasks) = state.in_flight.clone() {
+        let observed = unacknowledged(&state, folder).unwrap_or_default();
+        let outcomes = Admitter::default().admit(&Brief::of(&state, folder), observed);
+        for (task, count) in &mut tasks {
+            *count -= outcomes
+                .iter()
+                .filter(|done| done.task == *task && done.result != journal::TaskResult::CutOff)
+                .count()
+                .min(*count as usize) as u32;
+        }
+        tasks.retain(|(_, count)| *count > 0);
+        // A receipt that does not fit the journal is left out.
+        let _ = state.apply(Entry {
+            at: state.last_event,
+            event: Event::BatchFinished { id: state.batches, outcomes },
+        });
+        state.in_flight = Some(tasks);
+    }
+    if !supervised && state.settlement.is_none() && keepers_swept(&state, folder) {
+        let grounds = "each keeper's receipt shows that it had no child left".into();
+        state.settlement = Some(Settlement { grade: Grade::Proven, grounds, survivors: Vec::new() });
+    }
+    Ok(Snapshot { state, supervised })
+}
+
+fn keepers_swept(state: &RunState, folder: &RunFolder) -> bool {
+    state.unreleased().all(|(_, resource)| match resource {
+        Resource::Keeper { role, .. } => receipt::is_clean(&folder.receipt(*role)),
+        _ => true,
+    })
+}
