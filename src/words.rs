@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
-use journal::{Bytes, LeftBehind, Nanos};
+use journal::{Bytes, LeftBehind, Nanos, Survivor};
 
 /// A whole number, or any other to about three significant digits, and never with an exponent in its usual range.
 pub fn number(value: f64) -> String {
@@ -56,6 +56,10 @@ pub fn list(items: impl IntoIterator<Item = impl Display>, conjunction: &str) ->
 
 pub fn processes(left: &LeftBehind) -> String {
     format!("{} ({})", count(left.count as usize, "process"), left.names.join(", "))
+}
+
+pub fn survivor(one: &Survivor) -> String {
+    format!("{} (pid {}) could not be killed", one.name, one.identity.pid)
 }
 
 /// Text on one line, with nothing in it that a terminal would obey.

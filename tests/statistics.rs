@@ -192,3 +192,11 @@ fn unpaired_samples_of_a_steady_machine_keep_the_error_rate() {
     );
     assert_eq!(compare_unpaired(&draw(1.0), &draw(1.2), question).change, Change::Higher);
 }
+
+#[test]
+fn a_change_just_past_the_threshold_passes_for_the_same_at_most_once_in_a_hundred() {
+    for (name, machine) in MACHINES {
+        let rate = Trial::of(machine, |_| 1.0201).rate(500, |answer, _| answer.change == Change::Same);
+        assert!(rate <= 0.01, "{name}: {rate}");
+    }
+}

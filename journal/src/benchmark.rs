@@ -229,6 +229,11 @@ impl Benchmark {
         self.command_for(step).map(|command| (command, &self.place))
     }
 
+    /// The file in which its harness leaves the results, unless it prints them.
+    pub fn results_file(&self) -> Option<&OsText> {
+        self.harness.as_ref()?.file.as_ref()
+    }
+
     /// Whether each execution is followed by a conclude step.
     pub fn concludes(&self) -> bool {
         self.hooks.prepare.is_some() || self.hooks.conclude.is_some()

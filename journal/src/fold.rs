@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::legal::{Folded, require};
 use crate::{
-    Benchmark, BenchmarkId, BenchmarkState, Binding, Entry, Epoch, Event, Group, Held, Impossible,
+    Benchmark, BenchmarkId, BenchmarkState, Binding, Entry, Epoch, Event, Group, Held, Impossible, Layout,
     LeftBehind, Outcome, Phase, Resource, ResourceId, Role, RunState, Scope, Side, SideId, SideState, Step,
     Task, TaskResult, Timestamp,
 };
@@ -145,6 +145,23 @@ impl RunState {
         self.arrears = self.owed_hooks();
         self.concluding = None;
         self.close_scope();
+        self.restart_iteration();
+    }
+
+    /// A phase may need what those before it have left, so an iteration is never entered in the middle.
+    fn restart_iteration(&mut self) {
+        let Some(group) = self.plan.groups.get(self.group).filter(|group| group.layout == Layout::Phases)
+        else {
+            return;
+        };
+        let active = group.members.iter().map(|&id| &self.benchmarks[id]).filter(|phase| phase.is_active());
+        let Some(round) = active.map(|phase| phase.round).min() else { return };
+        for &id in &group.members {
+            let phase = &mut self.benchmarks[id];
+            if !phase.has_failed() && phase.retract(round) {
+                phase.enough = false;
+            }
+        }
     }
 
     fn release(&mut self, id: ResourceId) {
@@ -291,13 +308,19 @@ impl RunState {
         // In a block, only the disturbed sample itself is lost.
         for &id in self.scope.iter().filter(|_| in_rounds).flat_map(|scope| &scope.members) {
             let state = &mut self.benchmarks[id];
-            if state.is_active()
-                && let Some(sample) = state.samples.pop_if(|sample| sample.round == round)
-            {
-                state.round = round;
-                state.sampling = state.sampling - sample.wall;
+            if state.is_active() {
+                state.retract(round);
             }
         }
+    }
+}
+
+impl BenchmarkState {
+    /// Takes back its latest sample if that is of this round, and says whether it was.
+    fn retract(&mut self, round: u32) -> bool {
+        let Some(sample) = self.samples.pop_if(|sample| sample.round == round) else { return false };
+        (self.round, self.sampling) = (round, self.sampling - sample.wall);
+        true
     }
 }
 

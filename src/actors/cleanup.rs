@@ -3,7 +3,8 @@
 //! It works from the journal's records alone, so a live run and a recovery take the same path.
 
 use std::fs;
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use journal::{Grade, Identity, Nanos, Resource, Settlement, Survivor};
 use nix::sys::signal::Signal;
@@ -49,78 +50,95 @@ fn release(holdings: &Holdings) -> Settlement {
     let Some(then) = holdings.pids.as_ref().filter(|_| !holdings.resources.is_empty()) else {
         return settled(Grade::Proven, "no process was started");
     };
-    let keepers_proved =
-        || receipts(holdings).all(|swept| swept.is_some_and(|swept| swept.survivors.is_empty()));
-    let out_of_reach = |place: String| {
-        if keepers_proved() {
+    let unless_proved = |otherwise: Settlement| {
+        if receipts(holdings).all(|receipt| receipt::is_clean(&receipt)) {
             settled(Grade::Proven, "each keeper's receipt shows that it had no child left")
         } else {
-            settled(Grade::Unknown, format!("the run took place {place}; nothing was signalled"))
+            otherwise
         }
     };
+    let out_of_reach = |place: &str| {
+        unless_proved(settled(Grade::Unknown, format!("the run took place {place}; nothing was signalled")))
+    };
+    let there = &holdings.origin.host;
     match host::pid_space() {
         Ok(now) if now == *then => end_processes(holdings),
-        Ok(now) if now.boot_id == then.boot_id => out_of_reach("in another PID namespace".into()),
-        Ok(_) if host::host().is_same_machine(&holdings.origin.host) => {
-            settled(Grade::Proven, "this machine has rebooted since")
-        }
-        _ => out_of_reach(format!("on another host, {}", holdings.origin.host.name)),
+        Ok(now) if now.boot_id == then.boot_id => out_of_reach("in another PID namespace"),
+        Ok(_) if host::host().is_same_machine(there) => match there.machine {
+            Some(_) => settled(Grade::Proven, "this machine has rebooted since"),
+            None => unless_proved(settled(
+                Grade::NoneFound,
+                "a host of this name has booted since, but it has no machine id to prove it the same",
+            )),
+        },
+        _ => out_of_reach(&format!("on another host, {}", there.name)),
     }
 }
 
-fn receipts(holdings: &Holdings) -> impl Iterator<Item = Option<receipt::Swept>> {
+fn receipts(holdings: &Holdings) -> impl Iterator<Item = PathBuf> {
     holdings.resources.iter().filter_map(|resource| match resource {
-        Resource::Keeper { role, .. } => Some(receipt::swept(&holdings.folder.receipt(*role))),
+        Resource::Keeper { role, .. } => Some(holdings.folder.receipt(*role)),
         _ => None,
     })
 }
 
+/// Each measure is tried even if the one before it could not be.
 fn end_processes(holdings: &Holdings) -> Settlement {
-    dismiss_keepers(&holdings.resources);
-    let (mut namespace_gone, mut cgroup_empty, mut stuck) = (false, false, Vec::new());
+    let dismissed = dismiss_keepers(&holdings.resources);
+    let (mut namespace_gone, mut cgroup_empty, mut survivors) = (false, false, Vec::new());
     // The namespace goes first, since that empties the cgroup.
     for resource in holdings.resources.iter().rev() {
         match resource {
-            Resource::Namespace(first) => namespace_gone = kill(&hold([*first])).is_empty(),
-            Resource::Cgroup(path) => match empty_cgroup(path.as_path()) {
-                Ok(seen) => cgroup_empty = seen,
-                Err(members) => stuck = members,
-            },
-            Resource::Keeper { .. } | Resource::Checkout(_) => {}
+            Resource::Namespace(first) => {
+                namespace_gone = hold([*first]).is_ok_and(|held| kill(&held).is_empty())
+            }
+            // Whatever the journal says, no cgroup but the run's own is touched.
+            Resource::Cgroup(path) if path.as_path().ends_with(cgroup::name(&holdings.origin.run_id)) => {
+                match empty_cgroup(path.as_path()) {
+                    Ok(seen) => cgroup_empty = seen,
+                    Err(members) => survivors = members,
+                }
+            }
+            Resource::Cgroup(_) | Resource::Keeper { .. } | Resource::Checkout(_) => {}
         }
     }
-    let swept: Vec<_> = receipts(holdings).collect();
-    if stuck.is_empty()
-        && swept.iter().all(|swept| swept.as_ref().is_some_and(|swept| swept.survivors.is_empty()))
-    {
+    if survivors.is_empty() && receipts(holdings).all(|receipt| receipt::is_clean(&receipt)) {
+        let had_keeper = receipts(holdings).next().is_some();
         return settled(
             Grade::Proven,
-            if swept.is_empty() { "no job was started" } else { "each keeper had no child left" },
+            if had_keeper { "each keeper had no child left" } else { "no job was started" },
         );
     }
     if namespace_gone {
         return settled(Grade::Proven, "the run's PID namespace is gone");
     }
     let named =
-        swept.into_iter().flatten().flat_map(|swept| swept.survivors).map(|survivor| survivor.identity);
-    let mut survivors = kill(&hold(named));
-    for survivor in hunt(&mark(&holdings.origin.token)).into_iter().chain(stuck) {
-        if !survivors.contains(&survivor) {
-            survivors.push(survivor);
+        receipts(holdings).filter_map(|receipt| receipt::swept(&receipt)).flat_map(|swept| swept.survivors);
+    let found =
+        [hold(named.map(|one| one.identity)).map(|held| kill(&held)), hunt(&mark(&holdings.origin.token))];
+    for survivor in found.iter().flatten().flatten() {
+        if !survivors.contains(survivor) {
+            survivors.push(survivor.clone());
         }
     }
-    if !survivors.is_empty() {
-        Settlement { survivors, ..settled(Grade::Survivors, "they could not be killed in time") }
-    } else if cgroup_empty {
-        settled(Grade::Proven, "the run's cgroup is empty")
-    } else {
-        settled(Grade::NoneFound, "no keeper lived to prove it, but no process with the run's mark remains")
+    match dismissed.err().or(found.into_iter().find_map(Result::err)) {
+        _ if !survivors.is_empty() => {
+            Settlement { survivors, ..settled(Grade::Survivors, "they could not be killed in time") }
+        }
+        _ if cgroup_empty => settled(Grade::Proven, "the run's cgroup is empty"),
+        Some(error) => {
+            settled(Grade::Unknown, format!("the run's processes could not be taken hold of: {error}"))
+        }
+        None => settled(
+            Grade::NoneFound,
+            "no keeper lived to prove it, but no process with the run's mark remains",
+        ),
     }
 }
 
 /// Holds those of the processes that still live.
-fn hold(identities: impl IntoIterator<Item = Identity>) -> Vec<Handle> {
-    identities.into_iter().filter_map(|identity| Handle::open(identity).ok()?).collect()
+fn hold(identities: impl IntoIterator<Item = Identity>) -> io::Result<Vec<Handle>> {
+    identities.into_iter().filter_map(|identity| Handle::open(identity).transpose()).collect()
 }
 
 /// Returns those that would not die.
@@ -131,12 +149,12 @@ fn kill(handles: &[Handle]) -> Vec<Survivor> {
 }
 
 /// Has each keeper sweep and exit. One that does not is killed, upon which its guard sweeps.
-fn dismiss_keepers(resources: &[Resource]) {
+fn dismiss_keepers(resources: &[Resource]) -> io::Result<()> {
     let pairs = resources.iter().filter_map(|resource| match resource {
         Resource::Keeper { keeper, guard, .. } => Some((*keeper, *guard)),
         _ => None,
     });
-    let (keepers, guards) = (hold(pairs.clone().map(|pair| pair.0)), hold(pairs.map(|pair| pair.1)));
+    let (keepers, guards) = (hold(pairs.clone().map(|pair| pair.0))?, hold(pairs.map(|pair| pair.1))?);
     keepers.iter().for_each(|keeper| keeper.signal(DISMISS));
     // Someone may have stopped them.
     keepers.iter().chain(&guards).for_each(|process| process.signal(Signal::SIGCONT));
@@ -144,6 +162,7 @@ fn dismiss_keepers(resources: &[Resource]) {
         let until = Moment::now() + SWEEP_PATIENCE + PATIENCE;
         kill(&processes.into_iter().filter(|process| !process.wait(until)).collect::<Vec<_>>());
     }
+    Ok(())
 }
 
 /// Kills what is in the cgroup, and removes it. Says whether it could be seen at all, or returns the
@@ -164,20 +183,20 @@ fn empty_cgroup(path: &Path) -> Result<bool, Vec<Survivor>> {
 
 /// Kills all that carries the run's mark, and returns what would not die. A scan can miss a process
 /// that is just then handing over to its child, so several in a row must come up empty.
-fn hunt(mark: &str) -> Vec<Survivor> {
+fn hunt(mark: &str) -> io::Result<Vec<Survivor>> {
     const EMPTY_SCANS: u32 = 5;
     let (until, mut empty_scans) = (Moment::now() + PATIENCE, 0);
     while empty_scans < EMPTY_SCANS {
-        let found = Handle::open_marked(mark);
+        let found = Handle::open_marked(mark)?;
         empty_scans = if found.is_empty() { empty_scans + 1 } else { 0 };
         let survivors = kill(&found);
         if !survivors.is_empty() || (until.has_passed() && !found.is_empty()) {
-            return if survivors.is_empty() {
+            return Ok(if survivors.is_empty() {
                 found.iter().map(|last| process::survivor(last.pid)).collect()
             } else {
                 survivors
-            };
+            });
         }
     }
-    Vec::new()
+    Ok(Vec::new())
 }

@@ -61,14 +61,15 @@ impl Exit {
         let gating =
             || state.standing_judgements().flat_map(|judged| &judged.comparisons).filter(|one| one.gating);
         let has = |verdict| gating().any(|one| one.verdict == verdict);
+        let confirms = |wanted| confirm::outcomes(state).any(|(_, verdict)| verdict == wanted);
         if state.plan.search.is_some() {
             Self::Success
-        } else if (settings.fail_on_slower && has(Verdict::Slower))
-            || confirm::outcomes(state).any(|(_, verdict)| verdict == Verdict::Slower)
-        {
+        } else if (settings.fail_on_slower && has(Verdict::Slower)) || confirms(Verdict::Slower) {
             Self::Regression
         } else if settings.require_verdict
-            && (has(Verdict::Inconclusive) || (gating().next().is_none() && state.plan.watch.is_none()))
+            && (has(Verdict::Inconclusive)
+                || confirms(Verdict::Inconclusive)
+                || (gating().next().is_none() && state.plan.watch.is_none()))
         {
             Self::NoVerdict
         } else {

@@ -12,6 +12,7 @@ use crate::history::text;
 use crate::pages;
 use crate::report::SCHEMA;
 use crate::store::Scope;
+use crate::words;
 
 #[derive(Args)]
 pub struct History {
@@ -44,14 +45,21 @@ struct Document<'a> {
     series: &'a [Series<'a>],
 }
 
+pub fn tell_of_damage(history: &series::History) {
+    for damage in &history.damaged {
+        terminal::to_stderr(&words::inert(&format!("warning: history leaves out {damage}")));
+    }
+}
+
 impl History {
     pub(super) fn run(self, common: &Common) -> Outcome {
         let history =
             series::History::load(&common.store()?, &if self.all { Scope::Store } else { Scope::here() })?;
+        tell_of_damage(&history);
         let is_among = |wanted: &[String], names: &[&String]| {
             wanted.is_empty() || names.iter().any(|name| wanted.contains(name))
         };
-        let series = history.series(|one, figure| {
+        let series = history.series(|_, one, figure| {
             is_among(&self.names, &[&one.name, &one.title]) && is_among(&self.metric, &[&figure.metric])
         });
         deliver(self.output.as_deref(), |out| match if common.json { Format::Json } else { self.format } {

@@ -1,10 +1,8 @@
 //! What every measuring command does around its run: recover first, and report afterwards.
 
-use std::fs::{self, File};
-use std::io;
 use std::path::Path;
 
-use journal::{Nanos, OsText, Place, Plan, RunState, Status};
+use journal::{Nanos, Place, Plan, RunState, Status};
 
 use super::exit::{Error, Exit};
 use super::herald::Herald;
@@ -16,6 +14,7 @@ use crate::engine::{self, Ended, Options};
 use crate::keeper;
 use crate::report::{Report, workers};
 use crate::store::{RunFolder, Store};
+use crate::suite::inputs;
 use crate::suite::tuning::Tuning;
 use crate::words;
 
@@ -41,7 +40,7 @@ pub fn measure(
         None => store.run(&id),
     };
     let planned = plan(&store, &run)?;
-    let stream = streamed_input(&planned)?;
+    let streams = inputs::streams(&planned).map_err(Error::usage)?;
     let survey = engine::survey(&planned, folder, &run, &store).map_err(Error::usage)?;
     supervise(common, presentation, &planned, async |options| {
         if let Some(level) = planned.settings.containment {
@@ -55,9 +54,7 @@ pub fn measure(
         }
         recover::crashed_runs_first(options).await;
         let (claim, mut plan) = (store.create(run)?, planned.clone());
-        if let Some(stream) = stream {
-            keep_input(&mut plan, &stream, &claim.folder)?;
-        }
+        inputs::keep(&mut plan, &streams, &claim.folder)?;
         Ok(engine::start(claim, plan, survey, options).await?)
     })
 }
@@ -126,41 +123,4 @@ fn tell_of_failure(state: &RunState, folder: &RunFolder) {
         )),
         Err(error) => terminal::to_stderr(&format!("the on-failure hook failed: {error}")),
     }
-}
-
-/// The input that is a pipe or a device, which could be read only once. One that is missing is
-/// refused, unless a build or a hook may yet make it.
-fn streamed_input(plan: &Plan) -> Result<Option<OsText>, Error> {
-    let may_be_made = plan.sides.iter().any(|side| side.build.is_some() || side.checkout.is_some())
-        || plan
-            .benchmarks
-            .iter()
-            .any(|benchmark| benchmark.hooks.setup.is_some() || benchmark.hooks.prepare.is_some());
-    for input in plan.benchmarks.iter().flat_map(|benchmark| &benchmark.input) {
-        let is_our_descriptor =
-            ["/dev/stdin", "/dev/fd", "/proc/self"].iter().any(|start| input.as_path().starts_with(start));
-        match fs::metadata(input.as_path()) {
-            Err(_) if may_be_made => {}
-            Err(error) => return Err(Error::usage(format!("the input {input}: {error}"))),
-            Ok(metadata) if metadata.is_dir() => {
-                return Err(Error::usage(format!("the input {input} is a folder")));
-            }
-            Ok(metadata)
-                if is_our_descriptor || std::os::unix::fs::FileTypeExt::is_fifo(&metadata.file_type()) =>
-            {
-                return Ok(Some(input.clone()));
-            }
-            Ok(_) => {}
-        }
-    }
-    Ok(None)
-}
-
-/// Saves a stream in the run's folder, so that every sample gets the same input.
-fn keep_input(plan: &mut Plan, stream: &OsText, folder: &RunFolder) -> io::Result<()> {
-    let kept = folder.path().join("input");
-    io::copy(&mut File::open(stream.as_path())?, &mut File::create(&kept)?)?;
-    let inputs = plan.benchmarks.iter_mut().flat_map(|benchmark| &mut benchmark.input);
-    inputs.filter(|input| *input == stream).for_each(|input| *input = kept.clone().into());
-    Ok(())
 }

@@ -162,10 +162,7 @@ pub fn account(state: &RunState) -> String {
     let (status, grounds) = (words::name_of(&report.status), report.cleanup_grounds.unwrap_or_default());
     let mut text =
         format!("run {}: {status}, {samples} kept; cleanup {}: {grounds}", report.run_id, report.cleanup);
-    let survivors = report
-        .survivors
-        .iter()
-        .map(|one| format!("{} (pid {}) could not be killed", one.name, one.identity.pid));
+    let survivors = report.survivors.iter().map(words::survivor);
     let owed = report.owed_hooks.iter().map(|owed| {
         format!("owed: the {} hook `{}`, in {}", words::name_of(&owed.hook), owed.command, owed.folder)
     });

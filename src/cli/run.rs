@@ -80,6 +80,7 @@ fn watch(suite: &Suite, plan: &Plan, store: &Store, run: &RunFolder) -> Result<j
     let top =
         tonight.checkout.as_ref().map(|checkout| checkout.repository.as_path()).or(project_of(&suite.folder));
     let history = History::load(store, &top.map_or(Scope::Store, |top| Scope::Project(top.to_owned())))?;
+    super::history::tell_of_damage(&history);
     let references = watch::references(
         &history,
         plan,

@@ -4,6 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::os::fd::AsFd;
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use rustix::fs::FileType;
 use serde::Serialize;
 
 use crate::words;
@@ -11,12 +12,14 @@ use crate::words;
 /// A reader that has gone away, as `head` does, is no error: the store has everything.
 pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let mut stdout = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+    let is_terminal = || {
+        rustix::fs::fstat(io::stdout())
+            .is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode).is_char_device())
+    };
     match write(&mut stdout).and_then(|()| stdout.flush()) {
-        Err(error)
-            if error.kind() == io::ErrorKind::BrokenPipe || error.raw_os_error() == Some(libc::EIO) =>
-        {
-            Ok(())
-        }
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        // It has hung up.
+        Err(error) if error.raw_os_error() == Some(libc::EIO) && is_terminal() => Ok(()),
         result => result.map_err(|error| io::Error::new(error.kind(), format!("stdout: {error}"))),
     }
 }

@@ -2,8 +2,8 @@
 //! with the last good commit. Each such comparison is a group that is added to the plan.
 
 use journal::{
-    BenchmarkId, Caveat, Event, Group, Layout, Pair, Probe, Reference, RunState, Severity, Side, SideId,
-    Verdict,
+    Benchmark, BenchmarkId, Caveat, Event, Group, Layout, Pair, Plan, Probe, Reference, RunState, Severity,
+    Side, SideId, Verdict,
 };
 
 use crate::metrics;
@@ -79,30 +79,38 @@ fn extend(state: &RunState, folder: &RunFolder, tonight: &Side, reference: &Refe
                 id
             })
     });
-    let suspect = &plan.benchmarks[reference.benchmark];
     let top = tonight.checkout.as_ref().map_or(tonight.root(), |checkout| checkout.repository.as_path());
-    let mut benchmarks = ids.map(|id| suspect.for_checkout(id, top, &folder.checkout(id)));
+    let needed = needed(plan, reference.benchmark);
+    let on_side = |side: SideId| {
+        let checkout = folder.checkout(side);
+        needed.iter().map(move |&id| plan.benchmarks[id].for_checkout(side, top, &checkout))
+    };
+    let mut benchmarks: Vec<Benchmark> = ids.into_iter().flat_map(on_side).collect();
     // The suite's own count may be too few for a verdict.
     benchmarks.iter_mut().filter(|one| one.worker.is_none()).for_each(|one| one.repetitions = None);
-    let pair = Pair {
-        baseline: BenchmarkId(plan.benchmarks.len()),
-        candidate: BenchmarkId(plan.benchmarks.len() + 1),
-    };
-    let layout = match (&suspect.worker, &suspect.hooks.setup) {
-        (Some(_), _) => Layout::Sequential,
-        (_, Some(_)) => Layout::Blocks,
-        _ => Layout::Rounds,
-    };
+    let first = plan.benchmarks.len();
+    let baseline = first + needed.iter().take_while(|&&id| id != reference.benchmark).count();
     let group = Group {
-        members: vec![pair.baseline, pair.candidate],
-        pairs: vec![pair],
-        layout,
+        members: (first..first + benchmarks.len()).map(BenchmarkId).collect(),
+        pairs: vec![Pair {
+            baseline: BenchmarkId(baseline),
+            candidate: BenchmarkId(baseline + needed.len()),
+        }],
+        layout: if needed.len() > 1 {
+            Layout::Phases
+        } else {
+            Layout::suiting(&benchmarks.iter().collect::<Vec<_>>())
+        },
         threshold: plan.groups[0].threshold,
     };
-    Event::Extended {
-        sides,
-        benchmarks: benchmarks.into(),
-        group,
-        probe: Probe::History(reference.benchmark),
-    }
+    Event::Extended { sides, benchmarks, group, probe: Probe::History(reference.benchmark) }
+}
+
+/// What each side must run for the suspect to be measured. A phase brings its whole iteration, unless
+/// that has a setup: the two sides' setups might overwrite each other's files.
+fn needed(plan: &Plan, suspect: BenchmarkId) -> Vec<BenchmarkId> {
+    let phases = &plan.groups[0].members;
+    let is_whole =
+        plan.harness.is_some() && phases.iter().all(|&id| plan.benchmarks[id].hooks.setup.is_none());
+    if is_whole { phases.clone() } else { vec![suspect] }
 }

@@ -48,9 +48,10 @@ impl Interrupts {
         }
         let listen = |wanted: Signal| signal(SignalKind::from_raw(wanted as i32));
         // Under `nohup`, a hangup is meant to be survived.
-        let hangup = if sys::is_ignored(Signal::SIGHUP) { Signal::SIGTERM } else { Signal::SIGHUP };
+        let hears_hangups = !sys::is_ignored(Signal::SIGHUP);
         let (mut interrupt, mut terminate) = (listen(Signal::SIGINT)?, listen(Signal::SIGTERM)?);
-        let (mut hangups, mut suspend) = (listen(hangup)?, listen(Signal::SIGTSTP)?);
+        let (mut hangups, mut suspend) =
+            (hears_hangups.then(|| listen(Signal::SIGHUP)).transpose()?, listen(Signal::SIGTSTP)?);
         let (cutoff, first, keepers) = (this.cutoff.clone(), this.signal.clone(), this.keepers.subscribe());
         tokio::spawn(async move {
             let mut first_at = None;
@@ -58,7 +59,7 @@ impl Interrupts {
                 let received = tokio::select! {
                     _ = interrupt.recv() => Signal::SIGINT,
                     _ = terminate.recv() => Signal::SIGTERM,
-                    _ = hangups.recv() => hangup,
+                    Some(()) = async { hangups.as_mut()?.recv().await } => Signal::SIGHUP,
                     _ = suspend.recv() => {
                         pause(&keepers.borrow().clone());
                         continue;

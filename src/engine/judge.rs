@@ -1,5 +1,6 @@
 //! Turns the samples of two benchmarks into a judgement, and says when one is due.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use journal::{
@@ -65,10 +66,12 @@ pub fn fewest_open_rounds(state: &RunState, group: &Group) -> Option<usize> {
 
 /// The comparisons that can now be settled. `apart` says that each member gets a single block.
 pub fn due(state: &RunState, group: &Group, apart: bool) -> Vec<Judgement> {
+    let budget_of_blocks =
+        LazyCell::new(|| block_costs(state, group).map(|costs| block_budget(state, costs)));
     let judge = |pair: Pair| {
         let sides = [pair.baseline, pair.candidate];
         let [baseline, candidate] = sides.map(|id| &state.benchmarks[id]);
-        let in_block = group.layout != Layout::Rounds
+        let in_block = !group.layout.is_in_rounds()
             && state.scope.as_ref().is_some_and(|scope| sides.contains(&scope.members[0]));
         if apart || is_fixed(state, pair) {
             // A side with no count of its own keeps up with the one that has.
@@ -84,7 +87,10 @@ pub fn due(state: &RunState, group: &Group, apart: bool) -> Vec<Judgement> {
         let count = (!in_block && baseline.round == candidate.round).then(|| rounds_of(state, pair).len())?;
         let in_blocks = group.layout == Layout::Blocks;
         let overhead = if in_blocks { baseline.overhead + candidate.overhead } else { Nanos::ZERO };
-        let spent = baseline.sampling + candidate.sampling + overhead;
+        let spent = match group.layout {
+            Layout::Phases => group.members.iter().map(|&id| state.benchmarks[id].sampling).sum(),
+            _ => baseline.sampling + candidate.sampling + overhead,
+        };
         let (planned, taken) = (
             &state.plan.benchmarks[pair.candidate],
             baseline.samples.len().min(candidate.samples.len()) as u32,
@@ -94,10 +100,7 @@ pub fn due(state: &RunState, group: &Group, apart: bool) -> Vec<Judgement> {
             _ if planned.most_samples.is_some_and(|most| taken >= most) => true,
             Some(budget) => spent >= budget,
             None if count >= LEAST_ROUNDS => spent >= DEFAULT_BUDGET,
-            None => {
-                in_blocks
-                    && block_costs(state, group).is_some_and(|costs| spent >= block_budget(state, costs))
-            }
+            None => in_blocks && budget_of_blocks.is_some_and(|budget| spent >= budget),
         };
         if out_of_time {
             return look(state, group, pair, looks::LAST_SHARE + looks::share(count).unwrap_or(0.0), true);
@@ -263,7 +266,9 @@ fn unqueued_walls(rounds: &[Round]) -> Vec<Option<(f64, f64)>> {
         rounds.iter().map(|round| wall_and_wait(round.0).zip(wall_and_wait(round.1))).collect();
     let gaps =
         known.iter().flatten().map(|(before, after)| after.1 - before.1).filter(|gap| gap.abs() > NEGLIGIBLE);
-    if gaps.clone().map(f64::signum).sum::<f64>().abs() > 2.0 * (gaps.count() as f64).sqrt() {
+    // This is asked at every look, so the bar rises with the rounds, or chance alone would soon clear it.
+    let (lead, count) = (gaps.clone().map(f64::signum).sum::<f64>().abs(), gaps.count() as f64);
+    if lead * lead > count * (3.0 * count.ln()).max(4.0) {
         return Vec::new();
     }
     known

@@ -5,7 +5,7 @@ use journal::{BenchmarkId, Event, Nanos, Phase, RunState, Step, Task, Timestamp}
 use super::schedule::{LEAST_SAMPLES, SOLO_TIME};
 use super::{decide::Slot, judge};
 use crate::progress::{Estimate, Line, Stage, Subject, Update, Updates};
-use crate::stats::paired::ROUNDS_FOR_SAME;
+use crate::stats::looks::ROUNDS_FOR_SAME;
 use crate::store::RunFolder;
 use crate::words;
 

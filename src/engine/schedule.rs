@@ -7,6 +7,7 @@ use journal::{BenchmarkId, Event, Group, Layout, Nanos, RunState, Step, StopReas
 use super::blocks::{are_measured_apart, block_room};
 use super::decide::{Action, Slot};
 use super::judge;
+use crate::metrics::{self, WALL};
 use crate::stats::dice::Dice;
 use crate::stats::{looks, summary};
 
@@ -70,6 +71,17 @@ pub fn dice(state: &RunState) -> Dice {
     Dice::new(state.plan.settings.seed, state.group)
 }
 
+/// The members in the order of one round. Phases keep theirs, and only their sides are shuffled.
+fn order(state: &RunState, group: &Group, round: u32) -> Vec<BenchmarkId> {
+    if group.layout != Layout::Phases {
+        return dice(state).order(&group.members, round);
+    }
+    let side = |&id: &BenchmarkId| state.plan.benchmarks[id].side;
+    dice(state)
+        .order(&group.members.chunk_by(|one, next| side(one) == side(next)).collect::<Vec<_>>(), round)
+        .concat()
+}
+
 fn open_scope(state: &RunState, group: &Group) -> Event {
     let active = || group.members.iter().copied().filter(|&id| state.benchmarks[id].is_active());
     let Some(round) = active().map(|id| state.benchmarks[id].round).min() else {
@@ -81,7 +93,7 @@ fn open_scope(state: &RunState, group: &Group) -> Event {
         Layout::Blocks => {
             let is_due =
                 |&id: &BenchmarkId| state.benchmarks[id].is_active() && state.benchmarks[id].round == round;
-            dice(state).order(&group.members, round).into_iter().filter(is_due).take(1).collect()
+            order(state, group, round).into_iter().filter(is_due).take(1).collect()
         }
     })
 }
@@ -101,6 +113,8 @@ fn sated(state: &RunState, group: &Group, apart: bool) -> Vec<BenchmarkId> {
     }
     let is_sated = |&id: &BenchmarkId| match state.plan.benchmarks[id].repetitions {
         Some(wanted) => state.benchmarks[id].samples.len() >= wanted as usize,
+        // The other phases keep up with the one that is compared.
+        None if group.layout == Layout::Phases && !group.pairs.is_empty() => asked.is_empty(),
         None => !asked.contains(&id) && (answered.contains(&id) || is_known_alone(state, group, id)),
     };
     group.members.iter().copied().filter(|&id| state.benchmarks[id].is_active()).filter(is_sated).collect()
@@ -117,18 +131,17 @@ fn is_known_alone(state: &RunState, group: &Group, id: BenchmarkId) -> bool {
         Some(budget) => count > 0 && spent >= budget.times(if group.pairs.is_empty() { 1.0 } else { 0.5 }),
         None => count >= least && spent >= SOLO_TIME.1,
     };
-    let walls = || progress.samples.iter().map(|sample| sample.wall.as_f64()).collect::<Vec<_>>();
+    let walls = || metrics::values(&progress.samples, WALL);
     out_of_time || (count >= least && spent >= SOLO_TIME.0 && summary::median_is_known(&walls(), TOLERANCE))
 }
 
 /// Adds one execution of a benchmark, with the hooks around it.
 fn push(state: &RunState, slots: &mut Vec<Slot>, id: BenchmarkId, step: Step, round: u32) {
     let benchmark = &state.plan.benchmarks[id];
-    let steps = [
-        (Step::Prepare, benchmark.hooks.prepare.is_some()),
-        (step, true),
-        (Step::Conclude, benchmark.concludes()),
-    ];
+    // A conclude hook might remove the results before they were read, so it waits for the next batch.
+    let concludes = benchmark.concludes() && !(step == Step::Sample && benchmark.results_file().is_some());
+    let steps =
+        [(Step::Prepare, benchmark.hooks.prepare.is_some()), (step, true), (Step::Conclude, concludes)];
     slots.extend(
         steps.into_iter().filter(|(_, wanted)| *wanted).map(|(step, _)| (Task::Benchmark(id, step), round)),
     );
@@ -151,9 +164,7 @@ fn warmups(state: &RunState, active: &[BenchmarkId]) -> Vec<Slot> {
 
 fn samples(state: &RunState, group: &Group, active: &[BenchmarkId], room: usize) -> Vec<Slot> {
     // The next execution would write over a harness's file before it was read.
-    let has_file = active
-        .iter()
-        .any(|&id| state.plan.benchmarks[id].harness.as_ref().is_some_and(|harness| harness.file.is_some()));
+    let has_file = active.iter().any(|&id| state.plan.benchmarks[id].results_file().is_some());
     let most = if has_file {
         1
     } else if active.len() > BATCH_BENCHMARKS {
@@ -178,12 +189,7 @@ fn samples(state: &RunState, group: &Group, active: &[BenchmarkId], room: usize)
                 let progress = &state.benchmarks[id];
                 progress.is_active() && round.checked_sub(progress.round).is_some_and(|more| wanted(id, more))
             };
-            let order = if group.layout == Layout::Phases {
-                group.members.clone()
-            } else {
-                dice(state).order(&group.members, round)
-            };
-            executions.extend(order.into_iter().filter(is_due).map(|id| (id, round)));
+            executions.extend(order(state, group, round).into_iter().filter(is_due).map(|id| (id, round)));
         } else if wanted(active[0], step) {
             executions.push((active[0], first));
         }
@@ -203,7 +209,7 @@ fn rounds_in_batch(state: &RunState, group: &Group, active: &[BenchmarkId]) -> u
     };
     let fitting = |time: Nanos| (time.0 / cost.0.max(1)) as usize;
     let until_look = judge::fewest_open_rounds(state, group)
-        .filter(|_| group.layout == Layout::Rounds)
+        .filter(|_| group.layout.is_in_rounds())
         .map(|rounds| looks::next(rounds + fitting(LOOK_SLICE).max(1)) - rounds);
     let until_least =
         active.iter().filter(|&&id| state.plan.benchmarks[id].repetitions.is_none()).filter_map(|&id| {

@@ -228,14 +228,19 @@ impl Supervisor {
     async fn enclose(&mut self) -> Result<Level, Fault> {
         let (wanted, mut level) = (self.state().plan.settings.containment, Level::Subreaper);
         if let Some(parent) = cgroup::writable_parent().ok().filter(|_| wanted != Some(Level::Subreaper)) {
-            let path = parent.join(format!("runproof-{}", self.state().origin.run_id));
+            let path = parent.join(cgroup::name(&self.state().origin.run_id));
             let id = ResourceId(self.state().resources.len());
             self.record(Event::Acquired(Resource::Cgroup(path.clone().into())))?;
             self.commit()?;
             match self.actors.cleanup.ask(|reply| Cleanup::MakeCgroup(path, reply)).await? {
                 Ok(()) => level = Level::Cgroup,
-                Err(error) if wanted == Some(Level::Cgroup) => return Err(error.into()),
-                Err(_) => self.record(Event::Released(id))?,
+                Err(error) => {
+                    // If it exists, it is someone else's.
+                    self.record(Event::Released(id))?;
+                    if wanted == Some(Level::Cgroup) {
+                        return Err(error.into());
+                    }
+                }
             }
         }
         if wanted == Some(Level::Namespace) {

@@ -34,7 +34,17 @@ pub fn work(state: &RunState, folder: &RunFolder, slots: &[Slot]) -> Work {
             Task::Benchmark(id, Step::Sample) => {
                 Iteration::Sample(state.benchmarks[id].samples.len() as u32 + *earlier)
             }
-            Task::Benchmark(_, Step::Conclude) => jobs.last().map_or(Iteration::None, |job| job.iteration),
+            Task::Benchmark(id, Step::Conclude) => {
+                // In a batch of its own, it follows the latest sample, unless something went wrong.
+                let progress = &state.benchmarks[id];
+                let latest = (progress.samples.len() as u32)
+                    .checked_sub(1)
+                    .filter(|_| !progress.has_failed() && state.cut_off.is_none());
+                jobs.last()
+                    .map(|job| job.iteration)
+                    .or(latest.map(Iteration::Sample))
+                    .unwrap_or(Iteration::None)
+            }
             _ => Iteration::None,
         };
         *earlier += 1;
@@ -104,7 +114,7 @@ fn worker_spec(benchmark: &Benchmark, files: &WorkerFiles, mut spec: Spec) -> Sp
         let value =
             if benchmark.command.shell.is_some() { format!("\"${variable}\"").into() } else { path.clone() };
         for word in &mut spec.argv {
-            if let Some(at) = memchr::memmem::find(&word.0, placeholder.as_bytes()) {
+            for at in memchr::memmem::rfind_iter(&word.0.clone(), placeholder.as_bytes()) {
                 word.0.splice(at..at + placeholder.len(), value.0.iter().copied());
             }
         }

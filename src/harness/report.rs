@@ -146,7 +146,7 @@ impl HarnessReport {
         let has_failed = report.status == Status::Failed
             && report.all_failures().all(|(benchmark, _)| benchmark.is_some());
         let failures = report.all_failures().map(|(benchmark, failure)| {
-            let message = format!("{}: {}", benchmark.unwrap_or("the run"), failure.message);
+            let message = format!("{}: {}", benchmark.unwrap_or("the run"), failure.discreet());
             journal::Caveat::new(
                 Severity::Warn,
                 "failure",

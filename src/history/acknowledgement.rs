@@ -25,9 +25,13 @@ impl Acknowledgement {
         })
     }
 
-    pub fn all(store: &Store) -> Vec<Self> {
-        let files = fs::read_dir(store.root().join("acknowledgements")).into_iter().flatten().flatten();
-        files.filter_map(|file| serde_json::from_slice(&fs::read(file.path()).ok()?).ok()).collect()
+    pub fn all(store: &Store) -> impl Iterator<Item = Result<Self, FileError>> {
+        let entries = fs::read_dir(store.root().join("acknowledgements")).into_iter().flatten().flatten();
+        let saved =
+            entries.map(|entry| entry.path()).filter(|path| path.extension() == Some("json".as_ref()));
+        saved.map(|path| {
+            fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)).map_err(files::at(&path))
+        })
     }
 
     pub fn covers(&self, run_id: &str, names: [&str; 2]) -> bool {

@@ -14,6 +14,9 @@ use crate::strict_json;
 
 pub const LARGEST_FILE: u64 = 256 << 20;
 
+/// In seconds.
+const LONGEST: f64 = 1e9;
+
 /// What the file itself cannot say.
 pub struct Circumstances {
     pub date: Option<jiff::Timestamp>,
@@ -32,6 +35,13 @@ struct Export {
 #[derive(Deserialize)]
 struct Metadata {
     start_time: Option<jiff::Timestamp>,
+    runproof: Option<Ours>,
+}
+
+/// What runproof adds to an export of its own.
+#[derive(Deserialize)]
+struct Ours {
+    partial: bool,
 }
 
 #[derive(Deserialize)]
@@ -95,8 +105,8 @@ impl Entry {
     }
 
     fn measured(&self) -> Result<Measured, String> {
-        if self.walls().is_empty() || self.walls().iter().any(|&time| time < 0.0) {
-            return Err(format!("`{}` has no times, or a negative one", self.command));
+        if self.walls().is_empty() || self.walls().iter().any(|time| !(0.0..LONGEST).contains(time)) {
+            return Err(format!("`{}` has no times, or one that is negative or beyond belief", self.command));
         }
         let mean_cpu = self.user.zip(self.system).map(|(user, system)| user + system);
         let all = [
@@ -139,6 +149,7 @@ pub fn summary(bytes: &[u8], given: &Circumstances) -> Result<Summary, String> {
     if let Some(version) = export.schema_version.filter(|&version| version > 2) {
         return Err(format!("it has schema version {version}, and only 1 and 2 are known"));
     }
+    let is_partial = export.metadata.iter().flat_map(|metadata| &metadata.runproof).any(|ours| ours.partial);
     let date = given
         .date
         .or(export.metadata.and_then(|metadata| metadata.start_time))
@@ -150,7 +161,7 @@ pub fn summary(bytes: &[u8], given: &Circumstances) -> Result<Summary, String> {
     let passed: Vec<Measured> = benchmarks
         .iter()
         .zip(&export.results)
-        .filter(|(_, entry)| !entry.has_failed())
+        .filter(|(_, entry)| !is_partial && !entry.has_failed())
         .map(|(one, _)| one.clone())
         .collect();
     let walls: Vec<f64> = export.results.iter().flat_map(Entry::walls).collect();

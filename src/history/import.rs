@@ -1,6 +1,7 @@
 //! Brings runs from elsewhere into a store. Doing so twice changes nothing.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
@@ -34,58 +35,75 @@ pub enum Content<'a> {
     File(&'a str, &'a [u8]),
 }
 
-/// Returns false if the store has the run already. It appears whole or not at all.
+/// How a run that arrives stands to the one with its id that the store has.
+enum Standing {
+    Known,
+    /// The same run, which was imported from the wrong folder before. This is its mended summary.
+    Moved(Box<Summary>),
+    /// A later state of it, after a resume.
+    Later,
+}
+
+fn standing(home: &RunFolder, arriving: &Summary) -> Result<Standing, String> {
+    let (ours, theirs, is_imported) = (Summary::read(home, false)?, &arriving.head, home.imported().exists());
+    let mut moved = ours.clone();
+    moved.head.project.clone_from(&theirs.project);
+    let is_same = Head { pruned: theirs.pruned, ..moved.head.clone() } == *theirs
+        && moved.benchmarks == arriving.benchmarks;
+    let is_earlier = |one: &Head, other: &Head| {
+        one.started_ns == other.started_ns && one.status.is_resumable() && one.duration_ns < other.duration_ns
+    };
+    if is_same && is_imported && theirs.project.is_some() && ours.head.project != theirs.project {
+        Ok(Standing::Moved(Box::new(moved)))
+    } else if is_same || is_earlier(theirs, &ours.head) {
+        Ok(Standing::Known)
+    } else if is_imported && is_earlier(&ours.head, theirs) {
+        Ok(Standing::Later)
+    } else {
+        Err(format!("the store has another run with the id {}", theirs.run_id))
+    }
+}
+
+/// The run appears whole or not at all.
+fn place(
+    store: &Store,
+    summary: &Summary,
+    content: &Content,
+    flags: RenameFlags,
+) -> Result<(), Box<dyn std::error::Error>> {
+    store.prepare()?;
+    let arriving =
+        tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o700)).tempdir_in(store.root())?;
+    let run = RunFolder::at(arriving.path().into());
+    match content {
+        Content::Folder(from) => files::copy(&from.path().canonicalize()?, run.path())?,
+        Content::File(name, bytes) => fs::write(run.path().join(name), bytes)?,
+    }
+    fs::write(run.imported(), "")?;
+    summary.write(&run)?;
+    nix::unistd::syncfs(fs::File::open(run.path())?)?;
+    // What an exchange leaves at the temporary path goes with it.
+    Ok(renameat_with(CWD, run.path(), CWD, store.run(&summary.head.run_id).path(), flags)?)
+}
+
+/// Returns false if the store has the run already.
 pub fn import(store: &Store, summary: &Summary, content: &Content) -> Result<bool, String> {
     let id = &summary.head.run_id;
     if id.is_empty() || !id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
         return Err(format!("`{id}` is not a run's id"));
     }
     let home = store.run(id);
-    let replaces = home.was_started();
-    if replaces {
-        let (mut ours, theirs) = (Summary::read(&home, false)?, &summary.head);
-        // An import from the wrong folder is mended by one from the right folder.
-        let moves =
-            ours.head.project != theirs.project && theirs.project.is_some() && home.imported().exists();
-        let was_pruned = ours.head.pruned;
-        (ours.head.project, ours.head.pruned) = (theirs.project.clone(), theirs.pruned);
-        if moves && ours == *summary {
-            ours.head.pruned = was_pruned;
-            ours.write(&home).map_err(|error| error.to_string())?;
-            index::add(store, &ours);
+    let flags = match home.was_started().then(|| standing(&home, summary)).transpose()? {
+        None => RenameFlags::empty(),
+        Some(Standing::Later) => RenameFlags::EXCHANGE,
+        Some(Standing::Known) => return Ok(false),
+        Some(Standing::Moved(mended)) => {
+            mended.write(&home).map_err(|error| error.to_string())?;
+            index::add(store, &mended);
             return Ok(true);
         }
-        // A run that was resumed comes in two states, of which the later counts.
-        let is_earlier = |one: &Head, other: &Head| {
-            one.started_ns == other.started_ns
-                && one.status.is_resumable()
-                && one.duration_ns < other.duration_ns
-        };
-        if ours == *summary || is_earlier(theirs, &ours.head) {
-            return Ok(false);
-        }
-        if !is_earlier(&ours.head, theirs) || !home.imported().exists() {
-            return Err(format!("the store has another run with the id {id}"));
-        }
-    }
-    let place = || -> Result<(), Box<dyn std::error::Error>> {
-        store.prepare()?;
-        let arriving = tempfile::Builder::new()
-            .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
-            .tempdir_in(store.root())?;
-        let run = RunFolder::at(arriving.path().into());
-        match content {
-            Content::Folder(from) => files::copy(&from.path().canonicalize()?, run.path())?,
-            Content::File(name, bytes) => fs::write(run.path().join(name), bytes)?,
-        }
-        fs::write(run.imported(), "")?;
-        summary.write(&run)?;
-        nix::unistd::syncfs(fs::File::open(run.path())?)?;
-        // What is left at the temporary path goes with it.
-        let flags = if replaces { RenameFlags::EXCHANGE } else { RenameFlags::empty() };
-        Ok(renameat_with(CWD, run.path(), CWD, home.path(), flags)?)
     };
-    place().map_err(|error| error.to_string())?;
+    place(store, summary, content, flags).map_err(|error| error.to_string())?;
     index::add(store, summary);
     Ok(true)
 }

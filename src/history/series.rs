@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 
 use super::acknowledgement::Acknowledgement;
-use super::index::{self, Whole};
+use super::index::{self, Damaged, Whole};
 use super::summary::{Head, Measured, Median};
 use crate::files::FileError;
 use crate::quoting;
@@ -24,6 +24,8 @@ pub const RECENT: usize = 10;
 pub struct History {
     pub runs: Vec<Whole>,
     acknowledgements: Vec<Acknowledgement>,
+    /// What could not be read, and so is left out.
+    pub damaged: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -89,8 +91,16 @@ fn embedded<S: Serializer>(json: &str, serializer: S) -> Result<S::Ok, S::Error>
 
 impl History {
     pub fn load(store: &Store, scope: &Scope) -> Result<Self, FileError> {
-        let mut runs: Vec<Whole> =
-            index::all::<Whole>(store)?.into_iter().flatten().filter(|(head, _)| head.is_in(scope)).collect();
+        let (mut runs, mut acknowledgements, mut damaged) = (Vec::new(), Vec::new(), Vec::new());
+        for run in index::all::<Whole>(store)? {
+            match run {
+                Ok(run) => runs.extend(run.0.is_in(scope).then_some(run)),
+                Err(Damaged { run_id, error }) => damaged.push(format!("run {run_id}: {error}")),
+            }
+        }
+        for one in Acknowledgement::all(store) {
+            one.map_or_else(|error| damaged.push(error.to_string()), |one| acknowledgements.push(one));
+        }
         runs.sort_by_key(|(head, _)| std::cmp::Reverse(head.started_ns));
         // A shard that passed twice in one night counts once.
         let mut seen = HashSet::new();
@@ -101,12 +111,12 @@ impl History {
             }
         }
         runs.reverse();
-        Ok(Self { runs, acknowledgements: Acknowledgement::all(store) })
+        Ok(Self { runs, acknowledgements, damaged })
     }
 
-    /// `is_wanted` is asked of each benchmark and metric.
-    pub fn series(&self, is_wanted: impl Fn(&Measured, &Median) -> bool) -> Vec<Series<'_>> {
-        let mut all: IndexMap<_, Series> = IndexMap::new();
+    /// `is_wanted` is asked of each metric of each benchmark of each run. A benchmark's series stand together.
+    pub fn series(&self, is_wanted: impl Fn(&Head, &Measured, &Median) -> bool) -> Vec<Series<'_>> {
+        let mut all: IndexMap<_, IndexMap<_, Series>> = IndexMap::new();
         for (run, measured) in
             self.runs.iter().flat_map(|(run, all)| all.iter().map(move |measured| (run, measured)))
         {
@@ -114,19 +124,12 @@ impl History {
                 .acknowledgements
                 .iter()
                 .find(|one| one.covers(&run.run_id, [&measured.name, &measured.title]));
-            for figure in measured.metrics.iter().filter(|figure| is_wanted(measured, figure)) {
-                let key = (
-                    &run.project,
-                    &run.name,
-                    &measured.title,
-                    &measured.parameters,
-                    &figure.metric,
-                    &figure.unit,
-                    &run.machine,
-                    run.dirty,
-                );
-                let points =
-                    &mut all.entry(key).or_insert_with(|| Series::empty(run, measured, figure)).points;
+            let key =
+                (&run.project, &run.name, &measured.title, &measured.parameters, &run.machine, run.dirty);
+            let own = all.entry(key).or_default();
+            for figure in measured.metrics.iter().filter(|figure| is_wanted(run, measured, figure)) {
+                let series = own.entry((&figure.metric, &figure.unit));
+                let points = &mut series.or_insert_with(|| Series::empty(run, measured, figure)).points;
                 let changed = points.last().map(|last| changes(last.measured, measured)).unwrap_or_default();
                 points.push(Point {
                     run,
@@ -141,7 +144,7 @@ impl History {
                 });
             }
         }
-        let mut all: Vec<Series> = all.into_values().collect();
+        let mut all: Vec<Series> = all.into_values().flat_map(IndexMap::into_values).collect();
         all.par_iter_mut().for_each(Series::analyse);
         all
     }

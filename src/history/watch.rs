@@ -1,6 +1,6 @@
 //! What `run --check-history` holds a night against.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use journal::{BenchmarkId, Plan, Reference, Verdict};
@@ -12,22 +12,25 @@ use crate::metrics;
 /// A reference for each gating metric of each benchmark that has a clean history on this machine, in one
 /// of these projects. If it has several, the one that was added to last counts.
 pub fn references(history: &History, plan: &Plan, machine: &str, projects: &[&Path]) -> Vec<Reference> {
-    let mut all = history.series(|_, _| true);
-    all.retain(|series| {
-        let is_ours = series.project.is_some_and(|project| projects.contains(&Path::new(project)));
-        is_ours && !series.dirty && (series.suite, series.machine) == (plan.name.as_deref(), machine)
+    let mut all = history.series(|run, _, _| {
+        let is_ours = run.project.as_ref().is_some_and(|project| projects.contains(&Path::new(project)));
+        is_ours && !run.dirty && run.name == plan.name && run.machine == machine
     });
     all.sort_by_key(|series| series.points.last().map(|point| point.time));
+    let mut by_benchmark: HashMap<_, BTreeMap<_, _>> = HashMap::new();
+    for series in &all {
+        by_benchmark.entry((series.label, series.parameters)).or_default().insert(series.metric, series);
+    }
     let threshold = plan.groups.first().map_or(0.0, |group| group.threshold);
     let mut references = Vec::new();
     for (id, planned) in (0..).map(BenchmarkId).zip(&plan.benchmarks) {
         let parameters = summary::parameters(planned);
-        let own = all.iter().filter(|series| {
-            (series.label, series.parameters) == (&planned.title, &parameters)
-                && metrics::gates(planned, series.metric)
-        });
-        let by_metric: BTreeMap<_, _> = own.map(|series| (series.metric, series)).collect();
-        references.extend(by_metric.into_values().filter_map(|series| reference(id, series, threshold)));
+        let own = by_benchmark
+            .get(&(planned.title.as_str(), parameters.as_str()))
+            .into_iter()
+            .flat_map(BTreeMap::values);
+        let gating = own.filter(|series| metrics::gates(planned, series.metric));
+        references.extend(gating.filter_map(|series| reference(id, series, threshold)));
     }
     references
 }

@@ -29,6 +29,9 @@ mod warden;
 use std::ffi::OsStr;
 use std::process::ExitCode;
 
+pub use lines::Lines;
+pub use output::Stream;
+
 use crate::linux::sys::Alone;
 
 const KEEPER: &str = "runproof-keeper";

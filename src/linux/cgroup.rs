@@ -44,6 +44,10 @@ pub fn writable_parent() -> Result<&'static Path, String> {
     }
 }
 
+pub fn name(run_id: &str) -> String {
+    format!("runproof-{run_id}")
+}
+
 fn subgroups(path: &Path) -> impl Iterator<Item = PathBuf> {
     let entries = fs::read_dir(path).into_iter().flatten().flatten();
     entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path())

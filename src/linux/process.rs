@@ -105,11 +105,15 @@ impl Handle {
     }
 
     /// Holds every living process whose environment has `variable`, and their descendants. With
-    /// too many to hold at once, the caller finds the rest when it looks again.
-    pub fn open_marked(variable: &str) -> Vec<Self> {
+    /// too many to hold at once, the caller finds the rest when it looks again; it is an error if none can
+    /// be held.
+    pub fn open_marked(variable: &str) -> io::Result<Vec<Self>> {
         let mut held = Vec::new();
         for pid in numbered_entries("/proc").filter(|&pid| pid != Pid::this() && is_marked(pid, variable)) {
-            held.extend(Self::open_if(pid, || is_marked(pid, variable)).ok().flatten());
+            match Self::open_if(pid, || is_marked(pid, variable)) {
+                Err(error) if held.is_empty() => return Err(error),
+                opened => held.extend(opened.ok().flatten()),
+            }
         }
         let mut next = 0;
         while let Some(parent) = held.get(next) {
@@ -126,7 +130,7 @@ impl Handle {
             held.extend(found);
             next += 1;
         }
-        held
+        Ok(held)
     }
 
     pub fn signal(&self, signal: Signal) {

@@ -38,8 +38,10 @@ pub struct Meter {
     shares: HashMap<Pid, (u64, u64)>,
     renew_at: Moment,
     /// The last look, and how long each process had run when it was looked at.
-    last: Option<(Look, Vec<(Pid, Option<Nanos>)>)>,
+    last: Option<(Look, Vec<Ran>)>,
 }
+
+type Ran = (Pid, Option<Nanos>);
 
 struct Member {
     pid: Pid,
@@ -62,7 +64,7 @@ impl Meter {
     /// The last look, if no process has run since. A tree that sleeps can neither grow nor change.
     pub fn unchanged(&self) -> Option<Look> {
         let (look, ran) = self.last.as_ref()?;
-        let is_still = |&(pid, then): &(Pid, Option<Nanos>)| then.is_some() && process_time(pid) == then;
+        let is_still = |&(pid, then): &Ran| then.is_some() && process_time(pid) == then;
         (!ran.is_empty() && ran.iter().all(is_still)).then_some(*look)
     }
 

@@ -6,6 +6,8 @@ pub mod shown;
 
 use journal::{Benchmark, Better, COUNTERS, Figure, Sample};
 
+use crate::words;
+
 pub const WALL: &str = "wall_ns";
 pub const CPU: &str = "cpu_ns";
 pub const USER: &str = "user_ns";
@@ -60,6 +62,16 @@ pub fn values(samples: &[Sample], metric: &str) -> Vec<f64> {
 pub fn gateable<'a>(declared: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     let all: indexmap::IndexSet<&str> = BUILT_IN.into_iter().chain(declared).chain(COUNTERS).collect();
     all.into_iter().collect()
+}
+
+pub fn check_gates<'a>(wanted: &[String], declared: impl IntoIterator<Item = &'a str>) -> Result<(), String> {
+    let known = gateable(declared);
+    match wanted.iter().find(|name| !known.contains(&name.as_str())) {
+        Some(unknown) => {
+            Err(format!("--gate: there is no metric `{unknown}`; choose {}", words::list(known, "or")))
+        }
+        None => Ok(()),
+    }
 }
 
 /// A harness runs for as long as it likes, so the figures of its process say nothing of the code.

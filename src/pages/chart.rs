@@ -96,6 +96,11 @@ impl Chart {
         let all: Vec<(f64, f64)> =
             self.lines.iter().flat_map(|line| line.points.iter().copied()).chain(corners).collect();
         let heights = range(all.iter().map(|point| point.1).chain(self.from_zero.then_some(0.0)), 0.1);
+        let widths = range(all.iter().map(|point| point.0), 0.0);
+        // Plotters would look for the ticks of such a range for ever.
+        if [&widths, &heights].iter().any(|range| !(range.end - range.start).is_normal()) {
+            return Err("the values are beyond drawing".into());
+        }
         let (mut svg, mut links) = (String::new(), String::new());
         {
             let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
@@ -105,8 +110,7 @@ impl Chart {
                 .margin_right(22)
                 .x_label_area_size(18)
                 .y_label_area_size(if self.bars.is_empty() { 62 } else { 30 });
-            let mut chart =
-                builder.build_cartesian_2d(range(all.iter().map(|point| point.0), 0.0), heights)?;
+            let mut chart = builder.build_cartesian_2d(widths, heights)?;
             let (x_label, y_label) = (|value: &f64| x(*value), |value: &f64| y(*value));
             let mut mesh = chart.configure_mesh();
             mesh.disable_x_mesh()

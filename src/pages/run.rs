@@ -85,7 +85,7 @@ fn troubles(report: &Report) -> Markup {
                 "The run stopped because " (reason) "."
                 @if !report.in_flight.is_empty() { p { "In flight: " (report.in_flight.join(", ")) } }
                 @for owed in &report.owed_hooks { p { "This hook never ran, and is owed: " code { (owed.command) } } }
-                @for one in report.survivors { p { (one.name) " (pid " (one.identity.pid) ") could not be killed" } }
+                @for one in report.survivors { p { (words::survivor(one)) } }
                 @if report.status.is_resumable() { pre { "runproof resume " (report.run_id) } }
             }
         }

@@ -4,9 +4,12 @@ use std::collections::BTreeSet;
 
 use journal::Severity::{Info, Warn};
 use journal::{
-    BenchmarkId, Caveat, Exit, Judgement, LeftBehind, Nanos, Reading, RunState, SideId, Verdict, Weather,
+    BenchmarkId, Caveat, Exit, Judgement, LeftBehind, Nanos, Reading, RunKind, RunState, SideId, Verdict,
+    Weather,
 };
 
+use crate::evidence::git::NO_REPOSITORY;
+use crate::metrics::{self, WALL};
 use crate::stats::summary::median;
 use crate::stats::trend;
 use crate::words;
@@ -28,8 +31,16 @@ pub fn all(state: &RunState) -> Vec<Caveat> {
     let builds = state.sides.iter().flat_map(|side| &side.leftovers);
     caveats.extend(builds.map(|left| Caveat { severity: Info, ..leftovers("the build", left) }));
     caveats.extend(state.standing_judgements().filter_map(|judged| different_output(state, judged)));
-    let of_run =
-        [unpaired, queueing, identical_artifacts, shell_start, dirty_source, breaks, discarded_rounds];
+    let of_run = [
+        unpaired,
+        queueing,
+        identical_artifacts,
+        shell_start,
+        dirty_source,
+        unknown_source,
+        breaks,
+        discarded_rounds,
+    ];
     caveats.extend(of_run.into_iter().filter_map(|caveat| caveat(state)));
     caveats.extend(noisy_host(state));
     caveats.extend(unavailable_counters(state).into_iter().chain(history(state)));
@@ -47,7 +58,7 @@ pub fn all(state: &RunState) -> Vec<Caveat> {
 }
 
 fn walls(state: &RunState, id: BenchmarkId) -> Vec<f64> {
-    state.benchmarks[id].samples.iter().map(|sample| sample.wall.as_f64()).collect()
+    metrics::values(&state.benchmarks[id].samples, WALL)
 }
 
 fn leftovers(who: &str, left: &LeftBehind) -> Caveat {
@@ -235,6 +246,13 @@ fn dirty_source(state: &RunState) -> Option<Caveat> {
         words::count(source.changes.len(), "file")
     );
     Some(Caveat::new(Info, "dirty-source", ("dirty", true), message))
+}
+
+fn unknown_source(state: &RunState) -> Option<Caveat> {
+    let Reading::Unavailable(reason) = &state.origin.source else { return None };
+    let message = format!("the source could not be identified or fingerprinted: {reason}");
+    (state.plan.kind == RunKind::Run && state.origin.snapshot.is_none() && reason != NO_REPOSITORY)
+        .then(|| Caveat::new(Warn, "unknown-source", ("source", "unknown"), message))
 }
 
 fn breaks(state: &RunState) -> Option<Caveat> {

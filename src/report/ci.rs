@@ -21,8 +21,8 @@ pub fn junit(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let name = report.name.unwrap_or("runproof");
     let of_failure =
         |kind, one: &FailureReport| failed(kind, &words::name_of(&one.kind), &one.message, one.output_tail);
-    let case = |result: &BenchmarkResult| {
-        let about = || report.comparisons.iter().filter(|one| one.candidate == result.label && one.is_news());
+    let case = |(position, result): (usize, &BenchmarkResult)| {
+        let about = || report.comparisons_of(position).iter().filter(|one| one.is_news());
         let status =
             match (result.failures.first(), about().find(|one| one.gating && one.verdict == Verdict::Slower))
             {
@@ -57,7 +57,7 @@ pub fn junit(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         case.set_classname(name);
     }
     let (mut suite, mut document) = (TestSuite::new(name), quick_junit::Report::new(report.run_id));
-    suite.add_test_cases(report.results.iter().map(case).chain(troubles));
+    suite.add_test_cases(report.results.iter().enumerate().map(case).chain(troubles));
     document.add_test_suite(suite).serialize(out).map_err(io::Error::other)
 }
 
@@ -90,7 +90,7 @@ pub fn bencher(report: &Report) -> Value {
     for result in admitted(report) {
         for (metric, MetricSummary { unit, better, figures }) in tracked(result) {
             let is_inner = result.planned.harness.is_some();
-            let measure = match metric {
+            let mut measure = match metric {
                 _ if is_inner && *unit == "ns" => "latency".into(),
                 _ if is_inner && *unit == "ops/s" && *better == Better::Higher => "throughput".into(),
                 WALL => "latency".into(),
@@ -99,7 +99,12 @@ pub fn bencher(report: &Report) -> Value {
                 _ => crate::metrics::namespaces::slug(if is_inner { unit } else { metric }).replace('_', "-"),
             };
             let name = if is_inner { format!("{}/{metric}", result.label) } else { result.label.clone() };
-            all.entry(name).or_insert(json!({}))[measure] =
+            let measures = all.entry(name).or_insert(json!({}));
+            // Two metrics may come to the same name, and ours come first.
+            while measures.get(&measure).is_some() {
+                measure += "-reported";
+            }
+            measures[measure] =
                 json!({ "value": figures.median, "lower_value": figures.min, "upper_value": figures.max });
         }
     }

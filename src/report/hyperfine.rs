@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use indexmap::IndexSet;
-use journal::{Sample, Shown, Status};
+use indexmap::{IndexMap, IndexSet};
+use journal::{Sample, Status};
 use serde_json::{Map, Value, json};
 
 use super::{BenchmarkResult, Report};
@@ -100,23 +100,19 @@ fn as_text(text: &str) -> String {
 
 /// One row for each benchmark. A failed one has empty cells, and a run that did not pass has a status column.
 pub fn csv(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let mut columns: Vec<(Shown, String, f64)> = Vec::new();
-    for one in shown::chosen(&report.state.plan) {
-        let (unit, size) = shown::unit(&one, None);
-        columns.push((one, unit.into(), size));
-    }
+    // By metric: the unit and its size. A reported metric has the unit that each benchmark gives it.
+    let chosen = shown::chosen(&report.state.plan);
+    let mut columns: IndexMap<&str, (&str, f64)> =
+        chosen.iter().map(|one| (one.metric.as_str(), shown::unit(one, None))).collect();
     for figure in report.results.iter().flat_map(|result| result.samples.figures()) {
-        if columns.iter().all(|(known, ..)| known.metric != figure.name) {
-            columns.push((Shown { metric: figure.name.clone(), unit: None }, figure.unit.clone(), 1.0));
-        }
+        columns.entry(&figure.name).or_insert(("", 1.0));
     }
     let mut parameters: IndexSet<&str> =
         report.results.iter().flat_map(|result| result.parameters.keys().copied()).collect();
     parameters.sort_unstable();
     let is_partial = report.status != Status::ChecksPassed;
-    let figures = columns.iter().flat_map(|(one, ..)| {
-        ["unit", "mean", "stddev", "median", "min", "max"]
-            .map(|part| as_text(&format!("{}_{part}", one.metric)))
+    let figures = columns.keys().flat_map(|metric| {
+        ["unit", "mean", "stddev", "median", "min", "max"].map(|part| as_text(&format!("{metric}_{part}")))
     });
     let heading = ["command".into()]
         .into_iter()
@@ -126,11 +122,13 @@ pub fn csv(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     writer.write_record(heading.chain(is_partial.then(|| "status".into())))?;
     for result in &report.results {
         let mut row = vec![as_text(name(result))];
-        for (one, unit, size) in &columns {
-            let figures = summary(result, &one.metric).map_or([None; 5], |all| {
+        for (metric, &(unit, size)) in &columns {
+            let figures = summary(result, metric).map_or([None; 5], |all| {
                 [Some(all.mean), sample_stddev(&all), Some(all.median), Some(all.min), Some(all.max)]
             });
-            row.push(as_text(unit));
+            let own =
+                result.samples.figures().iter().find(|figure| unit.is_empty() && figure.name == *metric);
+            row.push(as_text(own.map_or(unit, |figure| &figure.unit)));
             row.extend(
                 figures.map(|figure| figure.map(|value| (value / size).to_string()).unwrap_or_default()),
             );

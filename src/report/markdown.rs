@@ -108,7 +108,7 @@ fn write(report: &Report, page: &mut String) -> std::fmt::Result {
             page,
             "- ❌ {}{}",
             benchmark.map(|name| escaped(name) + ": ").unwrap_or_default(),
-            escaped(&failure.message)
+            escaped(failure.discreet())
         )?;
     }
     for caveat in &report.caveats {
@@ -155,7 +155,8 @@ fn results(report: &Report, page: &mut String) -> std::fmt::Result {
 
 /// The first row is the heading. The cells must be escaped already.
 pub fn table(rows: &[Vec<String>]) -> String {
-    let line = |row: &Vec<String>| format!("| {} |\n", row.join(" | "));
-    let rule = rows.first().map(|heading| format!("|{}\n", "---|".repeat(heading.len())));
-    rows.iter().take(1).map(line).chain(rule).chain(rows.iter().skip(1).map(line)).collect()
+    let columns = rows.first().map(Vec::len);
+    columns
+        .map(|count| super::table::piped(rows, &format!("|{}\n", "---|".repeat(count))))
+        .unwrap_or_default()
 }

@@ -3,6 +3,7 @@
 use journal::{Status, Verdict};
 
 use super::hyperfine::{sample_stddev, summary};
+use super::table::piped;
 use super::{BenchmarkResult, Report, sentences};
 use crate::metrics::shown;
 use crate::words::{self, inert};
@@ -15,7 +16,7 @@ fn rows(report: &Report, code: fn(&str) -> String) -> Vec<[String; 4]> {
         primary,
         report.results.iter().find_map(|result| Some(summary(result, &primary.metric)?.mean)),
     );
-    let row = |result: &BenchmarkResult| {
+    let row = |(position, result): (usize, &BenchmarkResult)| {
         let digits = if size >= 1.0 && unit.len() == 1 { 3 } else { 1 };
         let mean = summary(result, &primary.metric).map_or("—".into(), |one| {
             let spread = sample_stddev(&one)
@@ -23,8 +24,7 @@ fn rows(report: &Report, code: fn(&str) -> String) -> Vec<[String; 4]> {
                 .unwrap_or_default();
             format!("{:.digits$}{spread}", one.mean / size)
         });
-        let comparison =
-            report.comparisons.iter().find(|one| one.candidate == result.label && one.metric == compared);
+        let comparison = report.comparisons_of(position).iter().find(|one| one.metric == compared);
         let (change, factor) = comparison.and_then(|one| Some((one, one.ratio?))).map_or_else(
             Default::default,
             |(one, ratio)| {
@@ -44,7 +44,7 @@ fn rows(report: &Report, code: fn(&str) -> String) -> Vec<[String; 4]> {
     };
     [["Command".into(), format!("Mean {title} [{unit}]"), "Change".into(), "Factor".into()]]
         .into_iter()
-        .chain(report.results.iter().map(row))
+        .chain(report.results.iter().enumerate().map(row))
         .collect()
 }
 
@@ -57,11 +57,6 @@ fn partial(report: &Report) -> String {
             words::name_of(&report.status).replace('_', " ")
         )
     }
-}
-
-fn piped(rows: &[[String; 4]], rule: &str) -> String {
-    let line = |row: &[String; 4]| format!("| {} |\n", row.join(" | "));
-    rows.iter().take(1).map(line).chain([rule.to_owned()]).chain(rows.iter().skip(1).map(line)).collect()
 }
 
 pub fn markdown(report: &Report) -> String {

@@ -36,6 +36,7 @@ pub struct Report<'a> {
     #[serde(flatten)]
     pub bisection: Option<Bisection<'a>>,
     pub results: Vec<BenchmarkResult<'a>>,
+    /// In the order of their candidates.
     pub comparisons: Vec<ComparisonResult<'a>>,
     pub caveats: Vec<Caveat>,
     /// For a suite of phases.
@@ -67,8 +68,6 @@ pub struct Report<'a> {
 pub struct FailureReport<'a> {
     /// What failed: a build, a hook, a warmup, a sample or the evidence.
     pub step: String,
-    #[serde(skip)]
-    pub failure: &'a Failure,
     pub kind: journal::FailureKind,
     pub message: String,
     pub exit_code: Option<i32>,
@@ -177,6 +176,13 @@ impl<'a> Report<'a> {
         }
     }
 
+    /// The comparisons in which the benchmark at this position of `results` is the candidate.
+    pub fn comparisons_of(&self, position: usize) -> &[ComparisonResult<'a>] {
+        let before =
+            |position| self.comparisons.partition_point(|one| one.judgement.pair.candidate.0 < position);
+        &self.comparisons[before(position)..before(position + 1)]
+    }
+
     /// Every failure, each with the name of its benchmark if it has one.
     pub fn all_failures(&self) -> impl Iterator<Item = (Option<&str>, &FailureReport<'a>)> {
         let of_benchmarks = self
@@ -205,7 +211,6 @@ impl<'a> FailureReport<'a> {
         };
         Self {
             step,
-            failure,
             kind: failure.kind,
             message: subject.map_or_else(
                 || failure.message.clone(),
@@ -217,6 +222,17 @@ impl<'a> FailureReport<'a> {
                 .and_then(|exit| if let journal::Exit::Signal(signal) = exit { Some(signal) } else { None }),
             output_tail: &failure.output_tail,
             log: task.map(|task| RunFolder::at("".into()).log(&state.plan, task).into()),
+        }
+    }
+}
+
+impl FailureReport<'_> {
+    /// For what is published: a message that quotes none of the workload's output.
+    pub fn discreet(&self) -> &str {
+        match self.kind {
+            journal::FailureKind::WrongOutput => "wrong output",
+            journal::FailureKind::Metric => "a metric could not be read from its output",
+            _ => &self.message,
         }
     }
 }

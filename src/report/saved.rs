@@ -10,11 +10,18 @@ use journal::{
 
 use crate::engine::judge::{self, Contender};
 use crate::linux::host;
+use crate::metrics;
 use crate::words;
 
 /// The state of a run that never took place, for reporting only.
 pub fn side_by_side(runs: [&RunState; 2], threshold: f64, gating: &[String]) -> Result<RunState, String> {
     let [before, after] = runs;
+    if let Some((run, rejection)) = runs.into_iter().find_map(|run| Some((run, run.rejections.first()?))) {
+        return Err(format!("the evidence of run {} was rejected: {}", run.origin.run_id, rejection.message));
+    }
+    let reported =
+        runs.into_iter().flat_map(|run| &run.benchmarks).flat_map(|one| metrics::reported(&one.samples));
+    metrics::check_gates(gating, reported.map(|figure| figure.name.as_str()))?;
     let matched = matches(before, after);
     if matched.is_empty() {
         return Err(format!(

@@ -1,4 +1,4 @@
-//! Lines up rows of text for a terminal.
+//! Lays out rows of text.
 
 use console::{Alignment, measure_text_width, pad_str};
 
@@ -41,4 +41,10 @@ pub fn wrapped(first: &str, text: &str) -> String {
             .break_words(false)
             .word_splitter(textwrap::WordSplitter::NoHyphenation),
     )
+}
+
+/// Rows between bars, as Markdown and Org have them, with `rule` under the first.
+pub fn piped<Row: AsRef<[String]>>(rows: &[Row], rule: &str) -> String {
+    let line = |row: &Row| format!("| {} |\n", row.as_ref().join(" | "));
+    rows.iter().take(1).map(line).chain([rule.to_owned()]).chain(rows.iter().skip(1).map(line)).collect()
 }

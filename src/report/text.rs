@@ -298,10 +298,7 @@ pub fn status(status: Status) -> StyledObject<String> {
 /// What stopped the run and what it left, if anything did.
 pub(super) fn troubles(report: &Report) -> Vec<String> {
     let warn = |text: String| wrapped(&style("! ").red().bold().to_string(), &inert(&text));
-    let survivors = report
-        .survivors
-        .iter()
-        .map(|one| format!("{} (pid {}) could not be killed", one.name, one.identity.pid));
+    let survivors = report.survivors.iter().map(words::survivor);
     let owed = report.owed_hooks.iter().map(|owed| {
         format!("the {} hook `{}` never ran, and is owed", words::name_of(&owed.hook), owed.command)
     });

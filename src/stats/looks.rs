@@ -19,18 +19,42 @@ pub const LAST_SHARE: f64 = 0.25;
 /// Half of the rest goes to this many looks after the first.
 const HALF_LIFE: f64 = 8.0;
 
+/// The rounds that `same` needs before the budget is spent; see `tails.rs`.
+pub const ROUNDS_FOR_SAME: usize = 20;
+/// What the looks that may say `same` divide among them, and the number that get half of it.
+const SHARE_OF_SAME: f64 = 0.7;
+const HALF_LIFE_OF_SAME: f64 = 3.0;
+
 /// The numbers of rounds at which to look.
 fn schedule() -> impl Iterator<Item = usize> {
-    let growing = std::iter::successors(Some(20_usize), |&rounds| rounds.checked_add(rounds / 6));
+    let growing = std::iter::successors(Some(ROUNDS_FOR_SAME), |&rounds| rounds.checked_add(rounds / 6));
     [FIRST, 6, 8, 10, 12, 15].into_iter().chain(growing)
 }
 
 /// The share of the error rate for a look after exactly `rounds` rounds, if one is due then.
 pub fn share(rounds: usize) -> Option<f64> {
     let position = schedule().take_while(|&due| due <= rounds).position(|due| due == rounds)?;
-    let unspent =
-        |position: usize| (1.0 - FIRST_SHARE - LAST_SHARE) * HALF_LIFE / (HALF_LIFE + position as f64);
-    Some(if position == 0 { FIRST_SHARE } else { unspent(position - 1) - unspent(position) })
+    Some(
+        position
+            .checked_sub(1)
+            .map_or(FIRST_SHARE, |later| (1.0 - FIRST_SHARE - LAST_SHARE) * part(HALF_LIFE, later)),
+    )
+}
+
+/// A wrong `same` is no false alarm, and has an error rate of its own, of the same size. This is the
+/// share of that for a look after exactly `rounds` rounds, unless the look's ordinary share is more. It
+/// is the larger at first, since none is spent before `same` is possible.
+pub fn share_for_same(rounds: usize) -> f64 {
+    let mut looks = schedule().filter(|&due| due >= ROUNDS_FOR_SAME).take_while(|&due| due <= rounds);
+    looks
+        .position(|due| due == rounds)
+        .map_or(0.0, |position| SHARE_OF_SAME * part(HALF_LIFE_OF_SAME, position))
+}
+
+/// One term of a series that adds up to 1, half of it in the first `half_life` terms.
+fn part(half_life: f64, position: usize) -> f64 {
+    let unspent = |position: usize| half_life / (half_life + position as f64);
+    unspent(position) - unspent(position + 1)
 }
 
 /// The first look at or after `rounds` rounds.
@@ -45,6 +69,11 @@ mod tests {
     #[test]
     fn all_looks_together_spend_no_more_than_the_error_rate() {
         let spent: f64 = schedule().filter_map(share).sum();
+        assert!((0.95..=1.0).contains(&(spent + LAST_SHARE)), "{spent}");
+        let spent: f64 = schedule()
+            .skip_while(|&due| due < ROUNDS_FOR_SAME)
+            .filter_map(|due| Some(share(due)?.max(share_for_same(due))))
+            .sum();
         assert!((0.95..=1.0).contains(&(spent + LAST_SHARE)), "{spent}");
     }
 }

@@ -1,6 +1,7 @@
 //! Tells whether a candidate's values differ from a baseline's.
 
 use super::interval::{self, Interval};
+use super::looks::{self, ROUNDS_FOR_SAME};
 use super::summary::{mean, middle, sorted};
 use super::tails::Tails;
 
@@ -11,9 +12,6 @@ const TOTAL_SHARE: f64 = 0.15;
 /// Without pairs, each side is cut into this many stretches, whose means are compared. Neighbouring
 /// samples share the machine's mood, so counting each of them would overstate the evidence.
 const STRETCHES: usize = 10;
-
-/// The rounds that `same` needs before the budget is spent; see `tails.rs`.
-pub const ROUNDS_FOR_SAME: usize = 20;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Question {
@@ -112,8 +110,13 @@ pub fn compare_paired(baseline: &[f64], candidate: &[f64], question: Question) -
 
     let scale = Scale::of(baseline, candidate);
     let changes = sorted(&scale.changes(baseline, candidate));
-    let typical =
-        scale.answer(middle(&changes), typical_interval(&changes, alpha * TYPICAL_SHARE, doubt), threshold);
+    let typical_at = |alpha: f64| {
+        scale.answer(middle(&changes), typical_interval(&changes, alpha * TYPICAL_SHARE, doubt), threshold)
+    };
+    let for_same = question.error_rate * looks::share_for_same(changes.len()).max(question.share);
+    let typical = Some(typical_at(for_same))
+        .filter(|answer| answer.change == Change::Same)
+        .unwrap_or_else(|| typical_at(alpha));
 
     let linear = Scale::linear(baseline, candidate);
     let differences = linear.changes(baseline, candidate);
@@ -189,8 +192,8 @@ pub fn rounds_needed(answer: &Answer, rounds: usize, threshold: f64) -> u64 {
     // With very few rounds the interval says more about their number than about the noise.
     let by_width = answer
         .interval
-        .filter(|_| rounds >= super::looks::FIRST)
+        .filter(|_| rounds >= looks::FIRST)
         .map_or(0.0, |(low, high)| rounds as f64 * ((high - low) / 2.0 / margin.max(1e-3)).powi(2));
-    let least = if change > threshold { 2 * super::looks::FIRST } else { ROUNDS_FOR_SAME };
+    let least = if change > threshold { 2 * looks::FIRST } else { ROUNDS_FOR_SAME };
     (by_width as u64).max(least.max(rounds + rounds / 2) as u64)
 }

@@ -6,7 +6,6 @@ use journal::{Benchmark, BenchmarkId, Group, Layout, Pair};
 use super::shell::Shell;
 use super::tuning::{Order, Tuning};
 use crate::metrics;
-use crate::words;
 
 /// A benchmark whose shell still depends on those that it is compared with.
 #[derive(Debug, Clone)]
@@ -24,7 +23,11 @@ pub fn assemble(
 ) -> Result<(Vec<Benchmark>, Vec<Group>), String> {
     let (mut benchmarks, shells): (Vec<Benchmark>, Vec<Shell>) =
         drafts.into_iter().map(|draft| (draft.benchmark, draft.shell)).unzip();
-    check_gates(&benchmarks, tuning)?;
+    // A worker or a harness names its metrics only when it has run.
+    if benchmarks.iter().all(|benchmark| benchmark.worker.is_none() && benchmark.harness.is_none()) {
+        let declared = benchmarks.iter().flat_map(|benchmark| &benchmark.metrics);
+        metrics::check_gates(&tuning.gate, declared.map(|metric| metric.name.as_str()))?;
+    }
     let groups = group(&benchmarks, pairs, tuning);
     for group in &groups {
         // A shell's start-up must weigh on all sides of a comparison, or on none.
@@ -35,20 +38,6 @@ pub fn assemble(
         }
     }
     Ok((benchmarks, groups))
-}
-
-fn check_gates(benchmarks: &[Benchmark], tuning: &Tuning) -> Result<(), String> {
-    let custom =
-        benchmarks.iter().flat_map(|benchmark| &benchmark.metrics).map(|metric| metric.name.as_str());
-    let known = metrics::gateable(custom);
-    let is_open =
-        benchmarks.iter().any(|benchmark| benchmark.worker.is_some() || benchmark.harness.is_some());
-    match tuning.gate.iter().find(|name| !is_open && !known.contains(&name.as_str())) {
-        Some(unknown) => {
-            Err(format!("--gate: there is no metric `{unknown}`; choose {}", words::list(known, "or")))
-        }
-        None => Ok(()),
-    }
 }
 
 /// Benchmarks that are linked by comparisons form a group. Any other is a group of its own.

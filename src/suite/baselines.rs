@@ -27,20 +27,18 @@ fn values(benchmark: &Benchmark) -> IndexMap<&str, String> {
 }
 
 pub fn pairs(families: &[Family], drafts: &[Draft]) -> Result<Vec<Pair>, Mistake> {
-    let mut pairs = Vec::new();
+    let (mut pairs, by_name) =
+        (Vec::new(), families.iter().rev().map(|one| (one.name(), one)).collect::<HashMap<_, _>>());
     for family in families {
         let Some(declared) = &family.table.baseline else { continue };
         let mistake = |message: String| Mistake::at(declared.span(), message);
         let (source, fixed) = match declared.get_ref() {
             Baseline::Benchmark(name) => {
-                let names: Vec<&str> = families.iter().map(Family::name).collect();
-                let found = families.iter().find(|other| other.name() == name);
-                (
-                    found.ok_or_else(|| {
-                        mistake(format!("there is no benchmark `{name}`")).suggest(name, &names)
-                    })?,
-                    IndexMap::new(),
-                )
+                let unknown = || {
+                    let names: Vec<&str> = families.iter().map(Family::name).collect();
+                    mistake(format!("there is no benchmark `{name}`")).suggest(name, &names)
+                };
+                (*by_name.get(name.as_str()).ok_or_else(unknown)?, IndexMap::new())
             }
             Baseline::Parameters(fixed) => (
                 family,

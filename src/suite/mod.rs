@@ -8,6 +8,7 @@ mod baselines;
 mod diagnostic;
 mod expand;
 mod file;
+pub mod inputs;
 mod load;
 mod parameters;
 mod phases;

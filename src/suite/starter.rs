@@ -114,10 +114,13 @@ const SUGGESTIONS: &str = r#"# matrix = { rows = [1000, 100000] }  # one benchma
 # metrics.rate = { regex = 'rows/s: (\S+)', unit = "rows/s", better = "higher" }
 "#;
 
-fn captures(file: &Path, pattern: &str) -> Vec<String> {
-    let (text, regex) =
-        (fs::read_to_string(file).unwrap_or_default(), Regex::new(pattern).expect("the patterns are fixed"));
-    regex.captures_iter(&text).map(|found| found[1].to_owned()).collect()
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the patterns are fixed")
+}
+
+fn captures(file: &Path, wanted: &str) -> Vec<String> {
+    let text = fs::read_to_string(file).unwrap_or_default();
+    pattern(wanted).captures_iter(&text).map(|found| found[1].to_owned()).collect()
 }
 
 fn cargo(folder: &Path) -> Recipe {
@@ -203,23 +206,10 @@ fn maven(folder: &Path) -> Recipe {
     }
 }
 
+/// The makefile is only read: even a dry run of `make` remakes the files that it includes.
 fn make(folder: &Path) -> Recipe {
-    // A dry run shows what the makefile would link, whatever variables it goes through.
-    let dry_run = Command::new("make")
-        .args(["--dry-run", "--always-make", "--no-print-directory"])
-        .current_dir(folder)
-        .output();
-    let lines =
-        dry_run.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
-    let program = |line: &str| {
-        let words = shlex::split(line)
-            .filter(|words| !words.iter().any(|word| matches!(word.as_str(), "-c" | "-shared" | "cd")))?;
-        words
-            .windows(2)
-            .find(|pair| pair[0] == "-o" && Path::new(&pair[1]).extension().is_none())
-            .map(|pair| pair[1].clone())
-    };
-    match lines.lines().find_map(program) {
+    let makefile = MAKEFILES.iter().find_map(|name| fs::read_to_string(folder.join(name)).ok());
+    match linked_program(&makefile.unwrap_or_default().replace("\r\n", "\n")) {
         Some(path) => Recipe::program(
             "make --always-make",
             &path,
@@ -227,6 +217,32 @@ fn make(folder: &Path) -> Recipe {
         ),
         None => Recipe::task("make", None, "make --always-make"),
     }
+}
+
+/// The first target that plainly is a program: its recipe links it, or leaves that to a built-in rule.
+fn linked_program(makefile: &str) -> Option<String> {
+    let mut text = makefile.to_owned();
+    // Later variables may be written in terms of earlier ones.
+    for variable in pattern(r"(?m)^(\w+)[ \t]*[:?]?=[ \t]*(\S+)[ \t]*$")
+        .captures_iter(makefile)
+        .collect::<Vec<_>>()
+        .iter()
+        .rev()
+    {
+        for reference in [format!("$({})", &variable[1]), format!("${{{}}}", &variable[1])] {
+            text = text.replace(&reference, &variable[2]);
+        }
+    }
+    pattern(r"(?m)^((?:[\w-]+/)*[\w-]+)[ \t]*:([^=\n].*)?((?:\n\t.*)*)").captures_iter(&text).find_map(
+        |rule| {
+            let (target, words) = (&rule[1], rule[0].split_whitespace().collect::<Vec<_>>());
+            let links = words.windows(2).any(|pair| pair[0] == "-o" && ["$@", target].contains(&pair[1]));
+            let is_built_in = rule[3].is_empty()
+                && ["c", "o"].iter().any(|ending| words.contains(&format!("{target}.{ending}").as_str()));
+            let is_other = words.iter().any(|word| ["-c", "-shared", "cd"].contains(word));
+            ((links || is_built_in) && !is_other).then(|| target.into())
+        },
+    )
 }
 
 /// Importable packages, then plain modules, each with the folder that holds it.

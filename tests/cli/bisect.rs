@@ -2,8 +2,7 @@
 
 use serde_json::json;
 
-use crate::compare::SUITE;
-use crate::support::{Sandbox, each, list};
+use crate::support::{COST_SUITE, Sandbox, each, list};
 
 /// One commit for each cost; `None` does not build.
 fn history(costs: &[Option<u32>]) -> (Sandbox, Vec<String>) {
@@ -16,7 +15,7 @@ fn history(costs: &[Option<u32>]) -> (Sandbox, Vec<String>) {
         sandbox.commit()
     };
     let commits = costs.iter().map(commit).collect();
-    sandbox.write("runproof.toml", SUITE);
+    sandbox.write("runproof.toml", COST_SUITE);
     (sandbox, commits)
 }
 
@@ -75,7 +74,7 @@ fn a_crashed_bisection_resumes_without_repeating_its_steps() {
     let (sandbox, commits) = history(&[10, 10, 11, 11, 100, 100, 100, 100, 100].map(Some));
     let trapped =
         format!("cat out; grep -q 11 out && cd {} && ./workload trapped 2; true", sandbox.path("").display());
-    sandbox.write("runproof.toml", SUITE.replace("cat out", &trapped));
+    sandbox.write("runproof.toml", COST_SUITE.replace("cat out", &trapped));
     sandbox.crash(&format!("bisect {}", commits[0]));
     let (before, after) = (sandbox.json("inspect latest"), sandbox.json("resume latest"));
     assert!(

@@ -2,24 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Running, Sandbox, caveat, comparison, contents, each};
-
-/// Builds `out` from the file `cost`, which the benchmark prints. Wall time never passes the threshold.
-pub const SUITE: &str = r#"
-threshold = "400%"
-build = { command = "cp cost out", artifacts = ["out"] }
-[[benchmark]]
-name = "job"
-command = "cat out"
-repetitions = 8
-metrics.cost = { regex = '(\d+)', better = "lower", gate = true }
-"#;
+use crate::support::{COST_SUITE, Running, Sandbox, caveat, comparison, contents, each};
 
 fn project() -> (Sandbox, String) {
     let sandbox = Sandbox::new();
     sandbox.write("cost", "10");
     let base = sandbox.commit();
-    sandbox.write("runproof.toml", SUITE);
+    sandbox.write("runproof.toml", COST_SUITE);
     (sandbox, base)
 }
 
@@ -77,7 +66,7 @@ fn untracked_files_go_to_the_dirty_side_and_named_inputs_to_both() {
         "runproof.toml",
         format!(
             "inputs = ['data']\n{}",
-            SUITE.replace("cp cost out", "ls -d data/* deep/* gone ignored 2>/dev/null | wc -l >out")
+            COST_SUITE.replace("cp cost out", "ls -d data/* deep/* gone ignored 2>/dev/null | wc -l >out")
         ),
     );
     sandbox.commit();
@@ -124,7 +113,7 @@ fn a_shallow_clone_is_refused_with_the_fetch_that_helps() {
 #[test]
 fn each_side_builds_its_own_pinned_submodule() {
     let (library, (sandbox, _)) = (project().0, project());
-    sandbox.write("runproof.toml", SUITE.replace("cp cost", "cp lib/cost"));
+    sandbox.write("runproof.toml", COST_SUITE.replace("cp cost", "cp lib/cost"));
     sandbox
         .shell(&format!(
             "git -c protocol.file.allow=always submodule -q add {} lib",
@@ -153,7 +142,7 @@ fn a_side_that_does_not_build_is_named() {
 #[test]
 fn markdown_keeps_a_users_text_as_text() {
     let (sandbox, _) = project();
-    sandbox.write("runproof.toml", SUITE.replace("\"job\"", r#""a|b `c` <script>\n@d""#));
+    sandbox.write("runproof.toml", COST_SUITE.replace("\"job\"", r#""a|b `c` <script>\n@d""#));
     sandbox.write("cost", "100");
     let done = sandbox.run("compare HEAD --format markdown");
     done.exits(4).says("1 slower").says(r"| a\|b \`c\` &lt;script&gt;\\n\@d | cost | 10 | 100 | +900% |");
@@ -164,7 +153,7 @@ fn a_crashed_comparison_loses_its_checkouts_to_recovery_and_resumes() {
     let (sandbox, _) = project();
     let trapped =
         format!("cd {} && ./workload trapped 3; cd - >/dev/null; cat out", sandbox.path("").display());
-    sandbox.write("runproof.toml", SUITE.replace("cat out", &trapped));
+    sandbox.write("runproof.toml", COST_SUITE.replace("cat out", &trapped));
     sandbox.write(".gitignore", "trap\nhanging\nalive");
     sandbox.crash("compare HEAD");
     let folder = sandbox.folder_of(&sandbox.json("inspect latest"));
@@ -183,7 +172,7 @@ fn an_input_behind_a_link_that_leaves_the_repository_is_left_alone() {
     sandbox.shell("mkdir ../sets; echo 7 >../sets/big; ln -s $(realpath ../sets) data").exits(0);
     sandbox.write(
         "runproof.toml",
-        format!("inputs = ['data/big']\n{}", SUITE.replace("cp cost", "cp data/big")),
+        format!("inputs = ['data/big']\n{}", COST_SUITE.replace("cp cost", "cp data/big")),
     );
     sandbox.commit();
     assert_eq!(costs(&sandbox.json("compare HEAD")), json!([7.0, 7.0]));
@@ -196,7 +185,7 @@ fn an_owed_hook_gets_its_checkout_back() {
     let here = sandbox.path("").display().to_string();
     sandbox.write(
         "runproof.toml",
-        SUITE.replace(
+        COST_SUITE.replace(
             "cat out\"",
             &format!("cat out; cd {here}; ./workload trapped 0\"\ncleanup = 'cat cost >>{here}/../log'"),
         ),

@@ -98,3 +98,23 @@ fn a_workload_starts_with_default_signals_and_only_its_own_files() {
     sandbox.shell("exec $RUNPROOF bench -r 1 --output ./files 'ls /proc/self/fd' 7</dev/null").exits(0);
     assert_eq!(sandbox.log("files"), "0 1 2 3");
 }
+
+#[test]
+fn a_full_log_is_not_written_while_a_compared_sample_runs() {
+    let sandbox = Sandbox::new();
+    sandbox.script(
+        "flood",
+        r#"logs() { cat "$RUNPROOF_STORE"/runs/*/*/worker.log 2>/dev/null | cksum; }
+        before=$(logs); head -c 3000000 /dev/zero; test "$RUNPROOF_ITERATION" = 0 || test "$before" = "$(logs)""#,
+    );
+    sandbox.run("bench -r 4 ./flood ./flood").exits(0);
+}
+
+#[test]
+fn a_tree_that_wakes_from_sleep_is_seen_to_grow() {
+    let sandbox = Sandbox::new();
+    sandbox.script("late", "sleep 0.3; for one in 1 2; do (text=$(head -c 20000000 /dev/zero | tr '\\0' x); sleep 0.6; :) & done; wait");
+    let report = sandbox.json("bench -r 1 ./late");
+    let memory = &crate::support::samples(&report, 0)[0]["timeline"]["memory_bytes"];
+    assert!(crate::support::list(memory).iter().any(|bytes| bytes.as_u64() > Some(35_000_000)), "{memory}");
+}

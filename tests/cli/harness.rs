@@ -212,3 +212,57 @@ fn the_scoreboard_ranks_within_a_cpu_class_and_names_each_bad_packet() {
         sandbox.run("scoreboard").exits(1).says("bad.json: ").says(message);
     }
 }
+
+#[test]
+fn a_resume_starts_the_unfinished_iteration_from_its_first_phase() {
+    let sandbox = Sandbox::with_suite(
+        "[harness]\n[[benchmark]]\nname = 'make'\ncommand = 'touch made'\nsetup = 'rm -f made'
+        [[benchmark]]\nname = 'use'\ncommand = './workload trapped 2; rm made'",
+    );
+    sandbox.crash("run");
+    let report = sandbox.json("resume");
+    for result in list(&report["results"]) {
+        assert_eq!(each(&result["samples"], "epoch"), json!([0, 0, 1]));
+    }
+}
+
+#[test]
+fn a_slower_phase_is_confirmed_together_with_the_phase_that_it_needs() {
+    let sandbox = Sandbox::with_suite(
+        r"threshold = '400%'
+        [harness]
+        [[benchmark]]
+        name = 'make'
+        command = 'cp cost made'
+        [[benchmark]]
+        name = 'use'
+        command = 'cat made && rm made'
+        metrics.cost = { regex = '(\d+)', better = 'lower', gate = true }",
+    );
+    for (cost, exit) in [("10", 0), ("100", 4)] {
+        sandbox.write("cost", cost);
+        sandbox.commit();
+        let report = sandbox.run("run --check-history --json").exits(exit).json();
+        assert!(list(&report["results"]).iter().all(|result| result["status"] == "checks_passed"));
+    }
+}
+
+#[test]
+fn what_a_failed_workload_printed_is_not_published() {
+    let sandbox = Sandbox::with_suite(
+        "[[benchmark]]\nname = 'a'\ncommand = 'cat password'\nwarmups = 0\nexpect.stdout = 'ok'",
+    );
+    sandbox.write("password", "hunter2");
+    sandbox.run("run").exits(1).says("hunter2");
+    let published =
+        sandbox.shell("$RUNPROOF packets latest; cat results/*; $RUNPROOF report --format markdown");
+    assert!(!published.exits(0).says("wrong output").stdout.contains("hunter2"));
+}
+
+#[test]
+fn a_report_too_large_to_read_back_is_still_checked() {
+    let sandbox = Sandbox::with_suite("[harness]\n[[benchmark]]\nname = 'a'\ncommand = 'true'");
+    sandbox.run("run -r 1500 --validate").exits(0);
+    let forged = "cd $RUNPROOF_STORE/runs/*; sed -i 's/\"errors\": 0/\"errors\": 1/' harness-report.json; $RUNPROOF verify .";
+    sandbox.shell(forged).exits(1).says("harness-report.json: it is not what the journal implies");
+}

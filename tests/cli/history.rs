@@ -4,23 +4,19 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Running, Sandbox, caveat, each, list};
+use crate::support::{COST_SUITE, Running, Sandbox, caveat, each, list};
 
-/// Prints the built file `cost` times `$NOISE`. Wall time never passes the threshold.
-const SUITE: &str = r#"
-threshold = "400%"
-on_failure = 'echo "$RUNPROOF_RUN_ID" >>../alarms; cmp - "$RUNPROOF_REPORT" && echo >../handed'
-build = { command = "cp cost out", artifacts = ["out"] }
-[[benchmark]]
-name = "job"
-command = "test ! -e trap || ./workload trapped 0; sleep 0.01; echo $(($(cat out) * ${NOISE:-1}))"
-warmups = 0
-repetitions = 3
-metrics.cost = { regex = '(\d+)', better = "lower", gate = true }
-"#;
+/// Prints the cost times `$NOISE`, and logs its alarms.
+fn suite() -> String {
+    let hook =
+        r#"on_failure = 'echo "$RUNPROOF_RUN_ID" >>../alarms; cmp - "$RUNPROOF_REPORT" && echo >../handed'"#;
+    let command = "test ! -e trap || ./workload trapped 0; sleep 0.01; echo $(($(cat out) * ${NOISE:-1}))";
+    hook.to_owned()
+        + &COST_SUITE.replace("cat out", command).replace("repetitions = 8", "repetitions = 3\nwarmups = 0")
+}
 
 fn project() -> Sandbox {
-    let sandbox = Sandbox::with_suite(SUITE);
+    let sandbox = Sandbox::with_suite(&suite());
     sandbox.write(".gitignore", "out\ntrap\nhanging\nalive\n");
     sandbox.write("cost", "10");
     sandbox
@@ -119,7 +115,7 @@ fn dirty_runs_stay_apart_failed_ones_stay_out_and_a_new_command_is_marked() {
     sandbox.write("cost", "1 +");
     sandbox.run("run").exits(1);
     sandbox.write("cost", "10");
-    sandbox.write("runproof.toml", SUITE.replace("0.01", "0.011"));
+    sandbox.write("runproof.toml", suite().replace("0.01", "0.011"));
     sandbox.commit();
     sandbox.json("run");
     let all = series(&sandbox, "cost");
@@ -177,4 +173,28 @@ fn a_deleted_or_torn_index_loses_nothing() {
         sandbox.shell(damage).exits(0);
         assert_eq!([read(), read()], [before.clone(), before.clone()]);
     }
+}
+
+#[test]
+fn what_cannot_be_read_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.json("bench -r 1 true");
+    sandbox.json("acknowledge --note fine");
+    sandbox.shell("cd $RUNPROOF_STORE; rm -r index; for file in runs/*/summary.json runs/*/*.redb ack*/*; do echo >$file; done").exits(0);
+    sandbox.run("history").exits(0).says("leaves out run").says("acknowledgements/");
+}
+
+#[test]
+fn a_metric_that_is_added_later_stays_with_its_benchmark() {
+    let suite = |more| {
+        format!(
+            "[[benchmark]]\nname = 'a'\ncommand = 'echo 1'\n{more}\n[[benchmark]]\nname = 'b'\ncommand = 'true'"
+        )
+    };
+    let sandbox = Sandbox::new();
+    for more in ["", "metrics.late = { regex = '(1)', better = 'lower' }"] {
+        sandbox.write("runproof.toml", suite(more));
+        sandbox.json("run -r 1");
+    }
+    assert_eq!(each(&sandbox.json("history")["series"], "name"), json!(["a", "a", "a", "a", "b", "b", "b"]));
 }

@@ -100,3 +100,14 @@ fn a_run_that_was_resumed_elsewhere_replaces_its_earlier_self() {
     assert_eq!(each(&sandbox.json("import ../far ../early")["runs"], "new"), json!([true, false]));
     assert_eq!(each(&sandbox.json("list")["runs"], "samples"), json!([4]));
 }
+
+#[test]
+fn a_run_whose_evidence_was_rejected_is_no_history_and_no_baseline() {
+    let sandbox = Sandbox::with_suite(
+        "build = { command = 'echo >out', artifacts = ['out'] }\n[[benchmark]]\nname = 'a'\ncommand = 'echo >>out'",
+    );
+    sandbox.run("run -r 2 --export-json export.json").exits(1);
+    sandbox.run("compare --saved latest latest").exits(2).says("was rejected");
+    sandbox.run("import export.json").exits(0);
+    assert_eq!(sandbox.json("history")["series"], json!([]));
+}

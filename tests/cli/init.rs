@@ -62,3 +62,18 @@ fn for_python() {
         "env PYTHONPATH=src python3 -c 'import shop'",
     );
 }
+
+#[test]
+fn a_makefile_is_only_read() {
+    for (rules, command) in [
+        ("BIN := bin\nAPP = $(BIN)/shop\n${APP}: a.c\n\tcc a.c -o $@", "./bin/shop --help"),
+        ("shop: shop.o", "./shop --help"),
+        ("a.o: a.c\n\tcc -c -o $@ a.c", "make --always-make"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("Makefile", format!("include config.mk\n{rules}\nconfig.mk:\n\techo >$@\n"));
+        sandbox.write("config.mk", "# mine");
+        sandbox.run("init").exits(0).says(&format!("command = \"{command}\""));
+        assert_eq!(sandbox.read("config.mk"), "# mine");
+    }
+}

@@ -47,3 +47,12 @@ fn inner_benchmarks_gate_in_their_own_direction_and_wall_time_does_not() {
     assert_eq!(each(&shown, "verdict"), json!(["same", "slower"]));
     assert_eq!(comparison(&report, "wall_ns")["gating"], false);
 }
+
+#[test]
+fn a_results_file_is_read_before_the_conclude_hook_takes_it_away() {
+    let sandbox =
+        suite("go", "command = 'cp saved out'\nresults = 'out'\nconclude = 'mv out out-$RUNPROOF_ITERATION'");
+    sandbox.write("saved", "BenchmarkCopy-2  100  50 ns/op\n");
+    assert_eq!(samples(&sandbox.json("run"), 0).len(), 16);
+    assert!(sandbox.path("out-0").exists() && sandbox.path("out-15").exists());
+}

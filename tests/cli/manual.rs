@@ -1,59 +1,79 @@
-//! Runs each `runproof` command that the manual shows, page by page, in a small project.
+//! Runs each command that the manual shows, page by page, in a small project.
 
 use std::fs;
 use std::path::Path;
 
-use crate::support::Sandbox;
+use crate::support::{COST_SUITE, Sandbox};
 
-const SUITE: &str = r#"
-threshold = "400%"
-[[benchmark]]
-name = "job"
-command = "test ! -e trap || ./workload trapped 1; cat cost"
-repetitions = 8
-metrics.cost = { regex = '(\d+)', better = "lower", gate = true }
-"#;
+/// Commands that need more than a sandbox: how each starts, and the script that runs it.
+const ELSEWHERE: [(&str, &str); 7] = [
+    ("cargo run --release", ".ci/run"),
+    ("cargo test --workspace", ".ci/run"),
+    ("cargo install", "tests/install/run.sh"),
+    ("systemctl", "tests/recipes/systemd.sh"),
+    ("job=$(sbatch", "tests/recipes/slurm.sh"),
+    ("NIGHT=$job sbatch", "tests/recipes/slurm.sh"),
+    ("runproof import \"/shared", "tests/recipes/slurm.sh"),
+];
 
-/// A project whose last commit made it slower, with one finished run.
+fn suite() -> String {
+    COST_SUITE.replace("cat out", "test ! -e trap || ./workload trapped 1; cat out")
+}
+
+/// A project in `~/shop` whose last commit made it slower, with one finished run.
 fn project(root: &Path) -> Sandbox {
-    let sandbox = Sandbox::with_suite(SUITE);
+    let sandbox = Sandbox::with_suite(&suite());
     sandbox.write("Makefile", "test:\n\ttrue\n");
     sandbox.write("app.c", "int main(void) { return 0; }\n");
-    sandbox.write(".gitignore", "examples\n");
-    sandbox.shell(&format!("seq 20000 >data; echo 10 >cost; cp -r '{}/examples' .", root.display())).exits(0);
+    sandbox.write(".gitignore", "examples\nrecipes\nout\n");
+    let files = format!("cp -r '{0}/examples' '{0}/recipes' .", root.display());
+    sandbox.shell(&format!("seq 20000 >data; tar cf big.tar data; echo 10 >cost; {files}")).exits(0);
     sandbox.commit();
-    sandbox.shell("git tag v1.0; git switch -qc topic; echo 100 >cost; git commit -qam slow").exits(0);
+    let history = "git tag v1.0; git switch -qc topic --track main; echo 100 >cost; git commit -qam slow";
+    let home = "ln -s work ../shop; mkdir -p ../.cargo/bin; ln -s $RUNPROOF ../.cargo/bin/runproof";
+    sandbox.shell(&format!("{history}; {home}")).exits(0);
     sandbox.json("run");
     sandbox
 }
 
+/// The lines of shell blocks, the prompts of transcripts, and the commands of crontabs.
+fn commands(page: &str) -> Vec<&str> {
+    let blocks = page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
+    let lines = blocks.flat_map(|(language, block)| block.lines().map(move |line| (language, line)));
+    let command = |(language, line): (&str, &str)| match language {
+        "sh" => Some(0),
+        "console" => line.starts_with("$ ").then_some(2),
+        "crontab" => line.match_indices(' ').nth(4).map(|(at, _)| at + 1),
+        _ => None,
+    };
+    lines.filter_map(|shown| Some(&shown.1[command(shown)?..])).collect()
+}
+
 #[test]
-#[ignore = "needs gzip, make and python3"]
+#[ignore = "needs gzip, xz, zstd, make and python3"]
 fn each_command_in_the_manual_runs() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let pages = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
     for page in pages.chain([root.join("README.md")]).filter(|page| page.is_file()) {
         let (text, sandbox) = (fs::read_to_string(&page).unwrap(), project(root));
-        let blocks = text.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
-        // A line with a variable is part of a recipe, which `tests/recipes` runs.
-        for line in blocks
-            .flat_map(str::lines)
-            .filter_map(|line| line.strip_prefix("runproof "))
-            .filter(|line| !line.contains('$'))
-        {
-            let verb = line.split(' ').next().unwrap();
+        for line in commands(&text) {
+            if let Some((_, script)) = ELSEWHERE.iter().find(|(start, _)| line.starts_with(start)) {
+                assert!(root.join(script).exists(), "{script}");
+                continue;
+            }
+            let verb = line.split(' ').nth(1).unwrap();
             match verb {
                 "init" => sandbox.remove("runproof.toml"),
                 "resume" => sandbox.crash("run"),
                 _ => {}
             }
-            let done = sandbox.shell(&format!("exec $RUNPROOF {line}"));
+            let done = sandbox.shell(&format!("HOME=$(dirname \"$PWD\"); PATH=~/.cargo/bin:$PATH; {line}"));
             assert!(
                 done.code == 0 || (verb, done.code) == ("compare", 4),
                 "{}: {line}\n{done:?}",
                 page.display()
             );
-            sandbox.write("runproof.toml", SUITE);
+            sandbox.write("runproof.toml", suite());
         }
     }
 }

@@ -54,3 +54,32 @@ fn completions_and_the_manual_know_the_flags() {
     sandbox.run("man --output-dir pages").exits(0);
     assert!(sandbox.read("pages/runproof-bench.1").contains("warmup"));
 }
+
+#[test]
+fn an_export_adds_to_a_stream_and_keeps_a_files_mode() {
+    let sandbox = Sandbox::new();
+    let script = "echo first >log; touch private; chmod 600 private
+        $RUNPROOF bench -r 1 --export-csv /dev/stdout --export-orgmode /dev/fd/3 --export-json private true >>log 3>>log
+        cat log; stat -c mode=%a private";
+    sandbox.shell(script).exits(0).says("first").says("command,").says("|--+").says("mode=600");
+}
+
+#[test]
+fn a_reported_metric_keeps_its_own_unit_and_takes_no_other_figures_place() {
+    let benchmark = |unit: &str| {
+        format!(
+            "[[benchmark]]\nname = '{unit}'\ncommand = 'echo 7'\nmetrics.latency = {{ regex = '(7)', better = 'lower', unit = '{unit}' }}\n"
+        )
+    };
+    let sandbox = Sandbox::with_suite(&(benchmark("ms") + &benchmark("min")));
+    sandbox.run("run -r 1 --format csv").says(",ms,7,").says(",min,7,");
+    let tracked = sandbox.run("report --format bencher").json();
+    assert!(tracked["ms"]["latency"]["value"] != 7.0 && tracked["ms"]["latency-reported"]["value"] == 7.0);
+}
+
+#[test]
+fn values_beyond_drawing_cost_only_their_chart() {
+    let sandbox =
+        Sandbox::with_suite("[[benchmark]]\nname = 'a'\ncommand = 'true'\nmatrix.n = [-1.7e308, 1.7e308]");
+    sandbox.run("run -r 2 --format html").exits(0).says("Samples in order");
+}

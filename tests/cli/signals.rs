@@ -102,3 +102,20 @@ fn ctrl_z_stops_the_workload_too_and_its_round_is_taken_again() {
         );
     }
 }
+
+#[test]
+fn a_workload_that_answers_term_with_an_accepted_exit_yields_no_sample() {
+    let sandbox = Sandbox::new();
+    sandbox.script("graceful", "trap 'touch left; exit 143' TERM; touch up; while :; do sleep 0.01; done");
+    let running = sandbox.start("bench --json -i -r 1 ./graceful");
+    sandbox.wait_for_file("up");
+    let helpers = running.descendants(&["runproof-keeper"]);
+    let workload = running.descendants(&["graceful"]).remove(0);
+    workload.signal(SIGTERM);
+    crate::support::wait_for("the workload to end first", || {
+        workload.wait(runproof::linux::clock::Moment::now())
+    });
+    helpers.iter().for_each(|process| process.signal(SIGTERM));
+    running.signal(SIGTERM);
+    assert_eq!(running.finish().exits(143).json()["results"][0]["samples"], json!([]));
+}

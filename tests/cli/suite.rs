@@ -100,6 +100,9 @@ fn a_metric_that_is_missing_or_ambiguous_fails_the_benchmark() {
         ("nothing", r"n=(\S+)", "nothing in the output matches"),
         ("n=1,234", r"n=(\S+)", "ambiguous"),
         ("n=1,234", r"n=(\d+)", "out of a longer number"),
+        ("delta -512 ms", r"(\d+) ms", "out of a longer number"),
+        ("took 512 ms", r".*(\d+) ms", "out of a longer number"),
+        ("n=512", r"n=(\d)", "out of a longer number"),
         ("1,234 ops", r"(\d+) ops", "out of a longer number"),
         ("n=1.5e3", r"n=([\d.]+)", "out of a longer number"),
         ("n=NaN", r"n=(\S+)", "not a number"),
@@ -169,4 +172,40 @@ fn a_suite_saved_on_windows_gives_the_same_plan() {
     let sandbox = Sandbox::with_suite(&format!("\u{feff}{}", clean.replace('\n', "\r\n")));
     let report = sandbox.json("run -r 1");
     assert!(report["name"] == "café" && report["results"][0]["command"] == "echo a\necho b");
+}
+
+#[test]
+fn a_value_stays_one_argument_after_a_comment_and_is_refused_where_quoting_is_unsure() {
+    let run = |setup: &str, value: &str| {
+        let sandbox = Sandbox::with_suite(&format!(
+            "[[benchmark]]\nname = 'a'\ncommand = 'true ${{DIR}}'\nmatrix.dir = ['{value}']\nsetup = \'\'\'\n{setup}\n\'\'\'"
+        ));
+        (sandbox.run("run -r 1"), sandbox.path(value).exists())
+    };
+    let here_document = "cat <<END\nit's {dir}\nEND\nmkdir {dir}";
+    for (setup, value) in [("# don't split {dir}\nmkdir {dir}", "a b"), (here_document, "plain")] {
+        let (done, is_made) = run(setup, value);
+        done.exits(0);
+        assert!(is_made, "{setup}");
+    }
+    run(here_document, "a b").0.exits(2).says("cannot be quoted safely");
+}
+
+#[test]
+fn each_streamed_input_is_saved_for_all_samples() {
+    let benchmark = |name: &str| {
+        format!(
+            "[[benchmark]]\nname = '{name}'\ncommand = 'cat'\ninput = '/dev/fd/{name}'\nexpect.stdout = '{name}'\n"
+        )
+    };
+    let sandbox = Sandbox::with_suite(&(benchmark("3") + &benchmark("4")));
+    sandbox.shell("echo 3 | { echo 4 | $RUNPROOF run -r 3 4<&0; } 3<&0").exits(0);
+}
+
+#[test]
+fn a_repository_that_git_cannot_read_is_a_caveat() {
+    let sandbox = Sandbox::with_suite("[[benchmark]]\nname = 'a'\ncommand = 'true'");
+    assert!(crate::support::caveat(&sandbox.json("run -r 1"), "unknown-source").is_none());
+    sandbox.write(".git", "garbage");
+    assert!(crate::support::caveat(&sandbox.json("run -r 1"), "unknown-source").is_some());
 }

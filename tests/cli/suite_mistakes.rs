@@ -21,6 +21,7 @@ fn each_mistake_is_shown_at_its_line() {
         ("metrics.m = { regex = '(x)', better = 'high' }", "did you mean `higher`?"),
         ("metrics.m = { regex = '(x)' }", "missing key `better`"),
         ("metrics.m = { better = 'lower' }", "either `regex` or `json`"),
+        ("metrics.user_ns = { regex = '(1)', better = 'lower' }", "measured by runproof itself"),
         ("gate = ['cpu']", "did you mean `cpu_ns`?"),
         ("expect.exit = 1", "did you mean `exit_code`?"),
         ("env = { 'A=B' = 1 }", "name of a variable"),

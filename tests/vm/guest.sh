@@ -34,6 +34,8 @@ mount -t sysfs sys /sys
 mount -t cgroup2 cgroup /sys/fs/cgroup
 until mount /dev/nvme0n1 /disk 2>/dev/null; do sleep 0.1; done
 cd /disk || exit
+mkdir -p /etc
+echo 0123456789abcdef0123456789abcdef >/etc/machine-id
 
 if [ "$step" = start ]; then
     cat >runproof.toml <<SUITE

@@ -58,6 +58,10 @@ impl Admitter {
         let limits = &benchmark.limits;
         let ending = match execution.ending.clone() {
             Ending::CutOff => return TaskResult::CutOff,
+            // Taken from a receipt, perhaps long after, the results file may be a later run's.
+            _ if tree_peak.is_none() && step == Step::Sample && benchmark.results_file().is_some() => {
+                return TaskResult::CutOff;
+            }
             // Even a failure may be the pause's doing.
             _ if execution.disturbed => return TaskResult::Disturbed,
             Ending::Exited if limits.memory.is_some_and(|limit| peak_memory > limit) => {

@@ -98,7 +98,13 @@ impl Patterns {
                 let (whole, value) = (found.get_match(), found.get(1).unwrap_or(found.get_match()));
                 let before = (value.start() == whole.start()).then(|| &output[..value.start()]);
                 let after = (value.end() == whole.end()).then(|| &output[value.end()..]);
-                if before.is_some_and(ends_inside_number) || after.is_some_and(continues_number) {
+                // A greedy `.*` may have eaten the first digits.
+                let follows_digit =
+                    output[..value.start()].ends_with(is_digit) && value.as_str().starts_with(is_digit);
+                if follows_digit
+                    || before.is_some_and(ends_inside_number)
+                    || after.is_some_and(continues_number)
+                {
                     return Err(format!("`{text}` takes only `{}` out of a longer number", value.as_str()));
                 }
                 number(value.as_str())
@@ -120,18 +126,22 @@ impl Patterns {
     }
 }
 
+fn is_digit(letter: char) -> bool {
+    letter.is_ascii_digit()
+}
+
 fn ends_inside_number(before: &str) -> bool {
+    // After a letter or a digit, as in `run-5`, it is a hyphen.
+    let is_negative = before
+        .strip_suffix('-')
+        .is_some_and(|rest| !rest.ends_with(|last: char| last.is_alphanumeric() || last == '-'));
     let before = before.strip_suffix(['+', '-']).filter(|rest| rest.ends_with(['e', 'E'])).unwrap_or(before);
-    before
-        .strip_suffix([',', '.', 'e', 'E'])
-        .is_some_and(|rest| rest.ends_with(|last: char| last.is_ascii_digit()))
+    is_negative || before.strip_suffix([',', '.', 'e', 'E']).is_some_and(|rest| rest.ends_with(is_digit))
 }
 
 fn continues_number(after: &str) -> bool {
     let exponent = after.strip_prefix(['e', 'E']).map(|rest| rest.strip_prefix(['+', '-']).unwrap_or(rest));
-    exponent
-        .or(after.strip_prefix([',', '.']))
-        .is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit()))
+    exponent.or(after.strip_prefix([',', '.'])).unwrap_or(after).starts_with(is_digit)
 }
 
 fn number(text: &str) -> Result<f64, String> {

@@ -238,3 +238,14 @@ pub fn contents(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
         .filter(|entry| entry.file_type().is_file());
     files.map(|entry| (entry.path().to_owned(), fs::read(entry.path()).unwrap())).collect()
 }
+
+/// Builds `out` from the file `cost`, which the benchmark prints. Wall time never passes the threshold.
+pub const COST_SUITE: &str = r#"
+threshold = "400%"
+build = { command = "cp cost out", artifacts = ["out"] }
+[[benchmark]]
+name = "job"
+command = "cat out"
+repetitions = 8
+metrics.cost = { regex = '(\d+)', better = "lower", gate = true }
+"#;

@@ -1,0 +1,62 @@
+//! What must hold of each parser, whatever it is fed. The fuzzer and `tests/cli/parsers.rs` share these.
+
+use journal::HarnessKind;
+use runproof::actors::validator::harnesses;
+use runproof::evidence::worker::envelope::Envelope;
+use runproof::keeper::protocol::{Execution, Reply, Request};
+use runproof::keeper::{Lines, Stream};
+use runproof::progress::Line;
+use runproof::{frame, strict_json};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// However output is split into reads, only its whole, valid lines are captured, and they can be read again.
+pub fn progress(output: &[u8]) {
+    let whole = output.split_inclusive(|&byte| byte == b'\n').filter_map(|line| line.strip_suffix(b"\n"));
+    let valid: Vec<Line> = whole.filter_map(Line::parse).collect();
+    for size in [1, 7, 100, usize::MAX] {
+        let mut lines = Lines::default();
+        output.chunks(size).for_each(|read| lines.scan(Stream::Stdout, read));
+        let captured: Vec<Line> = std::iter::from_fn(|| lines.take(true)).collect();
+        assert_eq!(captured.last(), valid.last(), "{}", output.escape_ascii());
+        for line in captured {
+            assert!(valid.contains(&line), "{}", output.escape_ascii());
+            assert_eq!(Line::parse(line.to_string().as_bytes()), Some(line));
+        }
+    }
+}
+
+/// Bytes are read as a frame only if they hold a whole one. Given a true checksum, any body is refused or
+/// becomes a message that can be sent again.
+pub fn frames(bytes: &[u8]) {
+    fn resent<T: Serialize + DeserializeOwned>(mut framed: &[u8]) {
+        let Ok(message) = frame::read::<T>(&mut framed) else { return };
+        let once = frame::encode(&message).unwrap();
+        assert_eq!(frame::encode(&frame::read::<T>(&mut once.as_slice()).unwrap()).unwrap(), once);
+    }
+    assert!(frame::read::<Reply>(&mut &*bytes).is_err() || frame::complete(bytes).is_some());
+    let framed = [&(bytes.len() as u32).to_le_bytes(), &crc32fast::hash(bytes).to_le_bytes(), bytes].concat();
+    [resent::<Reply>, resent::<Request>, resent::<Execution>].iter().for_each(|check| check(&framed));
+}
+
+/// An envelope that is read is JSON.
+pub fn envelope(bytes: &[u8]) {
+    if strict_json::parse::<Envelope>(bytes).is_ok() {
+        let text = str::from_utf8(bytes).unwrap().trim_start_matches('\u{feff}');
+        assert!(serde_json::from_str::<serde_json::Value>(text).is_ok(), "{text}");
+    }
+}
+
+/// Each harness's reader yields finite figures with distinct names, or an error.
+pub fn harness(output: &[u8]) {
+    use HarnessKind::{Criterion, Go, GoogleBenchmark, Jmh, PytestBenchmark};
+    for kind in [GoogleBenchmark, Jmh, Go, PytestBenchmark, Criterion] {
+        let figures = harnesses::read(kind, &String::from_utf8_lossy(output)).unwrap_or_default();
+        let mut names = std::collections::HashSet::new();
+        assert!(
+            figures.iter().all(|one| one.value.is_finite() && names.insert(&one.name)),
+            "{}",
+            output.escape_ascii()
+        );
+    }
+}
