@@ -1,83 +1,45 @@
 """Times runproof through its command line, beside the peers: python3 benches/peers.py [MEASURE...]
 
-It needs runproof, hyperfine 2, runexec, cc and git on PATH, and 2 GB in the temporary folder.
+It needs runproof, hyperfine 2, runexec, GNU time, gzip, cc and git on PATH, and 2 GB in the temporary folder.
+All measures together take some 30 minutes, on a machine that is otherwise idle.
 """
 
-import json
 import os
 import shlex
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
-from typing import Any, NamedTuple
 
-HERE = Path(__file__).resolve().parent
+import verdicts
+from measuring import MEASURES, compiled, measure, medians, once, printed, reported, with_memory
+
 RUNEXEC = "runexec --no-container --output /dev/null --"
-Measure = Callable[[], Iterator[str]]
-MEASURES: dict[str, Measure] = {}
 
-
-class Cost(NamedTuple):
-    wall: float
-    cpu: float
-    peak_mb: float
-
-
-def measure(function: Measure) -> Measure:
-    MEASURES[function.__name__] = function
-    return function
-
-
-def once(line: str) -> Cost:
-    """Runs a command, and leaves its stdout in the file `out`."""
-    with open("out", "wb") as out, open("err", "wb") as err:
-        start = time.perf_counter()
-        child = subprocess.Popen(shlex.split(line), stdout=out, stderr=err)
-        _, status, usage = os.wait4(child.pid, 0)
-        wall = time.perf_counter() - start
-    if status:
-        sys.exit(f"{line:.200} failed:\n{Path('err').read_text()}")
-    return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
-
-
-def printed() -> Any:
-    return json.loads(Path("out").read_bytes())
-
-
-def medians(*lines: str, rounds: int = 5) -> list[float]:
-    """The median wall time of each command, in interleaved rounds after one warmup."""
-    times = [[once(line).wall for line in lines] for _ in range(rounds + 1)][1:]
-    return [median(column) for column in zip(*times, strict=True)]
-
-
-def reported(tool: str, arguments: str, metric: str = "time_wall_clock") -> float:
-    once(f"{tool} --style none --export-json out.json {arguments}")
-    return float(json.loads(Path("out.json").read_bytes())["results"][0]["summary"][metric]["median"])
+measure(verdicts.verdicts)
 
 
 @measure
 def noop() -> Iterator[str]:
-    once(f"cc -O2 -static -o noop {shlex.quote(str(HERE / 'floor.c'))}")
+    compiled("floor")
     tools, rounds = ("runproof bench", "hyperfine"), []
     for _ in range(5):
-        once("./noop ./noop")
-        rounds.append([printed()] + [reported(tool, "-N -r 3000 ./noop") for tool in tools])
+        once("./floor ./floor")
+        rounds.append([printed()] + [reported(tool, "-N -r 3000 ./floor") for tool in tools])
     floor, ours, theirs = (median(column) * 1e6 for column in zip(*rounds, strict=True))
     yield f"reported time: floor {floor:.0f} µs, runproof {ours:.0f} µs, hyperfine {theirs:.0f} µs"
-    ours, theirs = (reported(tool, "-N -r 20 ./noop", "memory_peak_resident") / 1024 for tool in tools)
+    ours, theirs = (reported(tool, "-N -r 20 ./floor", "memory_peak_resident") / 1024 for tool in tools)
     yield f"reported memory: runproof {ours:.0f} KiB, hyperfine {theirs:.0f} KiB"
-    ours, theirs = medians(*(f"{tool} -N -r 3000 ./noop" for tool in tools))
+    ours, theirs = medians(*(f"{tool} -N -r 3000 ./floor" for tool in tools), rounds=9)
     yield f"cost of a sample: runproof {ours / 3e-3:.0f} µs, hyperfine {theirs / 3e-3:.0f} µs"
 
 
 @measure
 def start() -> Iterator[str]:
-    times = medians("runproof bench -r 1 true", "hyperfine -r 1 true", f"{RUNEXEC} true", rounds=15)
+    times = medians("runproof bench -r 1 true", "hyperfine -r 1 true", f"{RUNEXEC} true", rounds=31)
     yield "one sample, start to exit: runproof {:.1f} ms, hyperfine {:.1f} ms, runexec {:.0f} ms".format(
         *(one * 1e3 for one in times)
     )
@@ -93,23 +55,57 @@ def agreement() -> Iterator[str]:
 
 
 @measure
-def own_share() -> Iterator[str]:
-    """Counts CPU time, since wall time varies by more than the figure that is looked for."""
-    cores = os.cpu_count() or 1
-    for name, command in (
-        ("every core busy", "timeout 10 sha1sum /dev/zero & " * cores + "wait"),
-        ("asleep", "sleep 30"),
-    ):
-        cost = once(f"runproof bench -r 1 --style full --json {shlex.quote(command)}")
-        own = cost.cpu - printed()["results"][0]["summary"]["cpu_ns"]["median"] / 1e9
-        yield f"{name}: runproof used {own * 1e3:.0f} ms in {cost.wall:.0f} s, {own / cost.wall:.3%} of one core"
+def slowdown() -> Iterator[str]:
+    """The workload says how much it got done, and what part of the CPUs it was given, with and without runproof."""
+    busy = compiled("busy")
+    lines, work, share = (busy, f"runproof bench -r 1 --style full --output ./said {busy}"), [], []
+    for number in range(30):
+        said = {}
+        for line in lines[:: 1 if number % 2 else -1]:
+            once(line)
+            said[line] = [float(word) for word in Path("out" if line == busy else "said").read_text().split()]
+        alone, watched = (said[line] for line in lines)
+        work.append(1 - watched[0] / alone[0])
+        share.append(alone[1] - watched[1])
+    yield f"every core busy for 3 s: {median(work):.2%} less work done, {median(share):.2%} less of the CPUs"
+
+
+@measure
+def sleep() -> Iterator[str]:
+    def account(supervisor: int) -> tuple[float, int]:
+        """CPU seconds and resident KiB of the supervisor and all beneath it."""
+        cpu, resident, pending = 0.0, 0, [str(supervisor)]
+        while pending:
+            process = Path("/proc", pending.pop())
+            resident += int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") // 1024
+            for thread in (process / "task").iterdir():
+                cpu += int((thread / "schedstat").read_text().split()[0]) / 1e9
+                pending += (thread / "children").read_text().split()
+        return cpu, resident
+
+    line = "runproof bench -r 1 --style full 'sleep 155'"
+    with subprocess.Popen(shlex.split(line), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
+        time.sleep(30)
+        early = account(run.pid)
+        time.sleep(120)
+        late = account(run.pid)
+    steady = (late[0] - early[0]) / 120
+    hour = (early[0] + steady * 3570) / 3600
+    yield f"asleep: {steady:.3%} of a core after 30 s, {hour:.3%} over an hour; memory {early[1]} then {late[1]} KiB"
 
 
 @measure
 def drain() -> Iterator[str]:
-    source = "head -c 1000000000 /dev/zero"
-    ours, pipe = medians(f"runproof bench -r 1 '{source}'", f"sh -c '{source} | cat >/dev/null'")
-    yield f"1 GB of output: runproof {ours:.2f} s, a pipe into cat {pipe:.2f} s"
+    once("sh -c 'head -c 1000000000 /dev/zero >large; sync'")
+    for writes, source in (("4 KiB", "head -c 1000000000 /dev/zero"), ("128 KiB", "cat large")):
+        rounds = []
+        for _ in range(15):
+            whole = once(f"runproof bench -r 1 --json '{source}'").wall
+            sample = printed()["results"][0]["samples"][0]["wall_ns"] / 1e9
+            rounds.append((sample, whole, once(f"sh -c '{source} | cat >/dev/null'").wall))
+        yield "1 GB in writes of {}: the sample {:.3f} s, the whole run {:.3f} s, a pipe into cat {:.3f} s".format(
+            writes, *(median(column) for column in zip(*rounds, strict=True))
+        )
 
 
 @measure
@@ -128,32 +124,35 @@ def fingerprint() -> Iterator[str]:
 @measure
 def samples() -> Iterator[str]:
     for count in (10_000, 100_000):
-        cost = once(f"runproof bench -r {count} true")
-        each, inspect = cost.wall / count * 1e6, medians("runproof inspect latest", rounds=3)[0]
-        yield f"{count} samples: {each:.0f} µs each, {cost.peak_mb:.0f} MB; inspect {inspect:.3f} s"
+        wall, peak = with_memory(f"runproof bench -r {count} true")
+        inspect = medians("runproof inspect latest", rounds=3)[0]
+        yield f"{count} samples: {wall / count * 1e6:.0f} µs each, {peak:.0f} MB; inspect {inspect:.3f} s"
 
 
 @measure
 def breadth() -> Iterator[str]:
-    for count in (100, 1000):
+    for count in (100, 1000, 10_000):
         matrix = f"matrix.n = {list(range(count))}"
         Path("wide.toml").write_text(f"[[benchmark]]\nname = 'a'\ncommand = 'true'\nrepetitions = 1\n{matrix}")
-        suite = once("runproof run --suite wide.toml")
-        tree = once(f"runproof bench -r 1 'for n in $(seq {count}); do sleep 99 & done'")
-        yield f"{count} benchmarks: {suite.wall:.2f} s, {suite.peak_mb:.0f} MB; {count} leftovers: {tree.wall:.2f} s"
+        yield "{} benchmarks: {:.2f} s, {:.0f} MB".format(count, *with_memory("runproof run --suite wide.toml"))
+    for count in (100, 1000):
+        many = f"runproof bench -M 2 -P n 1 {count}"
+        for name, line in (
+            ("compared in rounds", f"{many} 'true {{n}}'"),
+            ("compared in blocks", f"{many} -s 'true {{n}}' 'true {{n}}'"),
+            ("processes left behind", f"runproof bench -r 1 'for n in $(seq {count}); do sleep 99 & done'"),
+        ):
+            yield "{} {}: {:.2f} s, {:.0f} MB".format(count, name, *with_memory(line))
 
 
 @measure
 def store() -> Iterator[str]:
-    for night in range(10_000):
-        started = datetime.fromtimestamp(9e8 + night * 86400, UTC).isoformat()
-        results = [{"command": f"job {job}", "times": [1 + hash((night, job)) % 100 / 2000]} for job in range(3)]
-        Path(f"{night}.json").write_text(json.dumps({"metadata": {"start_time": started}, "results": results}))
-    once("runproof import " + " ".join(f"{night}.json" for night in range(10_000)))
+    for _ in range(10_000):
+        once("runproof bench -r 1 true")
     lines = ["bench -r 1 true", "--store empty bench -r 1 true", "list", "inspect latest", "history"]
     lines.append("history --format html")
-    times = medians(*(f"runproof {line}" for line in lines))
-    yield "10,000 runs: " + ", ".join(f"{line} {one * 1e3:.0f} ms" for line, one in zip(lines, times, strict=True))
+    times = medians(*(f"runproof {line}" for line in lines), rounds=15)
+    yield "10,000 runs: " + ", ".join(f"{line} {one * 1e3:.1f} ms" for line, one in zip(lines, times, strict=True))
 
 
 def main() -> None:

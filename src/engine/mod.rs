@@ -3,10 +3,11 @@
 
 mod actions;
 mod blocks;
+pub mod comparison;
 pub mod confirm;
 mod decide;
 mod interrupts;
-pub mod judge;
+mod judge;
 mod progress;
 pub mod recover;
 mod schedule;

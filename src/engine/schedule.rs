@@ -174,12 +174,12 @@ fn samples(state: &RunState, group: &Group, active: &[BenchmarkId], room: usize)
     };
     let first = active.iter().map(|&id| state.benchmarks[id].round).min().unwrap_or(0);
     let rounds = rounds_in_batch(state, group, active).min(most.div_ceil(active.len())) as u32;
-    let wanted = |id: BenchmarkId, more: u32| {
-        // At its bound, a member takes one more only if its comparison still lacks that round.
+    let wanted = |id: BenchmarkId, step: u32, more: u32| {
+        // At its bound, a member takes one more only to catch up with the round that is open.
         let (planned, taken) =
             (&state.plan.benchmarks[id], state.benchmarks[id].samples.len() + more as usize);
         planned.repetitions.is_none_or(|all| taken < all as usize)
-            && planned.most_samples.is_none_or(|most| taken < most as usize || more == 0)
+            && planned.most_samples.is_none_or(|most| taken < most as usize || step == 0)
     };
     let mut executions = Vec::new();
     for step in 0..rounds {
@@ -187,10 +187,11 @@ fn samples(state: &RunState, group: &Group, active: &[BenchmarkId], room: usize)
             let round = first + step;
             let is_due = |&id: &BenchmarkId| {
                 let progress = &state.benchmarks[id];
-                progress.is_active() && round.checked_sub(progress.round).is_some_and(|more| wanted(id, more))
+                progress.is_active()
+                    && round.checked_sub(progress.round).is_some_and(|more| wanted(id, step, more))
             };
             executions.extend(order(state, group, round).into_iter().filter(is_due).map(|id| (id, round)));
-        } else if wanted(active[0], step) {
+        } else if wanted(active[0], step, step) {
             executions.push((active[0], first));
         }
     }

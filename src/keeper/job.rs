@@ -1,15 +1,12 @@
-//! One job from start to settlement: the timed window, its limits, and what it leaves behind.
+//! One job from start to settlement: its timed window, its limits and its accounts.
 
-use std::collections::HashSet;
-
-use journal::{Exit, Limits, Nanos, Reading, Task, Timestamp, Usage};
-use nix::sys::signal::Signal;
-use nix::unistd::{Pid, getpgid};
+use journal::{Exit, Limits, Nanos, Reading, Timestamp, Usage};
+use nix::unistd::Pid;
 
 use super::accounts::{Schedule, plus_one_read};
 use super::command::Prepared;
 use super::counters::Counters;
-use super::family::{self, RECHECK};
+use super::leftovers::LINGER;
 use super::protocol::{After, Ending, Execution, Job, Printed, Spec};
 use super::serve::Keeper;
 use crate::linux::clock::{Moment, time_suspended};
@@ -18,8 +15,6 @@ use crate::linux::tree::Meter;
 
 /// How often memory and CPU time are held against their limits.
 const LIMIT_INTERVAL: Nanos = Nanos::from_millis(10);
-/// The time that a process gets to finish exiting, or to take its name, before it counts as left.
-const LINGER: Nanos = Nanos::from_millis(3);
 /// The time that a batch system or a service manager may take to send TERM to each process of a job.
 const SIGNAL_SPREAD: Nanos = Nanos::from_millis(500);
 /// The part of a good sample's time for which we allow that, unless it is less than a wake-up is worth.
@@ -239,64 +234,6 @@ impl Keeper<'_> {
         {
             self.io_before = Some(base.zip(after.zip(before, u64::saturating_sub), u64::saturating_add));
         }
-    }
-
-    /// Sends TERM to all that is not spared, and waits until it is gone or the grace is over.
-    fn ask_to_end(&mut self, task: Task) {
-        let (began, mut told) = (Moment::now(), HashSet::new());
-        while !self.leaving && Moment::now() < self.cutoff.end_of_grace(began, task) {
-            let children = self.family.remaining();
-            if children.is_empty() {
-                return;
-            }
-            for child in children {
-                // One that was adopted from a group that has had its TERM gets no second one.
-                if !getpgid(Some(child)).is_ok_and(|group| told.contains(&group)) && told.insert(child) {
-                    family::signal(child, Signal::SIGTERM);
-                    family::signal(child, Signal::SIGCONT);
-                }
-            }
-            if self.wait(Moment::now() + RECHECK, false).death {
-                self.family.acknowledge();
-            }
-        }
-    }
-
-    /// Deals with the processes that remain after the timed window.
-    fn settle(&mut self, after: After, execution: &mut Execution) {
-        match (&execution.ending, after) {
-            // A grace would only let it take more.
-            (Ending::OverMemory(_), _) => {}
-            (
-                Ending::TimedOut
-                | Ending::OverCpu(_)
-                | Ending::OverLog
-                | Ending::WantsTerminal
-                | Ending::CutOff,
-                _,
-            )
-            | (_, After::Terminate) => self.ask_to_end(execution.task),
-            (_, After::Leave) => {
-                let services = self.family.remaining();
-                return execution.leftovers =
-                    (!services.is_empty()).then(|| family::describe(&services, true));
-            }
-            (_, After::Kill | After::Keep) => {
-                let (mut left, linger) = (self.family.remaining(), Moment::now() + LINGER);
-                while !left.is_empty() && !linger.has_passed() {
-                    self.family.await_death(linger);
-                    left = self.family.remaining();
-                }
-                if left.is_empty() {
-                    return;
-                }
-                execution.leftovers = Some(family::describe(&left, after == After::Keep));
-                if after == After::Keep {
-                    return self.family.spared.extend(left);
-                }
-            }
-        }
-        execution.survivors = self.family.sweep();
     }
 
     fn account(&mut self, queueing: &Queueing, execution: &mut Execution) {

@@ -15,6 +15,7 @@ mod counters;
 pub mod crew;
 mod family;
 mod job;
+mod leftovers;
 mod lines;
 mod log;
 pub mod once;

@@ -16,11 +16,9 @@ use crate::linux::clock::Moment;
 const RING: usize = 1 << 20;
 const DEFAULT_PIPE: usize = 64 << 10;
 const TAIL: usize = 2048;
-/// A job that has printed this much is read in stretches of as much.
-const FLOOD: u64 = 256 << 10;
-/// The empty reads that end such a stretch, some microseconds in all.
-const MISSES: u32 = 16;
-
+/// Each so many bytes of a flood earn one more try at an empty pipe, up to some 15 µs in all.
+const BYTES_FOR_A_TRY: u64 = 256;
+const MOST_TRIES: u64 = 64;
 /// How long output may wait before it is written to the log. A write can stall on a busy disk, so a
 /// timed job's waits longer.
 const FLUSH_UNTIMED: Nanos = Nanos::from_millis(200);
@@ -119,12 +117,14 @@ impl Drain {
     ///
     /// Waking us costs a writer as much as its write, so in a flood we wait a moment for the next one.
     pub fn take(&mut self, index: usize) {
-        let (pipes, until) = (self.pipes.len(), self.received + FLOOD);
-        let is_flood = self.pipes[index].1 != Stream::Lingering && self.printed_by_job().0 >= FLOOD;
-        let mut misses = 0;
+        let (pipes, before, is_jobs) =
+            (self.pipes.len(), self.received, self.pipes[index].1 != Stream::Lingering);
+        let mut tries = 0;
         loop {
-            misses = if self.read(index) == 0 { misses + 1 } else { 0 };
-            if !is_flood || misses == MISSES || self.received >= until || self.pipes.len() < pipes {
+            tries = if self.read(index) == 0 { tries + 1 } else { 0 };
+            let taken = self.received - before;
+            let goes_on = tries < MOST_TRIES.min(taken / BYTES_FOR_A_TRY) && taken < RING as u64;
+            if !(goes_on && is_jobs && self.pipes.len() == pipes) {
                 return;
             }
         }

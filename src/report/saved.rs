@@ -8,7 +8,7 @@ use journal::{
     SideId, Status,
 };
 
-use crate::engine::judge::{self, Contender};
+use crate::engine::comparison::{self, Contender};
 use crate::linux::host;
 use crate::metrics;
 use crate::words;
@@ -67,7 +67,7 @@ pub fn side_by_side(runs: [&RunState; 2], threshold: f64, gating: &[String]) -> 
             });
             both.benchmarks.push(run.benchmarks[id].clone());
         }
-        let judged = judge::unpaired(
+        let judged = comparison::unpaired(
             pair,
             Contender::of(&both, pair.baseline),
             Contender::of(&both, pair.candidate),

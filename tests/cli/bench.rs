@@ -196,3 +196,12 @@ fn absurd_values_are_refused_before_anything_is_created() {
     }
     assert!(!sandbox.store().exists());
 }
+
+#[test]
+fn a_bound_holds_when_a_round_takes_several_batches() {
+    let sandbox = Sandbox::new();
+    for seed in 0..6 {
+        let report = sandbox.json(&format!("bench -M 2 --seed {seed} -P n 1 50 'true {{n}}'"));
+        assert!((0..50).all(|result| samples(&report, result).len() == 2), "seed {seed}");
+    }
+}

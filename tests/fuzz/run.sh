@@ -27,5 +27,6 @@ for parser in "${parsers[@]}"; do
     corpus=$([ "$parser" = envelope ] && echo "$scratch/envelope" || echo "$work/corpus/$parser")
     # A frame with a true checksum may ask for as much memory as the codec's limit, which it never touches.
     PARSER=$parser WORKER_RUN=$run "$work/$host/debug/examples/fuzz" "$corpus" -max_total_time="$seconds" \
-        -timeout=5 -malloc_limit_mb=4096 -artifact_prefix="$work/$parser-" 2>&1 | tail -n 2 | sed "s/^/$parser: /"
+        -timeout=5 -malloc_limit_mb=4096 -artifact_prefix="$work/$parser-" 2>&1 |
+        sed -nE "/DONE|ERROR|panicked|^Done|written/s/^/$parser: /p"
 done

@@ -13,10 +13,10 @@ instance=$(systemd-escape --path "$PWD/project")
 said=$(systemd-analyze --user verify "$PWD/units/runproof@$instance".{service,timer} 2>&1) || said+=" (failed)"
 [ -z "$said" ] || { echo "$said" >&2 && exit 1; }
 
-# With no service manager to talk to, this only makes the link.
+# There is no service manager here, so the timer is enabled and not started.
 mkdir -p "$HOME/.config/systemd/user"
 cp units/* "$HOME/.config/systemd/user"
-SYSTEMD_OFFLINE=1 systemctl --quiet --user enable --now "runproof@$instance.timer"
+SYSTEMD_OFFLINE=1 systemctl --quiet --user enable "runproof@$instance.timer"
 test -L "$HOME/.config/systemd/user/timers.target.wants/runproof@$instance.timer"
 
 cd project
