@@ -4,16 +4,20 @@ use std::ffi::OsStr;
 
 use journal::OsText;
 
-/// Follows a shell's quoting through a command, byte by byte.
+/// Follows a shell's quoting through a command, byte by byte. It knows quotes, escapes, comments and
+/// simple substitutions; past anything else, it owns up to being lost.
 #[derive(Default)]
 pub struct Quoting {
-    /// The open quotes and substitutions, innermost last.
+    /// The open quotes, substitutions and comments, innermost last, each by the byte that opened it.
     open: Vec<u8>,
     escaped: bool,
-    previous: u8,
-    /// Set by a here-document or a backtick, whose rules are not followed.
+    /// The latest bytes, with a plain letter for each that was escaped.
+    recent: [u8; 5],
     is_lost: bool,
 }
+
+/// In `open`: the inner parenthesis of `$((`.
+const ARITHMETIC: u8 = b'+';
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Context {
@@ -27,7 +31,7 @@ pub enum Context {
 impl Quoting {
     /// The context of the next byte.
     pub fn context(&self) -> Context {
-        match self.open.last() {
+        match self.open.iter().rfind(|&&opening| opening != b'{') {
             _ if self.escaped => Context::Escaped,
             Some(b'\'') => Context::Single,
             Some(b'"') => Context::Double,
@@ -36,35 +40,68 @@ impl Quoting {
         }
     }
 
+    fn follows(&self, text: &str) -> bool {
+        self.recent.ends_with(text.as_bytes())
+    }
+
     /// Whether the next byte would be the first of a word.
     pub fn starts_word(&self) -> bool {
-        b"\0 \t\n;&|(".contains(&self.previous)
+        b"\0 \t\n;&|(".contains(&self.recent[4])
     }
 
     /// Text, as it must be typed here to stand for itself. `None` if that cannot be told.
     pub fn escape(&self, text: &[u8]) -> Option<Vec<u8>> {
-        (!self.is_lost || is_plain(text)).then(|| escaped(text, self.context()))
+        let is_unsure = self.is_lost
+            || self.follows("<<")
+            || self.open.iter().any(|opening| [b'{', ARITHMETIC].contains(opening))
+            || (self.context() == Context::Comment && text.contains(&b'\n'));
+        (!is_unsure || is_plain(text)).then(|| escaped(text, self.context()))
+    }
+
+    /// Whether the byte begins something whose rules are not followed.
+    fn is_beyond_us(&self, byte: u8) -> bool {
+        let is_here_document =
+            self.follows("<<") && !self.follows("<<<") && byte != b'<' && !self.open.contains(&ARITHMETIC);
+        match self.context() {
+            Context::Bare | Context::Double
+                if byte == b'`' || (self.follows("$$") && b"({".contains(&byte)) =>
+            {
+                true
+            }
+            Context::Bare | Context::Double if self.open.last() == Some(&b'{') => b"'\"\\({".contains(&byte),
+            Context::Bare => {
+                is_here_document
+                    // The parenthesis of a pattern closes nothing.
+                    || (self.follows("case") && byte.is_ascii_whitespace() && !self.open.is_empty())
+                    || (byte == b'#' && [")", "<", ">"].iter().any(|operator| self.follows(operator)))
+                    || (byte == b'\'' && self.follows("$"))
+            }
+            _ => false,
+        }
     }
 
     pub fn pass(&mut self, byte: u8) {
-        let context = self.context();
+        let (context, in_braces) = (self.context(), self.open.last() == Some(&b'{'));
+        self.is_lost |= self.is_beyond_us(byte);
         self.escaped = byte == b'\\' && matches!(context, Context::Bare | Context::Double);
         match (context, byte) {
+            // A line that is continued goes on as if it had no break.
+            _ if self.escaped => return,
+            (Context::Escaped, b'\n') => return,
+            (_, b'}') if in_braces => drop(self.open.pop()),
+            _ if in_braces => {}
             (Context::Single, b'\'')
             | (Context::Double, b'"')
             | (Context::Bare, b')')
-            | (Context::Comment, b'\n') => {
-                self.open.pop();
-            }
+            | (Context::Comment, b'\n') => drop(self.open.pop()),
+            (Context::Bare, b'(') if self.follows("$(") => self.open.push(ARITHMETIC),
             (Context::Bare, b'\'' | b'"' | b'(') => self.open.push(byte),
-            (Context::Double, b'(') if self.previous == b'$' => self.open.push(byte),
+            (Context::Bare | Context::Double, b'(' | b'{') if self.follows("$") => self.open.push(byte),
             (Context::Bare, b'#') if self.starts_word() => self.open.push(byte),
-            (Context::Bare, b'<') if self.previous == b'<' => self.is_lost = true,
-            (Context::Bare | Context::Double, b'`') => self.is_lost = true,
             _ => {}
         }
-        // An escaped letter is part of a word, whichever it is.
-        self.previous = if context == Context::Escaped { b'_' } else { byte };
+        self.recent.rotate_left(1);
+        self.recent[4] = if context == Context::Escaped { b'_' } else { byte };
     }
 }
 

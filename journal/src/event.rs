@@ -69,6 +69,8 @@ pub enum Event {
         failure: Option<Failure>,
     },
     Finished(Status),
+    /// After a resume, the samples of the unfinished iteration of phases were taken back.
+    IterationRestarted,
 }
 
 /// Why a comparison was added to the plan.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::legal::{Folded, require};
 use crate::{
-    Benchmark, BenchmarkId, BenchmarkState, Binding, Entry, Epoch, Event, Group, Held, Impossible, Layout,
+    Benchmark, BenchmarkId, BenchmarkState, Binding, Entry, Epoch, Event, Group, Held, Impossible,
     LeftBehind, Outcome, Phase, Resource, ResourceId, Role, RunState, Scope, Side, SideId, SideState, Step,
     Task, TaskResult, Timestamp,
 };
@@ -64,6 +64,7 @@ impl RunState {
             Event::Created(..) => return Err(Impossible("the run was created twice")),
             Event::Supervised(supervision) => self.supervision = Some(supervision),
             Event::Resumed => self.reopen(at),
+            Event::IterationRestarted => self.restart_iteration(),
             Event::EpochStarted(containment) => self.epochs.push(Epoch { started: at, containment }),
             Event::Entered(phase) => self.enter(phase, at),
             Event::Acquired(resource) => self.resources.push(Held { resource, released: false }),
@@ -145,13 +146,11 @@ impl RunState {
         self.arrears = self.owed_hooks();
         self.concluding = None;
         self.close_scope();
-        self.restart_iteration();
     }
 
     /// A phase may need what those before it have left, so an iteration is never entered in the middle.
     fn restart_iteration(&mut self) {
-        let Some(group) = self.plan.groups.get(self.group).filter(|group| group.layout == Layout::Phases)
-        else {
+        let Some(group) = self.plan.groups.get(self.group) else {
             return;
         };
         let active = group.members.iter().map(|&id| &self.benchmarks[id]).filter(|phase| phase.is_active());

@@ -25,6 +25,9 @@ impl RunState {
                 require(only_files, "the last supervisor's processes are not released")
             }
             Event::EpochStarted(_) => require(self.phase == Phase::Created, "an epoch began in mid-run"),
+            Event::IterationRestarted => {
+                require(self.phase == Phase::Created, "an iteration restarted in mid-run")
+            }
             Event::Resumed => {
                 let resumable = self.status.is_some_and(Status::is_resumable) && self.is_clean();
                 require(resumable, "only a cleanly stopped run can be resumed")

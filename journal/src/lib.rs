@@ -2,7 +2,8 @@
 //! events fold into ([`RunState`]), and the file that keeps them ([`Writer`], [`read`]).
 //!
 //! Every type here is part of the stored format, which is positional: once a format is released,
-//! only append enum variants, and never add, remove or reorder a field.
+//! only append enum variants, and never add, remove or reorder a field. What an event does to the state is
+//! as fixed, so new behaviour takes a new event.
 
 mod benchmark;
 pub mod codec;

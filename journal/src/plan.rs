@@ -192,6 +192,27 @@ pub struct Group {
     pub threshold: f64,
 }
 
+impl Group {
+    /// For benchmarks that stand in the plan from `first` on, each as its baseline and then its candidate.
+    /// `judged` says of each whether the two are compared, or only run because another needs them.
+    pub fn of_two_sides(first: usize, judged: &[bool], layout: Layout, threshold: f64) -> Self {
+        let pair = |index: usize| Pair {
+            baseline: BenchmarkId(first + 2 * index),
+            candidate: BenchmarkId(first + 2 * index + 1),
+        };
+        let mut members: Vec<_> = (first..first + 2 * judged.len()).map(BenchmarkId).collect();
+        if layout == Layout::Phases {
+            members.sort_by_key(|id| (id.0 - first) % 2);
+        }
+        Self {
+            members,
+            pairs: (0..judged.len()).filter(|&index| judged[index]).map(pair).collect(),
+            layout,
+            threshold,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Pair {
     pub baseline: BenchmarkId,
@@ -267,6 +288,13 @@ impl Plan {
     /// or environment.
     pub fn share_hook(&self, one: BenchmarkId, other: BenchmarkId, step: Step) -> bool {
         self.benchmarks[one].hook(step) == self.benchmarks[other].hook(step)
+    }
+
+    /// Whether these are phases whose iterations can alternate between two sides. With a setup they cannot:
+    /// each side's might overwrite the other's files.
+    pub fn can_alternate(&self, group: &Group) -> bool {
+        group.layout == Layout::Phases
+            && group.members.iter().all(|&id| self.benchmarks[id].hooks.setup.is_none())
     }
 
     pub fn workers(&self) -> impl Iterator<Item = (BenchmarkId, &Assignment)> {

@@ -142,6 +142,7 @@ pub struct Fingerprint {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Binding {
     pub executable: Reading<Fingerprint>,
+    /// The file on stdin or, without one, the script that an interpreter is given.
     pub input: Option<Fingerprint>,
 }
 

@@ -51,14 +51,16 @@ pub enum Sampler {
 /// An execution, with what the sampler saw of its process tree.
 pub struct Observed {
     pub execution: Execution,
-    /// The highest memory of two or more processes together; `None` if no sampler was there to see.
-    pub tree_peak: Option<Bytes>,
+    /// The highest memory of two or more processes together.
+    pub tree_peak: Bytes,
+    /// Whether it was taken from a receipt, with no supervisor or sampler there to see it.
+    pub is_salvaged: bool,
     pub timeline: Vec<Tick>,
 }
 
-impl From<Execution> for Observed {
-    fn from(execution: Execution) -> Self {
-        Self { execution, tree_peak: None, timeline: Vec::new() }
+impl Observed {
+    pub fn salvaged(execution: Execution) -> Self {
+        Self { execution, tree_peak: Bytes(0), is_salvaged: true, timeline: Vec::new() }
     }
 }
 

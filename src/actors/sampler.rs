@@ -165,11 +165,11 @@ fn merged(earlier: &Tick, later: &Tick) -> Tick {
 fn attach(execution: Execution, tracks: &[Track]) -> Observed {
     let window = execution.started..=execution.started + execution.wall;
     let Some(track) = tracks.iter().find(|track| window.contains(&track.first_look)) else {
-        return Observed { tree_peak: Some(Bytes(0)), ..execution.into() };
+        return Observed { execution, tree_peak: Bytes(0), is_salvaged: false, timeline: Vec::new() };
     };
     let offset = track.first_look - execution.started;
     let ticks = track.ticks.iter().map(|tick| Tick { at: tick.at + offset, ..*tick });
     let timeline =
         ticks.filter(|tick| tick.at <= execution.wall && execution.wall >= SHORTEST_TIMELINE).collect();
-    Observed { execution, tree_peak: Some(track.tree_peak), timeline }
+    Observed { execution, tree_peak: track.tree_peak, is_salvaged: false, timeline }
 }

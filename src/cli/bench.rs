@@ -73,7 +73,7 @@ pub fn outdated(arguments: &[OsString]) -> Option<String> {
             };
             is_shell(shell).then(|| {
                 format!(
-                    "-S takes no shell, as it did in hyperfine 1; write --shell '{}'",
+                    "-S took a shell only in hyperfine 1; write --shell '{}'",
                     shell.trim_start_matches('=')
                 )
             })

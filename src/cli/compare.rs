@@ -112,9 +112,12 @@ impl Subject {
             }
             let ends = Ends::resolve(&folder, base, head, store).map_err(Error::usage)?;
             let inputs = suite.as_ref().map(Suite::inputs).unwrap_or_default();
-            ends.comparison(plan, &folder, &inputs, run, &tuning)
-                .and_then(|plan| finish(&ends, plan, &tuning))
-                .map_err(Error::usage)
+            let mut plan = ends.comparison(plan, &folder, &inputs, run, &tuning).map_err(Error::usage)?;
+            suite
+                .iter()
+                .try_for_each(|suite| suite.judge_only(&self.benchmark, &mut plan))
+                .map_err(Error::usage)?;
+            finish(&ends, plan, &tuning).map_err(Error::usage)
         })
     }
 

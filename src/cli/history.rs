@@ -9,6 +9,7 @@ use super::formats::deliver;
 use super::{Common, Outcome, terminal};
 use crate::history::series::{self, Series};
 use crate::history::text;
+use crate::metrics::shown;
 use crate::pages;
 use crate::report::SCHEMA;
 use crate::store::Scope;
@@ -56,11 +57,13 @@ impl History {
         let history =
             series::History::load(&common.store()?, &if self.all { Scope::Store } else { Scope::here() })?;
         tell_of_damage(&history);
+        let metrics: Vec<String> =
+            self.metric.iter().flat_map(|name| [name, shown::own_name(name)]).map(Into::into).collect();
         let is_among = |wanted: &[String], names: &[&String]| {
             wanted.is_empty() || names.iter().any(|name| wanted.contains(name))
         };
         let series = history.series(|_, one, figure| {
-            is_among(&self.names, &[&one.name, &one.title]) && is_among(&self.metric, &[&figure.metric])
+            is_among(&self.names, &[&one.name, &one.title]) && is_among(&metrics, &[&figure.metric])
         });
         deliver(self.output.as_deref(), |out| match if common.json { Format::Json } else { self.format } {
             Format::Text if series.is_empty() => writeln!(out, "No run that passed has measured that yet."),

@@ -131,7 +131,10 @@ fn export(store: &Store, path: &Path, given: &Circumstances) -> Result<(String, 
         return Err("it holds no run".into());
     }
     let bytes = files::read_within(path, LARGEST_FILE)?;
-    let summary = hyperfine::summary(&bytes, given)?;
+    let (summary, exported_from) = hyperfine::summary(&bytes, given)?;
+    if let Some(id) = exported_from.filter(|id| store.run(id).was_started()) {
+        return Ok((id, false));
+    }
     Ok((
         summary.head.run_id.clone(),
         import::import(store, &summary, &Content::File("hyperfine.json", &bytes))?,

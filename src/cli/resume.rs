@@ -47,7 +47,7 @@ impl Resume {
         }
         if !state.status(false).is_resumable() {
             return Err(refuse(format!(
-                "it has ended as {}, and only an interrupted or crashed run has samples missing",
+                "it has ended as {}, and only an interrupted or crashed run can go on",
                 words::name_of(&state.status(false))
             )));
         }

@@ -59,14 +59,20 @@ pub fn are_measured_apart(state: &RunState, group: &Group) -> bool {
 
 /// How many more samples the open block takes.
 pub fn block_room(state: &RunState, group: &Group, scope: &Scope) -> usize {
+    let (planned, taken) =
+        (&state.plan.benchmarks[scope.members[0]], state.benchmarks[scope.members[0]].samples.len());
     let size = block_costs(state, group).map_or(1.0, |costs| {
         let rounds = affordable_rounds(state, costs);
-        if let Some(wanted) = state.plan.benchmarks[scope.members[0]].repetitions {
-            return (f64::from(wanted) / rounds.min(BLOCK_ROUNDS).floor()).ceil();
-        }
+        let part_of = |all: u32| (f64::from(all) / rounds.min(BLOCK_ROUNDS).floor()).ceil();
         // More samples than match the overhead would add little; fewer may be all that fits.
         let per_sample = costs.overhead.as_f64() / costs.sample.as_f64();
-        per_sample.min((per_sample + 1.0) * rounds / BLOCK_ROUNDS - per_sample)
+        let free = per_sample.min((per_sample + 1.0) * rounds / BLOCK_ROUNDS - per_sample);
+        planned.repetitions.map_or(free.min(planned.most_samples.map_or(f64::INFINITY, part_of)), part_of)
     });
-    (size.max(1.0) as usize).saturating_sub(scope.samples as usize)
+    let below_bound = planned.most_samples.map_or(usize::MAX, |most| (most as usize).saturating_sub(taken));
+    // A block has one sample at least, or its round would be missing.
+    (size as usize)
+        .saturating_sub(scope.samples as usize)
+        .min(below_bound)
+        .max(usize::from(scope.samples == 0))
 }

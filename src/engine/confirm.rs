@@ -2,8 +2,8 @@
 //! with the last good commit. Each such comparison is a group that is added to the plan.
 
 use journal::{
-    Benchmark, BenchmarkId, Caveat, Event, Group, Layout, Pair, Plan, Probe, Reference, RunState, Severity,
-    Side, SideId, Verdict,
+    Benchmark, BenchmarkId, Caveat, Event, Group, Layout, Probe, Reference, RunState, Severity, Side, SideId,
+    Verdict,
 };
 
 use crate::metrics;
@@ -30,6 +30,21 @@ pub fn outcome(state: &RunState, id: BenchmarkId) -> Option<Verdict> {
         .into_iter()
         .find(|verdict| verdicts.contains(verdict));
     Some(worst.unwrap_or(Verdict::Inconclusive))
+}
+
+/// Why the comparison for a suspect could not be made, if it could not.
+pub fn obstacle(state: &RunState, id: BenchmarkId) -> Option<String> {
+    let (_, group) = confirmations(state).find(|(suspect, _)| *suspect == id)?;
+    group.members.iter().find_map(|&member| {
+        let side = state.plan.benchmarks[member].side;
+        let unbuilt = state.sides[side]
+            .failure
+            .as_ref()
+            .map(|_| format!("{} could not be checked out or built", state.plan.sides[side].label));
+        unbuilt.or_else(|| {
+            state.benchmarks[member].has_failed().then(|| format!("{} failed", state.plan.label(member)))
+        })
+    })
 }
 
 pub fn outcomes(state: &RunState) -> impl Iterator<Item = (BenchmarkId, Verdict)> {
@@ -80,37 +95,20 @@ fn extend(state: &RunState, folder: &RunFolder, tonight: &Side, reference: &Refe
             })
     });
     let top = tonight.checkout.as_ref().map_or(tonight.root(), |checkout| checkout.repository.as_path());
-    let needed = needed(plan, reference.benchmark);
-    let on_side = |side: SideId| {
-        let checkout = folder.checkout(side);
-        needed.iter().map(move |&id| plan.benchmarks[id].for_checkout(side, top, &checkout))
+    let (suspect, own) = (reference.benchmark, &plan.groups[0]);
+    let needed = if plan.can_alternate(own) { own.members.clone() } else { vec![suspect] };
+    let on_both = |&id: &BenchmarkId| {
+        ids.map(|side| plan.benchmarks[id].for_checkout(side, top, &folder.checkout(side)))
     };
-    let mut benchmarks: Vec<Benchmark> = ids.into_iter().flat_map(on_side).collect();
+    let mut benchmarks: Vec<Benchmark> = needed.iter().flat_map(on_both).collect();
     // The suite's own count may be too few for a verdict.
     benchmarks.iter_mut().filter(|one| one.worker.is_none()).for_each(|one| one.repetitions = None);
-    let first = plan.benchmarks.len();
-    let baseline = first + needed.iter().take_while(|&&id| id != reference.benchmark).count();
-    let group = Group {
-        members: (first..first + benchmarks.len()).map(BenchmarkId).collect(),
-        pairs: vec![Pair {
-            baseline: BenchmarkId(baseline),
-            candidate: BenchmarkId(baseline + needed.len()),
-        }],
-        layout: if needed.len() > 1 {
-            Layout::Phases
-        } else {
-            Layout::suiting(&benchmarks.iter().collect::<Vec<_>>())
-        },
-        threshold: plan.groups[0].threshold,
+    let layout = if needed.len() > 1 {
+        Layout::Phases
+    } else {
+        Layout::suiting(&benchmarks.iter().collect::<Vec<_>>())
     };
-    Event::Extended { sides, benchmarks, group, probe: Probe::History(reference.benchmark) }
-}
-
-/// What each side must run for the suspect to be measured. A phase brings its whole iteration, unless
-/// that has a setup: the two sides' setups might overwrite each other's files.
-fn needed(plan: &Plan, suspect: BenchmarkId) -> Vec<BenchmarkId> {
-    let phases = &plan.groups[0].members;
-    let is_whole =
-        plan.harness.is_some() && phases.iter().all(|&id| plan.benchmarks[id].hooks.setup.is_none());
-    if is_whole { phases.clone() } else { vec![suspect] }
+    let judged: Vec<bool> = needed.iter().map(|&id| id == suspect).collect();
+    let group = Group::of_two_sides(plan.benchmarks.len(), &judged, layout, own.threshold);
+    Event::Extended { sides, benchmarks, group, probe: Probe::History(suspect) }
 }

@@ -37,6 +37,14 @@ pub fn fewest_open_rounds(state: &RunState, group: &Group) -> Option<usize> {
 pub fn due(state: &RunState, group: &Group, apart: bool) -> Vec<Judgement> {
     let budget_of_blocks =
         LazyCell::new(|| block_costs(state, group).map(|costs| block_budget(state, costs)));
+    let spent_on_phases = LazyCell::new(|| {
+        group
+            .members
+            .iter()
+            .map(|&id| state.benchmarks[id].sampling)
+            .sum::<Nanos>()
+            .times(1.0 / group.pairs.len() as f64)
+    });
     let settle = |pair: Pair| {
         let sides = [pair.baseline, pair.candidate];
         let [baseline, candidate] = sides.map(|id| &state.benchmarks[id]);
@@ -57,7 +65,7 @@ pub fn due(state: &RunState, group: &Group, apart: bool) -> Vec<Judgement> {
         let in_blocks = group.layout == Layout::Blocks;
         let overhead = if in_blocks { baseline.overhead + candidate.overhead } else { Nanos::ZERO };
         let spent = match group.layout {
-            Layout::Phases => group.members.iter().map(|&id| state.benchmarks[id].sampling).sum(),
+            Layout::Phases => *spent_on_phases,
             _ => baseline.sampling + candidate.sampling + overhead,
         };
         let (planned, taken) = (

@@ -4,7 +4,7 @@
 //! that were slower there, for another pair of commits.
 
 use journal::{
-    BenchmarkId, Better, Comparison, Event, Finding, Group, Judgement, Pair, Probe, RunState, Side, SideId,
+    BenchmarkId, Better, Comparison, Event, Finding, Group, Judgement, Layout, Probe, RunState, Side, SideId,
     Verdict,
 };
 
@@ -140,29 +140,19 @@ fn extend(state: &RunState, folder: &RunFolder, commits: [&str; 2], probe: Probe
     });
     let slower: Vec<&Judgement> =
         judgements(state, ends).filter(|judged| judged.comparisons.iter().any(is_regression)).collect();
-    let (mut benchmarks, mut pairs) = (Vec::new(), Vec::new());
-    for judged in &slower {
-        let [baseline, candidate] = sides.map(|side| {
-            benchmarks.push(plan.benchmarks[judged.pair.candidate].moved(
-                side,
-                template.root(),
-                &folder.checkout(side),
-            ));
-            BenchmarkId(plan.benchmarks.len() + benchmarks.len() - 1)
-        });
-        pairs.push(Pair { baseline, candidate });
-    }
+    let is_slower = |id: BenchmarkId| slower.iter().any(|judged| judged.pair.candidate == id);
+    let mut needed = ends.members.clone();
+    needed.retain(|&id| is_slower(id) || (ends.layout == Layout::Phases && plan.benchmarks[id].side == BAD));
+    let on_both = |&id: &BenchmarkId| {
+        sides.map(|side| plan.benchmarks[id].moved(side, template.root(), &folder.checkout(side)))
+    };
+    let benchmarks = needed.iter().flat_map(on_both).collect();
     let regressions = slower.iter().flat_map(|judged| &judged.comparisons).filter(|one| is_regression(one));
     let least = regressions.map(worsening).fold(f64::INFINITY, f64::min);
     let widen = plan.search.as_ref().is_some_and(|search| !search.fixed_threshold) && least.is_finite();
     let threshold =
         if widen { ends.threshold.max(least.powf(PART_OF_SLOWDOWN) - 1.0) } else { ends.threshold };
-    let layout = ends.layout;
-    let members = pairs.iter().flat_map(|pair| [pair.baseline, pair.candidate]).collect();
-    Event::Extended {
-        sides: new_sides,
-        benchmarks,
-        group: Group { members, pairs, layout, threshold },
-        probe,
-    }
+    let judged: Vec<bool> = needed.into_iter().map(is_slower).collect();
+    let group = Group::of_two_sides(plan.benchmarks.len(), &judged, ends.layout, threshold);
+    Event::Extended { sides: new_sides, benchmarks, group, probe }
 }

@@ -7,8 +7,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use journal::{
-    BenchmarkId, Caveat, Event, Level, Origin, Plan, Resource, ResourceId, RunState, Severity, StopReason,
-    Supervision, Turn, Writer,
+    BenchmarkId, Caveat, Event, Layout, Level, Origin, Plan, Resource, ResourceId, RunState, Severity,
+    StopReason, Supervision, Turn, Writer,
 };
 use serde_json::json;
 
@@ -125,6 +125,9 @@ pub async fn resume(claim: Claim, wait: bool, options: &Options) -> Result<Ended
     options.store.sync_names(&claim.folder)?;
     journal.record(supervised()?)?;
     journal.record(Event::Resumed)?;
+    if journal.state().current_group().is_some_and(|group| group.layout == Layout::Phases) {
+        journal.record(Event::IterationRestarted)?;
+    }
     let mut supervisor = Supervisor::new(journal, claim, interrupts, options);
     supervisor.may_wait = wait;
     Ok(supervise(supervisor).await)

@@ -41,6 +41,7 @@ struct Metadata {
 /// What runproof adds to an export of its own.
 #[derive(Deserialize)]
 struct Ours {
+    run_id: String,
     partial: bool,
 }
 
@@ -142,18 +143,18 @@ impl Entry {
     }
 }
 
-/// Its id follows from its figures and circumstances, however the file was saved.
-pub fn summary(bytes: &[u8], given: &Circumstances) -> Result<Summary, String> {
+/// Its id follows from its figures and circumstances, however the file was saved. If runproof
+/// wrote it, the id of the run that it came from is returned as well.
+pub fn summary(bytes: &[u8], given: &Circumstances) -> Result<(Summary, Option<String>), String> {
     let export: Export = strict_json::parse_large(bytes)
         .map_err(|problem| format!("it is not hyperfine's JSON: {problem}"))?;
     if let Some(version) = export.schema_version.filter(|&version| version > 2) {
         return Err(format!("it has schema version {version}, and only 1 and 2 are known"));
     }
-    let is_partial = export.metadata.iter().flat_map(|metadata| &metadata.runproof).any(|ours| ours.partial);
-    let date = given
-        .date
-        .or(export.metadata.and_then(|metadata| metadata.start_time))
-        .ok_or("it does not say when it was measured; give --date")?;
+    let (start_time, ours) =
+        export.metadata.map_or((None, None), |metadata| (metadata.start_time, metadata.runproof));
+    let is_partial = ours.as_ref().is_some_and(|ours| ours.partial);
+    let date = given.date.or(start_time).ok_or("it does not say when it was measured; give --date")?;
     let benchmarks = export.results.iter().map(Entry::measured).collect::<Result<Vec<_>, _>>()?;
     if benchmarks.is_empty() {
         return Err("it has no results".into());
@@ -184,5 +185,5 @@ pub fn summary(bytes: &[u8], given: &Circumstances) -> Result<Summary, String> {
         shard: None,
         pruned: true,
     };
-    Ok(Summary { head, benchmarks: passed })
+    Ok((Summary { head, benchmarks: passed }, ours.map(|ours| ours.run_id)))
 }

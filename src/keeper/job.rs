@@ -154,8 +154,8 @@ impl Keeper<'_> {
     /// A workload may answer TERM with a good exit, which must not pass for a whole sample. So a long
     /// one is followed by a short wait for the TERM that we would get too.
     fn was_cut_short(&mut self, job: &Job, execution: &Execution) -> bool {
-        let patience =
-            if is_terminated(execution.exit) { SIGNAL_SPREAD } else { execution.wall.times(SPREAD_SHARE) };
+        let is_news = is_terminated(execution.exit) && self.exit_as_if_terminated.insert(job.task);
+        let patience = if is_news { SIGNAL_SPREAD } else { execution.wall.times(SPREAD_SHARE) };
         if patience >= LEAST_SPREAD {
             self.await_cutoff(job, patience.min(SIGNAL_SPREAD));
         }

@@ -16,9 +16,11 @@ use crate::linux::clock::Moment;
 const RING: usize = 1 << 20;
 const DEFAULT_PIPE: usize = 64 << 10;
 const TAIL: usize = 2048;
-/// Each so many bytes of a flood earn one more try at an empty pipe, up to some 15 µs in all.
+/// Each so many bytes of a flood earn one more try at an empty pipe.
 const BYTES_FOR_A_TRY: u64 = 256;
 const MOST_TRIES: u64 = 64;
+/// The longest that a flood is read without a look at anything else, such as the leader's death.
+const STRETCH: Nanos = Nanos(100_000);
 /// How long output may wait before it is written to the log. A write can stall on a busy disk, so a
 /// timed job's waits longer.
 const FLUSH_UNTIMED: Nanos = Nanos::from_millis(200);
@@ -119,11 +121,11 @@ impl Drain {
     pub fn take(&mut self, index: usize) {
         let (pipes, before, is_jobs) =
             (self.pipes.len(), self.received, self.pipes[index].1 != Stream::Lingering);
-        let mut tries = 0;
+        let (mut tries, until) = (0, Moment::now() + STRETCH);
         loop {
             tries = if self.read(index) == 0 { tries + 1 } else { 0 };
             let taken = self.received - before;
-            let goes_on = tries < MOST_TRIES.min(taken / BYTES_FOR_A_TRY) && taken < RING as u64;
+            let goes_on = tries < MOST_TRIES.min(taken / BYTES_FOR_A_TRY) && !until.has_passed();
             if !(goes_on && is_jobs && self.pipes.len() == pipes) {
                 return;
             }

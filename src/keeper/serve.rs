@@ -1,6 +1,6 @@
 //! The keeper's loop: take work from the supervisor, and keep an eye on everything while waiting.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::{CString, OsString};
 use std::fs::File;
 use std::io;
@@ -42,6 +42,8 @@ pub struct Keeper<'a> {
     pub leaving: bool,
     /// Whether someone has sent us TERM, and so probably the job as well.
     pub terminated: bool,
+    /// The tasks that have exited with 143 before, and so may simply do that.
+    pub exit_as_if_terminated: HashSet<Task>,
     /// The time spent paused, and when the current pause began.
     pub paused: (Nanos, Option<Moment>),
     /// Set by a pause, until a job has reported it.
@@ -87,6 +89,7 @@ impl<'a> Keeper<'a> {
             cutoff: Cutoff { work: Moment::NEVER, closing: Moment::NEVER, grace: Nanos::ZERO },
             leaving: false,
             terminated: false,
+            exit_as_if_terminated: HashSet::new(),
             paused: (Nanos::ZERO, None),
             disturbed: false,
             io_before: None,

@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, c_char};
 use std::io;
+use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::ptr;
@@ -15,15 +16,16 @@ use nix::unistd::Pid;
 
 use super::clock::Moment;
 
-/// Proof that the process has one thread, so that a forked child may run any code.
+/// Proof that the process has one thread, so that a forked child may allocate and do I/O. The child
+/// must start no thread: the C library still has its parent's thread id.
 #[derive(Clone, Copy)]
-pub struct Alone(());
+pub struct Alone(PhantomData<*const ()>);
 
 impl Alone {
     /// Takes over a freshly executed process, before it starts any thread: closes what it inherited
     /// beyond stdio, and resets every signal, since an ignored one would pass on to workloads and an
     /// ignored SIGCHLD would make `wait` report that no child is left.
-    pub fn take_over() -> Self {
+    pub(crate) fn take_over() -> Self {
         // SAFETY: nothing owns a descriptor above 2 yet, and a zeroed action is `SIG_DFL`.
         unsafe {
             if libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) != 0 {
@@ -43,7 +45,7 @@ impl Alone {
         unsafe {
             libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 10);
         }
-        Self(())
+        Self(PhantomData)
     }
 
     /// Returns the child's pid in the parent, and `None` in the child. The C library's `fork` would

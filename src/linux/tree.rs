@@ -37,6 +37,8 @@ pub struct Meter {
     /// For each process, at the last reading of PSS: that PSS, and its anonymous memory.
     shares: HashMap<Pid, (u64, u64)>,
     renew_at: Moment,
+    /// Whether the last look's memory rests on an earlier reading of PSS.
+    is_estimate: bool,
     /// The last look, and how long each process had run when it was looked at.
     last: Option<(Look, Vec<Ran>)>,
 }
@@ -57,13 +59,15 @@ impl Meter {
             reaped_before: reaped(keeper),
             shares: HashMap::new(),
             renew_at: Moment::NEVER,
+            is_estimate: false,
             last: None,
         }
     }
 
     /// The last look, if no process has run since. A tree that sleeps can neither grow nor change.
     pub fn unchanged(&self) -> Option<Look> {
-        let (look, ran) = self.last.as_ref()?;
+        // Pages that were copied on write show only in a new reading.
+        let (look, ran) = self.last.as_ref().filter(|_| !(self.is_estimate && self.renew_at.has_passed()))?;
         let is_still = |&(pid, then): &Ran| then.is_some() && process_time(pid) == then;
         (!ran.is_empty() && ran.iter().all(is_still)).then_some(*look)
     }
@@ -102,6 +106,7 @@ impl Meter {
     }
 
     fn memory(&mut self, members: &[Member]) -> u64 {
+        self.is_estimate = false;
         if let [only] = members {
             return only.resident;
         }
@@ -112,6 +117,8 @@ impl Meter {
             let share = |one: &Member| (one.pid, (pss(one.pid).unwrap_or(one.anonymous), one.anonymous));
             self.shares = members.iter().map(share).collect();
             self.renew_at = Moment::now() + began.elapsed().times(PSS_LIFETIME);
+        } else {
+            self.is_estimate = true;
         }
         let estimate = |one: &Member| {
             let (pss, anonymous_then) = self.shares[&one.pid];

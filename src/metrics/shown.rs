@@ -47,6 +47,7 @@ pub fn parse(text: &str) -> Result<Vec<Shown>, String> {
     let one = |item: &str| {
         let (metric, unit) =
             item.trim().split_once(':').map_or((item.trim(), None), |(metric, unit)| (metric, Some(unit)));
+        let metric = synonyms().find(|(_, ours)| *ours == metric).map_or(metric, |(theirs, _)| theirs);
         if !names().any(|name| name == metric) {
             return Err(format!(
                 "there is no metric `{metric}`; choose default, time or all alone, or from {}",
@@ -88,10 +89,14 @@ pub fn value(sample: &Sample, metric: &str) -> Option<f64> {
     Some(super::value(sample, own_name(metric), 0)? / scale)
 }
 
+/// hyperfine's name for each metric that we call otherwise, and ours.
+fn synonyms() -> impl Iterator<Item = (&'static str, &'static str)> {
+    names().zip([super::WALL, super::CPU, super::USER, super::SYSTEM, super::MEMORY])
+}
+
 /// Its name in our reports.
 pub fn own_name(metric: &str) -> &str {
-    let ours = [super::WALL, super::CPU, super::USER, super::SYSTEM, super::MEMORY];
-    names().zip(ours).find(|(theirs, _)| *theirs == metric).map_or(metric, |(_, ours)| ours)
+    synonyms().find(|(theirs, _)| *theirs == metric).map_or(metric, |(_, ours)| ours)
 }
 
 pub fn values(samples: &[Sample], metric: &str) -> Vec<f64> {

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use journal::Severity::{Info, Warn};
 use journal::{
-    BenchmarkId, Caveat, Exit, Judgement, LeftBehind, Nanos, Reading, RunKind, RunState, SideId, Verdict,
-    Weather,
+    BenchmarkId, Caveat, Exit, Judgement, LeftBehind, Nanos, Reading, RunKind, RunState, Verdict, Weather,
 };
 
+use crate::engine::confirm;
 use crate::evidence::git::NO_REPOSITORY;
 use crate::metrics::{self, WALL};
 use crate::stats::summary::median;
@@ -153,11 +153,14 @@ fn history(state: &RunState) -> Vec<Caveat> {
                 (Info, "is no slower than the last good commit, so the night was noisy")
             }
         };
+        let why = confirm::obstacle(state, id)
+            .map(|why| format!(", since {why}; `runproof acknowledge` sets a new level"))
+            .unwrap_or_default();
         Caveat::new(
             severity,
             "history",
             ("verdict", words::name_of(&verdict)),
-            format!("{} looked worse than its history, and {finding}", state.plan.label(id)),
+            format!("{} looked worse than its history, and {finding}{why}", state.plan.label(id)),
         )
     };
     let is_first = state.plan.watch.as_ref().is_some_and(|watch| watch.references.is_empty());
@@ -169,7 +172,7 @@ fn history(state: &RunState) -> Vec<Caveat> {
             "there is no clean history on this machine to check against yet".into(),
         )
     });
-    crate::engine::confirm::outcomes(state).map(told).chain(first).collect()
+    confirm::outcomes(state).map(told).chain(first).collect()
 }
 
 fn unpaired(state: &RunState) -> Option<Caveat> {
@@ -205,8 +208,13 @@ fn identical_artifacts(state: &RunState) -> Option<Caveat> {
     });
     // With no artifacts declared, the executables that the sides built stand in for them.
     let built = |side: usize| -> BTreeSet<String> {
-        let files = state.bound_files(SideId(side)).into_iter();
-        files.filter(|file| state.plan.is_in_checkout(file.path.as_path())).map(|file| file.sha256).collect()
+        let own =
+            state.benchmarks.iter().zip(&state.plan.benchmarks).filter(|(_, planned)| planned.side.0 == side);
+        let files = own.filter_map(|(progress, _)| progress.binding.as_ref()?.executable.value());
+        files
+            .filter(|file| state.plan.is_in_checkout(file.path.as_path()))
+            .map(|file| file.sha256.clone())
+            .collect()
     };
     let (before, after) = before.zip(after)?;
     let what = match before.first() {

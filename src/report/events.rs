@@ -54,6 +54,7 @@ pub fn event(state: &RunState, entry: &Entry) -> EventReport {
         Event::Created(..) => ("created", super::invocation(state)),
         Event::Supervised(supervision) => ("supervised", format!("by pid {}", supervision.supervisor.pid)),
         Event::Resumed => ("resumed", String::new()),
+        Event::IterationRestarted => ("iteration_restarted", String::new()),
         Event::EpochStarted(level) => ("epoch_started", format!("contained by {}", words::name_of(level))),
         Event::Entered(phase) => ("entered", words::name_of(phase)),
         Event::Acquired(acquired) => ("acquired", resource(acquired)),

@@ -98,8 +98,9 @@ pub fn predicate(judgement: &Judgement, comparison: &Comparison) -> String {
     }
     if let Some((rounds, time)) = comparison.needs.filter(|_| comparison.gating) {
         let budget = (time.as_f64() / 1e9).ceil();
-        text =
-            format!("{text}; about {rounds} rounds would settle it (--runs {rounds}, or --budget {budget}s)");
+        text = format!(
+            "{text}; about {rounds} rounds would settle it (--runs {rounds}, or --budget {budget}s with no fixed count)"
+        );
     }
     text
 }

@@ -307,6 +307,7 @@ pub(super) fn troubles(report: &Report) -> Vec<String> {
 
 fn closing(report: &Report) -> Vec<String> {
     let mut lines = troubles(report);
+    lines.extend(report.results.is_empty().then(|| "No benchmark falls to this shard.".into()));
     let is_ignorable = |one: &FailureReport| {
         one.kind == journal::FailureKind::ExitCode && ["sample", "warmup"].contains(&one.step.as_str())
     };

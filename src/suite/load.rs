@@ -10,7 +10,6 @@ use super::baselines::{self, Family};
 use super::diagnostic::Mistake;
 use super::expand::{expand, place};
 use super::file::{BuildTable, SuiteFile};
-use super::phases::DEFAULT_ITERATIONS;
 use super::shell::Shell;
 use super::values::Count;
 use super::{MOST_BENCHMARKS, Refusal};
@@ -65,7 +64,6 @@ impl Suite {
         let mut defaults = file.defaults.take().unwrap_or_default();
         if file.harness.is_some() {
             defaults.warmups.get_or_insert(Count(0));
-            defaults.repetitions.get_or_insert(Count(DEFAULT_ITERATIONS));
         }
         if let Some(name) = &defaults.name {
             return Err(Mistake::at(name.span(), "a name cannot be a default"));

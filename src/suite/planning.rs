@@ -8,6 +8,7 @@ use journal::{BenchmarkId, Bytes, Group, Layout, Pair, Plan, RunKind, Shard, Sid
 use super::admission::{Case, WorkerFlags};
 use super::assemble::{Draft, assemble, group};
 use super::baselines::Family;
+use super::phases::DEFAULT_ITERATIONS;
 use super::tuning::Tuning;
 use super::{Refusal, Suite, shards};
 use crate::words;
@@ -52,7 +53,7 @@ impl Suite {
     }
 
     /// Plans the named benchmarks, or all. `in_place` is for a run of this tree alone, in which each
-    /// brings the baseline that it declares, and phases keep their order.
+    /// brings the baseline that it declares. Between revisions, a phase brings all the others.
     pub fn plan(
         &self,
         names: &[String],
@@ -61,6 +62,9 @@ impl Suite {
         in_place: bool,
     ) -> Result<Plan, Refusal> {
         let mut chosen = self.choose(names)?;
+        if self.harness.is_some() && !in_place {
+            chosen = self.choose(&[])?;
+        }
         let declared =
             self.pairs.iter().filter(|pair| in_place && !flags.observe && chosen.contains(&pair.candidate.0));
         let mut pairs: Vec<Pair> = declared.copied().collect();
@@ -73,13 +77,17 @@ impl Suite {
         let renumbered =
             |pair: &Pair| Pair { baseline: ids[&pair.baseline.0], candidate: ids[&pair.candidate.0] };
         let mut drafts: Vec<Draft> = chosen.iter().map(|&index| self.drafts[index].clone()).collect();
-        drafts.iter_mut().for_each(|draft| tuning.apply(&mut draft.benchmark));
+        for Draft { benchmark, .. } in &mut drafts {
+            if self.harness.is_some() && in_place {
+                benchmark.repetitions.get_or_insert(DEFAULT_ITERATIONS);
+            }
+            tuning.apply(benchmark);
+        }
         let has_workers = drafts.iter().any(|draft| draft.is_worker);
         let drafts = self.admit(drafts, flags, tuning)?;
         let (benchmarks, mut groups) =
             assemble(drafts, &pairs.iter().map(renumbered).collect::<Vec<_>>(), tuning)?;
-        let harness = self.harness.clone().filter(|_| in_place);
-        if harness.is_some() {
+        if self.harness.is_some() {
             groups = vec![Group {
                 members: ids.into_values().collect(),
                 layout: Layout::Phases,
@@ -96,11 +104,21 @@ impl Suite {
             benchmarks,
             groups,
             search: None,
-            harness,
+            harness: self.harness.clone().filter(|_| in_place),
             watch: None,
             observation: flags.observe && in_place,
             settings: tuning.settings(true, self.file.worker.caps.log.map_or(LOG_LIMIT, |size| size.0))?,
         })
+    }
+
+    /// In a comparison of revisions, keeps the verdicts to the named phases.
+    pub fn judge_only(&self, names: &[String], plan: &mut Plan) -> Result<(), String> {
+        let titles: BTreeSet<&String> =
+            self.choose(names)?.into_iter().map(|index| &self.drafts[index].benchmark.title).collect();
+        for group in plan.groups.iter_mut().filter(|_| self.harness.is_some()) {
+            group.pairs.retain(|pair| titles.contains(&plan.benchmarks[pair.candidate].title));
+        }
+        Ok(())
     }
 
     /// Those of the chosen benchmarks that fall to one shard. Compared benchmarks stay together.

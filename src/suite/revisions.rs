@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use journal::{Benchmark, BenchmarkId, Checkout, OsText, Pair, Plan, RunKind, Search, Side, SideId};
+use journal::{Benchmark, Checkout, Group, Layout, OsText, Plan, RunKind, Search, Side, SideId};
 
 use super::assemble::group;
 use super::tuning::Tuning;
@@ -82,9 +82,13 @@ impl Ends {
         let on_both =
             |benchmark: &Benchmark| ids.map(|id| benchmark.for_checkout(id, top, &run.checkout(id)));
         let benchmarks: Vec<Benchmark> = plan.benchmarks.iter().flat_map(on_both).collect();
-        let pairs = (0..plan.benchmarks.len())
-            .map(|index| Pair { baseline: BenchmarkId(2 * index), candidate: BenchmarkId(2 * index + 1) });
-        let groups = group(&benchmarks, &pairs.collect::<Vec<_>>(), tuning);
+        let both =
+            |layout| Group::of_two_sides(0, &vec![true; plan.benchmarks.len()], layout, tuning.threshold());
+        let groups = if plan.groups.first().is_some_and(|phases| plan.can_alternate(phases)) {
+            vec![both(Layout::Phases)]
+        } else {
+            group(&benchmarks, &both(Layout::Rounds).pairs, tuning)
+        };
         Ok(Plan { kind: RunKind::Compare, sides, benchmarks, groups, ..plan })
     }
 
@@ -104,7 +108,7 @@ impl Ends {
         let all = plan.groups.drain(..).reduce(|mut all, group| {
             all.members.extend(group.members);
             all.pairs.extend(group.pairs);
-            all.layout = if all.layout == journal::Layout::Rounds { group.layout } else { all.layout };
+            all.layout = if all.layout == Layout::Rounds { group.layout } else { all.layout };
             all
         });
         let search = Search {

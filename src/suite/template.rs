@@ -50,12 +50,13 @@ pub fn fill_text(text: &str, parameters: &Parameters) -> String {
 pub fn fill_command(text: &[u8], parameters: &Parameters) -> Result<OsText, String> {
     let (mut filled, mut at, mut quoting) = (Vec::new(), 0, Quoting::default());
     while let Some(&byte) = text.get(at) {
-        let is_the_shells =
-            matches!(quoting.context(), Context::Escaped | Context::Comment) || text[..at].ends_with(b"$");
+        let is_the_shells = quoting.context() == Context::Escaped || text[..at].ends_with(b"$");
         let (part, length) = match placeholder(&text[at..], parameters).filter(|_| !is_the_shells) {
             Some((value, length)) => {
                 let unquotable = || {
-                    format!("the value `{value}` cannot be quoted safely after a here-document or a backtick")
+                    format!(
+                        "the value `{value}` cannot be quoted safely after a here-document, a backtick or other intricate shell syntax"
+                    )
                 };
                 (quoting.escape(value.as_bytes()).ok_or_else(unquotable)?, length)
             }
@@ -74,4 +75,60 @@ pub fn title(template: &str, parameters: &Parameters) -> String {
     let hidden: Vec<String> = hidden.map(|(name, value)| format!("{name}={value}")).collect();
     let name = fill_text(template, parameters);
     if hidden.is_empty() { name } else { format!("{name} ({})", hidden.join(", ")) }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    const PIECES: [&str; 30] = [
+        "{v}",
+        "{v}",
+        "{v}",
+        "echo ",
+        "echo {v}",
+        " ",
+        "\n",
+        "\n",
+        "'",
+        "\"",
+        "\\",
+        "\\\n",
+        "#",
+        " # it's\n",
+        "$(",
+        "(",
+        ")",
+        "${U:-",
+        "${U%% #*}",
+        "}",
+        "`",
+        "$((1<<2))",
+        "cat <<E\n",
+        "\nE\n",
+        "case x in x) ",
+        ";; esac",
+        ";",
+        "$",
+        "(true)",
+        "\"$(echo ",
+    ];
+    const VALUES: [&str; 4] = ["a;>RAN", "$(>RAN)`>RAN`", "';>RAN;'\";>RAN;\"", "\n>RAN\n"];
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn a_value_is_never_run_by_the_shell(pieces in prop::collection::vec(prop::sample::select(&PIECES[..]), 1..10)) {
+            let (folder, template) = (tempfile::tempdir().unwrap(), pieces.concat());
+            for value in VALUES {
+                let Ok(script) = fill_command(template.as_bytes(), &vec![("v".into(), Parameter::Text(value.into()))]) else { continue };
+                std::process::Command::new("sh").arg("-c").arg(script.as_os_str()).current_dir(&folder).output().unwrap();
+                prop_assert!(!folder.path().join("RAN").exists(), "{script}");
+            }
+        }
+    }
 }

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValuesParser, StringValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use journal::{Benchmark, Bytes, Leftovers, Level, Nanos, Settings, Shard, Shown, Turn};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::values::{Allowance, Count, Cpus, Percent, Size, Time, variant};
+use crate::metrics::shown;
 
 const DEFAULT_THRESHOLD: f64 = 0.02;
 pub const DEFAULT_HEARTBEAT: Nanos = Nanos::from_secs(30);
@@ -75,7 +76,7 @@ pub struct Tuning {
     #[arg(long, help_heading = "Verdicts")]
     pub require_verdict: bool,
     /// Let a metric besides wall time prolong sampling and fail the gate, such as `peak_memory_bytes`
-    #[arg(long, value_name = "METRIC", help_heading = "Verdicts")]
+    #[arg(long, value_name = "METRIC", value_parser = StringValueParser::new().map(|name| shown::own_name(&name).to_owned()), help_heading = "Verdicts")]
     pub gate: Vec<String>,
 
     /// Stop one execution after this long [default: none; in a suite, 10m]
@@ -114,7 +115,7 @@ pub struct Tuning {
     pub scratch_parent: Option<PathBuf>,
 
     /// What to show and export: default, time, all, or a list such as `time_cpu:ms,instructions`
-    #[arg(long, value_name = "METRIC[:UNIT],…", value_parser = crate::metrics::shown::parse, help_heading = "Output")]
+    #[arg(long, value_name = "METRIC[:UNIT],…", value_parser = shown::parse, help_heading = "Output")]
     pub metrics: Option<std::vec::Vec<Shown>>,
     /// Run this after a failure or a regression, with the report on stdin and in `$RUNPROOF_REPORT`
     #[arg(long, value_name = "CMD", help_heading = "Output")]

@@ -205,3 +205,16 @@ fn a_bound_holds_when_a_round_takes_several_batches() {
         assert!((0..50).all(|result| samples(&report, result).len() == 2), "seed {seed}");
     }
 }
+
+#[test]
+fn a_bound_holds_in_blocks() {
+    let report = Sandbox::new().json("bench -M 3 -s 'sleep 0.02' -s 'sleep 0.021' true 'true x'");
+    assert_eq!((samples(&report, 0).len(), samples(&report, 1).len()), (3, 3));
+}
+
+#[test]
+fn a_metric_may_be_named_as_in_hyperfine_or_as_in_the_report() {
+    let sandbox = Sandbox::new();
+    sandbox.run("bench -r 2 --metrics cpu_ns:ms --gate time_cpu true true").exits(0).says("cpu time");
+    assert_eq!(sandbox.json("history --metric time_cpu")["series"][0]["metric"], "cpu_ns");
+}

@@ -118,3 +118,11 @@ fn a_tree_that_wakes_from_sleep_is_seen_to_grow() {
     let memory = &crate::support::samples(&report, 0)[0]["timeline"]["memory_bytes"];
     assert!(crate::support::list(memory).iter().any(|bytes| bytes.as_u64() > Some(35_000_000)), "{memory}");
 }
+
+#[test]
+fn pages_that_were_copied_on_write_count_even_if_the_tree_then_sleeps() {
+    Sandbox::new()
+        .run("bench -r 1 --memory-limit 90MB './workload copy-on-write 60'")
+        .exits(1)
+        .says("memory limit");
+}

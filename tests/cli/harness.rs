@@ -214,40 +214,6 @@ fn the_scoreboard_ranks_within_a_cpu_class_and_names_each_bad_packet() {
 }
 
 #[test]
-fn a_resume_starts_the_unfinished_iteration_from_its_first_phase() {
-    let sandbox = Sandbox::with_suite(
-        "[harness]\n[[benchmark]]\nname = 'make'\ncommand = 'touch made'\nsetup = 'rm -f made'
-        [[benchmark]]\nname = 'use'\ncommand = './workload trapped 2; rm made'",
-    );
-    sandbox.crash("run");
-    let report = sandbox.json("resume");
-    for result in list(&report["results"]) {
-        assert_eq!(each(&result["samples"], "epoch"), json!([0, 0, 1]));
-    }
-}
-
-#[test]
-fn a_slower_phase_is_confirmed_together_with_the_phase_that_it_needs() {
-    let sandbox = Sandbox::with_suite(
-        r"threshold = '400%'
-        [harness]
-        [[benchmark]]
-        name = 'make'
-        command = 'cp cost made'
-        [[benchmark]]
-        name = 'use'
-        command = 'cat made && rm made'
-        metrics.cost = { regex = '(\d+)', better = 'lower', gate = true }",
-    );
-    for (cost, exit) in [("10", 0), ("100", 4)] {
-        sandbox.write("cost", cost);
-        sandbox.commit();
-        let report = sandbox.run("run --check-history --json").exits(exit).json();
-        assert!(list(&report["results"]).iter().all(|result| result["status"] == "checks_passed"));
-    }
-}
-
-#[test]
 fn what_a_failed_workload_printed_is_not_published() {
     let sandbox = Sandbox::with_suite(
         "[[benchmark]]\nname = 'a'\ncommand = 'cat password'\nwarmups = 0\nexpect.stdout = 'ok'",

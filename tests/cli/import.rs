@@ -108,6 +108,8 @@ fn a_run_whose_evidence_was_rejected_is_no_history_and_no_baseline() {
     );
     sandbox.run("run -r 2 --export-json export.json").exits(1);
     sandbox.run("compare --saved latest latest").exits(2).says("was rejected");
-    sandbox.run("import export.json").exits(0);
-    assert_eq!(sandbox.json("history")["series"], json!([]));
+    for (store, is_new) in [("../store", false), ("../other", true)] {
+        assert_eq!(sandbox.json(&format!("--store {store} import export.json"))["runs"][0]["new"], is_new);
+        assert_eq!(sandbox.json(&format!("--store {store} history"))["series"], json!([]));
+    }
 }

@@ -18,6 +18,7 @@ mod inner;
 mod inspect;
 mod manual;
 mod parsers;
+mod phases;
 mod privileged;
 mod progress;
 mod prune;

@@ -230,3 +230,12 @@ fn a_cleanup_hook_that_fails_after_a_signal_does_not_spoil_the_resume() {
     sandbox.remove("trap");
     assert_eq!(samples(&sandbox.json("resume latest"), 0).len(), 2);
 }
+
+#[test]
+fn a_script_that_git_does_not_know_must_be_unchanged_too() {
+    let sandbox = Sandbox::new();
+    sandbox.write("job.sh", "./workload trapped 1");
+    sandbox.crash("bench -r 3 'sh -e job.sh'");
+    sandbox.write("job.sh", "true");
+    sandbox.run("resume").exits(2).says("job.sh");
+}

@@ -183,7 +183,12 @@ fn a_value_stays_one_argument_after_a_comment_and_is_refused_where_quoting_is_un
         (sandbox.run("run -r 1"), sandbox.path(value).exists())
     };
     let here_document = "cat <<END\nit's {dir}\nEND\nmkdir {dir}";
-    for (setup, value) in [("# don't split {dir}\nmkdir {dir}", "a b"), (here_document, "plain")] {
+    for (setup, value) in [
+        ("# don't split {dir}\nmkdir {dir}", "a b"),
+        (here_document, "plain"),
+        ("cat <<END >made\n#{dir}\nEND\nmkdir $(tr -d '#' <made)", "plain"),
+        ("true ${U%% #*} $((1<<3)); mkdir {dir}", "a b"),
+    ] {
         let (done, is_made) = run(setup, value);
         done.exits(0);
         assert!(is_made, "{setup}");

@@ -52,14 +52,14 @@ impl Admitter {
 
     fn measured(&mut self, brief: &Brief, id: BenchmarkId, step: Step, observed: Observed) -> TaskResult {
         let benchmark = &brief.plan.benchmarks[id];
-        let Observed { execution, tree_peak, timeline } = observed;
-        let peak_memory = tree_peak.unwrap_or_default().max(execution.usage.largest_process);
+        let Observed { execution, tree_peak, is_salvaged, timeline } = observed;
+        let peak_memory = tree_peak.max(execution.usage.largest_process);
         // The keeper looks at intervals, so an execution may have gone over a limit and still exited.
         let limits = &benchmark.limits;
         let ending = match execution.ending.clone() {
             Ending::CutOff => return TaskResult::CutOff,
-            // Taken from a receipt, perhaps long after, the results file may be a later run's.
-            _ if tree_peak.is_none() && step == Step::Sample && benchmark.results_file().is_some() => {
+            // By now, the results file may be a later run's.
+            _ if is_salvaged && step == Step::Sample && benchmark.results_file().is_some() => {
                 return TaskResult::CutOff;
             }
             // Even a failure may be the pause's doing.
@@ -109,13 +109,14 @@ impl Admitter {
             Ok(_) if step == Step::Warmup => return TaskResult::Passed,
             Ok(checked) => checked,
         };
-        let memory_source = match tree_peak {
-            None if execution.wall > TOO_SHORT_TO_SAMPLE && benchmark.worker.is_none() => {
+        let memory_source =
+            if is_salvaged && execution.wall > TOO_SHORT_TO_SAMPLE && benchmark.worker.is_none() {
                 MemorySource::Unobserved
-            }
-            _ if peak_memory > execution.usage.largest_process => MemorySource::SampledPss,
-            _ => MemorySource::LargestProcess,
-        };
+            } else if peak_memory > execution.usage.largest_process {
+                MemorySource::SampledPss
+            } else {
+                MemorySource::LargestProcess
+            };
         let sample = Sample {
             round: execution.round,
             epoch: brief.epoch,
