@@ -1,7 +1,7 @@
 //! Runs each command that the manual shows, page by page, in a small project.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::support::{COST_SUITE, Sandbox};
 
@@ -15,6 +15,12 @@ const ELSEWHERE: [(&str, &str); 7] = [
     ("NIGHT=$job sbatch", "tests/recipes/slurm.sh"),
     ("runproof import \"/shared", "tests/recipes/slurm.sh"),
 ];
+
+fn pages() -> impl Iterator<Item = PathBuf> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let docs = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    docs.chain([root.join("README.md")]).filter(|page| page.is_file())
+}
 
 fn suite() -> String {
     COST_SUITE.replace("cat out", "test ! -e trap || ./workload trapped 1; cat out")
@@ -53,8 +59,7 @@ fn commands(page: &str) -> Vec<&str> {
 #[ignore = "needs gzip, xz, zstd, make and python3"]
 fn each_command_in_the_manual_runs() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let pages = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    for page in pages.chain([root.join("README.md")]).filter(|page| page.is_file()) {
+    for page in pages() {
         let (text, sandbox) = (fs::read_to_string(&page).unwrap(), project(root));
         for line in commands(&text) {
             if let Some((_, script)) = ELSEWHERE.iter().find(|(start, _)| line.starts_with(start)) {
@@ -74,6 +79,29 @@ fn each_command_in_the_manual_runs() {
                 page.display()
             );
             sandbox.write("runproof.toml", suite());
+        }
+    }
+}
+
+#[test]
+fn each_link_in_the_manual_leads_somewhere() {
+    let link = regex::Regex::new(r"\]\(([^)#]*)(?:#([^)]+))?\)").unwrap();
+    let anchor = |heading: &str| heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
+    for page in pages() {
+        for found in link.captures_iter(&fs::read_to_string(&page).unwrap()) {
+            let target = if found[1].is_empty() { page.clone() } else { page.with_file_name(&found[1]) };
+            let has = |wanted: &str| {
+                fs::read_to_string(&target)
+                    .unwrap()
+                    .lines()
+                    .any(|line| line.starts_with('#') && anchor(line) == wanted)
+            };
+            assert!(
+                target.exists() && found.get(2).is_none_or(|wanted| has(wanted.as_str())),
+                "{}: {}",
+                page.display(),
+                &found[0]
+            );
         }
     }
 }
