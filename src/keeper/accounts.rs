@@ -1,7 +1,9 @@
 //! The kernel's per-process accounts that `wait4` does not return: I/O, and time queued for a CPU.
 
+use std::ffi::{CStr, OsStr};
 use std::fs::File;
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 
 use journal::{Io, Nanos};
@@ -45,8 +47,10 @@ pub struct Schedule {
 }
 
 impl Schedule {
+    pub const OWN: &CStr = c"/proc/thread-self/schedstat";
+
     pub fn open_own() -> io::Result<File> {
-        File::open("/proc/thread-self/schedstat")
+        File::open(OsStr::from_bytes(Self::OWN.to_bytes()))
     }
 
     pub fn of(pid: Pid) -> Option<Self> {
@@ -56,19 +60,11 @@ impl Schedule {
     pub fn read(file: &File) -> Option<Self> {
         let mut text = [0; 128];
         let length = file.read_at(&mut text, 0).ok()?;
-        let mut fields =
-            str::from_utf8(&text[..length]).ok()?.split(' ').map(|field| field.parse().ok().map(Nanos));
-        Some(Self { ran: fields.next()??, queued: fields.next()??, length: length as u8 })
+        Self::parse(&text[..length])
     }
 
-    /// For a child to call before `execve`: how long it has queued so far, and the length of that
-    /// reading in the low byte. Zero if the kernel does not tell.
-    pub fn mark() -> u64 {
-        let own = Self::open_own().ok().and_then(|file| Self::read(&file));
-        own.map_or(0, |own| own.queued.0 << 8 | u64::from(own.length))
-    }
-
-    pub fn from_mark(mark: u64) -> Option<Self> {
-        (mark != 0).then_some(Self { ran: Nanos::ZERO, queued: Nanos(mark >> 8), length: mark as u8 })
+    pub fn parse(text: &[u8]) -> Option<Self> {
+        let mut fields = str::from_utf8(text).ok()?.split(' ').map(|field| field.parse().ok().map(Nanos));
+        Some(Self { ran: fields.next()??, queued: fields.next()??, length: text.len() as u8 })
     }
 }

@@ -102,7 +102,7 @@ impl<'a> Prepared<'a> {
             folder: &resolved.folder,
             stdio: stdio.each_ref().map(|stream| stream.as_ref().map(AsFd::as_fd)),
             cpus: resolved.cpus.as_ref(),
-            mark: spec.compared.then_some(Schedule::mark),
+            note: spec.compared.then_some(Schedule::OWN),
         };
         let leader =
             launcher.launch(&launch).map_err(|error| format!("could not start a process: {error}"))?;

@@ -139,7 +139,7 @@ impl Keeper<'_> {
                 execution.ending = Ending::CutOff;
             }
         }
-        Queueing { at_start: Schedule::from_mark(launched.mark), at_end: end.queueing }
+        Queueing { at_start: Schedule::parse(&launched.noted), at_end: end.queueing }
     }
 
     fn await_cutoff(&mut self, job: &Job, patience: Nanos) {

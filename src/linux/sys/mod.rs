@@ -1,23 +1,22 @@
 //! All of runproof's `unsafe` code: the calls that nix and rustix lack or cannot make safe.
 
-use std::ffi::{CStr, c_char};
+mod launch;
+
 use std::io;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::ptr;
-use std::sync::atomic::{AtomicI32, AtomicU64, Ordering};
 
 use journal::{Bytes, Exit, Nanos, Usage};
 use nix::errno::Errno;
-use nix::sched::CpuSet;
 use nix::sys::signal::{SigSet, Signal};
-use nix::unistd::Pid;
+use nix::unistd::{ForkResult, Pid};
 
-use super::clock::Moment;
+pub use launch::{Launch, Launched, Launcher};
 
 /// Proof that the process has one thread, so that a forked child may allocate and do I/O. The child
-/// must start no thread: the C library still has its parent's thread id.
+/// must start no thread: the C library may still have its parent's thread id.
 #[derive(Clone, Copy)]
 pub struct Alone(PhantomData<*const ()>);
 
@@ -48,11 +47,13 @@ impl Alone {
         Self(PhantomData)
     }
 
-    /// Returns the child's pid in the parent, and `None` in the child. The C library's `fork` would
-    /// take and free locks that one thread has no need of, at the price of copying their pages.
+    /// Returns the child's pid in the parent, and `None` in the child.
     pub fn fork(self) -> io::Result<Option<Pid>> {
-        // SAFETY: the process has one thread, and without `CLONE_VM` or a stack this is a plain fork.
-        forked(unsafe { libc::syscall(libc::SYS_clone, libc::SIGCHLD, 0_usize, 0_usize, 0_usize, 0_usize) })
+        // SAFETY: the process has one thread.
+        Ok(match unsafe { nix::unistd::fork() }? {
+            ForkResult::Parent { child } => Some(child),
+            ForkResult::Child => None,
+        })
     }
 
     /// Forks a child that is born in a cgroup. Moving it there instead takes milliseconds.
@@ -62,128 +63,12 @@ impl Alone {
         let mut arguments = [0_u64; 11];
         (arguments[0], arguments[4], arguments[10]) =
             (CLONE_INTO_CGROUP, libc::SIGCHLD as u64, cgroup.as_raw_fd() as u64);
-        // SAFETY: as for `fork`.
-        forked(unsafe { libc::syscall(libc::SYS_clone3, &raw const arguments, size_of_val(&arguments)) })
+        // SAFETY: the process has one thread, and without `CLONE_VM` this is a plain fork.
+        let pid = Errno::result(unsafe {
+            libc::syscall(libc::SYS_clone3, &raw const arguments, size_of_val(&arguments))
+        })?;
+        Ok((pid != 0).then(|| Pid::from_raw(pid as i32)))
     }
-}
-
-fn forked(result: libc::c_long) -> io::Result<Option<Pid>> {
-    Ok(Some(Errno::result(result)?).filter(|&pid| pid != 0).map(|pid| Pid::from_raw(pid as i32)))
-}
-
-/// Everything that a child needs between `fork` and `execve`, made ready beforehand.
-pub struct Launch<'a> {
-    pub program: &'a CStr,
-    pub argv: &'a [&'a CStr],
-    pub env: &'a [&'a CStr],
-    pub folder: &'a CStr,
-    /// Stdin, stdout and stderr; `None` keeps ours. All must be above 2.
-    pub stdio: [Option<BorrowedFd<'a>>; 3],
-    pub cpus: Option<&'a CpuSet>,
-    /// Called in the child just before the clock is read; see [`Launched::mark`].
-    pub mark: Option<fn() -> u64>,
-}
-
-/// What the child reports through shared memory, which costs it no system call.
-#[repr(C)]
-struct Mailbox {
-    started: AtomicU64,
-    mark: AtomicU64,
-    errno: AtomicI32,
-}
-
-pub struct Launched {
-    /// When the child called `execve`; `None` if it did not get that far.
-    pub started: Option<Moment>,
-    pub mark: u64,
-    pub error: Option<io::Error>,
-}
-
-/// Starts commands by `fork`. Under `vfork` or `posix_spawn`, a child's peak memory would start at
-/// our own high-water mark.
-pub struct Launcher {
-    alone: Alone,
-    mailbox: &'static Mailbox,
-}
-
-impl Launcher {
-    pub fn new(alone: Alone) -> io::Result<Self> {
-        let (access, sharing) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_ANONYMOUS);
-        // SAFETY: a new anonymous mapping aliases nothing.
-        let page = unsafe { libc::mmap(ptr::null_mut(), size_of::<Mailbox>(), access, sharing, -1, 0) };
-        if page == libc::MAP_FAILED {
-            return Err(io::Error::last_os_error());
-        }
-        // SAFETY: the page is aligned, zeroed (a valid `Mailbox`) and never unmapped.
-        Ok(Self { alone, mailbox: unsafe { &*page.cast() } })
-    }
-
-    /// Starts the command as the leader of a new process group. It dies if we do.
-    pub fn launch(&self, launch: &Launch) -> io::Result<Pid> {
-        let pointers = |strings: &[&CStr]| -> Vec<*const c_char> {
-            strings.iter().map(|string| string.as_ptr()).chain([ptr::null()]).collect()
-        };
-        let (argv, env) = (pointers(launch.argv), pointers(launch.env));
-        self.mailbox.started.store(0, Ordering::Relaxed);
-        self.mailbox.errno.store(0, Ordering::Relaxed);
-        if let Some(child) = self.alone.fork()? {
-            return Ok(child);
-        }
-        let error = arrange(launch).err().unwrap_or_else(|| {
-            self.mailbox.mark.store(launch.mark.map_or(0, |mark| mark()), Ordering::Relaxed);
-            let mut now = MaybeUninit::<libc::timespec>::zeroed();
-            // SAFETY: `now` is valid when zeroed. Both lists end in a null pointer, and their strings
-            // outlive the call.
-            unsafe {
-                libc::syscall(libc::SYS_clock_gettime, libc::CLOCK_MONOTONIC, now.as_mut_ptr());
-                let libc::timespec { tv_sec, tv_nsec, .. } = now.assume_init();
-                self.mailbox.started.store(tv_sec as u64 * 1_000_000_000 + tv_nsec as u64, Ordering::Release);
-                libc::syscall(libc::SYS_execve, launch.program.as_ptr(), argv.as_ptr(), env.as_ptr());
-            }
-            Errno::last()
-        });
-        self.mailbox.errno.store(error as i32, Ordering::Release);
-        // SAFETY: `_exit` runs none of the parent's destructors or exit handlers.
-        unsafe { libc::_exit(127) }
-    }
-
-    /// The report of the latest child, complete once it has ended.
-    pub fn launched(&self) -> Launched {
-        let started = self.mailbox.started.load(Ordering::Acquire);
-        let errno = self.mailbox.errno.load(Ordering::Acquire);
-        Launched {
-            started: (started != 0).then_some(Moment(Nanos(started))),
-            mark: self.mailbox.mark.load(Ordering::Relaxed),
-            error: (errno != 0).then(|| io::Error::from_raw_os_error(errno)),
-        }
-    }
-}
-
-/// A forked child must fault in each stretch of code that it runs, and `execve` must unmap it again
-/// inside the timed window. So every call goes through `syscall`, which the fork has brought in.
-fn arrange(launch: &Launch) -> Result<(), Errno> {
-    let call = |number, [first, second, third, fourth]: [usize; 4]| {
-        // SAFETY: each call below gets pointers that are valid for the sizes given. This process is
-        // about to be replaced, and never uses its old stdio again.
-        Errno::result(unsafe { libc::syscall(number, first, second, third, fourth) })
-    };
-    call(libc::SYS_setpgid, [0; 4])?;
-    call(libc::SYS_prctl, [libc::PR_SET_PDEATHSIG as usize, libc::SIGKILL as usize, 0, 0])?;
-    for (target, source) in launch.stdio.iter().enumerate() {
-        if let Some(source) = source {
-            call(libc::SYS_dup3, [source.as_raw_fd() as usize, target, 0, 0])?;
-        }
-    }
-    call(libc::SYS_chdir, [launch.folder.as_ptr().expose_provenance(), 0, 0, 0])?;
-    if let Some(cpus) = launch.cpus {
-        call(
-            libc::SYS_sched_setaffinity,
-            [0, size_of::<CpuSet>(), ptr::from_ref(cpus).expose_provenance(), 0],
-        )?;
-    }
-    let no_signals = 0_u64;
-    let mask = (&raw const no_signals).expose_provenance();
-    call(libc::SYS_rt_sigprocmask, [libc::SIG_SETMASK as usize, mask, 0, size_of::<u64>()]).map(drop)
 }
 
 pub enum Children {
