@@ -1,7 +1,7 @@
 """Times runproof through its command line, beside the peers: python3 benches/peers.py [MEASURE...]
 
 It needs runproof, hyperfine 2, runexec, GNU time, gzip, cc and git on PATH, and 2 GB in the temporary folder.
-All measures together take some 30 minutes, on a machine that is otherwise idle.
+All measures together take some 20 minutes, on a machine that is otherwise idle.
 """
 
 import os

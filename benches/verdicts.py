@@ -13,7 +13,7 @@ from statistics import NormalDist, fmean, variance
 
 from measuring import once, printed
 
-TRIALS = 20
+TRIALS = 10
 SIZE = 600_000
 # Works and rests for up to two seconds at a time, until its stdin closes.
 NEIGHBOUR = """

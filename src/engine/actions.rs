@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io;
+use std::pin::pin;
 
 use indexmap::IndexMap;
 use journal::{
@@ -12,13 +13,14 @@ use journal::{
 use super::decide::{Action, Slot};
 use super::supervisor::Supervisor;
 use super::{Fault, progress, search, snapshot, work};
-use crate::actors::message::{Brief, Build, Cleanup, Holdings, Observed, Sampler, Validator, Worker};
+use crate::actors::message::{Brief, Build, Cleanup, Holdings, Observed, Reply, Sampler, Validator, Worker};
 use crate::evidence::git::Repository;
 use crate::evidence::{fingerprint, worker};
 use crate::keeper::crew::Worked;
 use crate::keeper::protocol::Start;
 use crate::linux::clock::Moment;
 
+const A_WHILE: Nanos = Nanos::from_millis(5);
 const WEATHER_INTERVAL: Nanos = Nanos::from_secs(1);
 
 impl Supervisor {
@@ -28,10 +30,8 @@ impl Supervisor {
             Action::Run(slots) => self.run(&slots).await,
             Action::Fingerprint(side) => self.fingerprint(side).await,
             Action::Bind(ids) => {
-                self.commit_intent()?;
                 let plan = self.state().plan.clone();
-                let bindings =
-                    self.actors.validator.ask(|reply| Validator::Bind(plan, ids.clone(), reply)).await?;
+                let bindings = self.examine(|reply| Validator::Bind(plan, ids.clone(), reply)).await?;
                 ids.into_iter()
                     .zip(bindings)
                     .try_for_each(|(id, binding)| self.record(Event::Bound(id, binding)))
@@ -160,6 +160,19 @@ impl Supervisor {
         self.record(Event::Acquired(resource))
     }
 
+    /// Has the validator read files. That changes nothing, so what is pending is committed only if it takes a while.
+    async fn examine<Answer>(
+        &mut self,
+        compose: impl FnOnce(Reply<Answer>) -> Validator,
+    ) -> Result<Answer, Fault> {
+        let mut answer = pin!(self.actors.validator.tell(compose).await?);
+        if let Ok(answered) = tokio::time::timeout(A_WHILE.into(), &mut answer).await {
+            return Ok(answered?);
+        }
+        self.commit_intent()?;
+        Ok(answer.await?)
+    }
+
     async fn observe_host(&mut self) -> Result<(), Fault> {
         self.observed = Some(Moment::now());
         let weather = self.actors.sampler.ask(Sampler::Weather).await?;
@@ -187,9 +200,8 @@ impl Supervisor {
     }
 
     async fn check(&mut self, side: SideId) -> Result<(), Fault> {
-        self.commit_intent()?;
         let (plan, bound) = (self.state().plan.clone(), self.state().bound_files(side));
-        let now = self.actors.validator.ask(|reply| Validator::Artifacts(plan, side, reply)).await?;
+        let now = self.examine(|reply| Validator::Artifacts(plan, side, reply)).await?;
         let then = self.state().sides[side].artifacts.as_deref().unwrap_or_default();
         let changed = |what: &str, files| {
             Failure::new(FailureKind::Evidence, format!("{what} changed while measuring: {files}"))
@@ -199,18 +211,12 @@ impl Supervisor {
         });
         let brief = Brief::of(self.state(), &self.claim.folder);
         let edited = if side.0 == 0 {
-            self.actors.validator.ask(|reply| Validator::RecheckSource(brief, reply)).await?
+            self.examine(|reply| Validator::RecheckSource(brief, reply)).await?
         } else {
             None
         };
         failure = failure.or(edited.map(|files| changed("the source", files)));
-        match self
-            .actors
-            .validator
-            .ask(|reply| Validator::Recheck(bound, reply))
-            .await?
-            .filter(|_| failure.is_none())
-        {
+        match self.examine(|reply| Validator::Recheck(bound, reply)).await?.filter(|_| failure.is_none()) {
             Some(files) if self.state().plan.workers().next().is_some() => {
                 failure = Some(changed("the runtime", files))
             }

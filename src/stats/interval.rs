@@ -31,6 +31,15 @@ pub fn of_mean(values: &[f64], alpha: f64, doubt: bool) -> Option<Interval> {
     around(mean(values), variance_of_mean(values, doubt), values.len() as f64 - 1.0, alpha)
 }
 
+/// The t interval for the mean of all but the outer fifths, which a few outliers do
+/// not widen.
+pub fn of_trimmed_mean(sorted: &[f64], alpha: f64) -> Option<Interval> {
+    let kept = &sorted[sorted.len() / 5..sorted.len() - sorted.len() / 5];
+    let (&low, &high, count) = (kept.first()?, kept.last()?, kept.len() as f64);
+    let pulled_in: Vec<f64> = sorted.iter().map(|value| value.max(low).min(high)).collect();
+    around(mean(kept), squared_deviations(&pulled_in) / (count - 1.0) / count, count - 1.0, alpha)
+}
+
 /// Welch's interval for the mean of `second` less that of `first`.
 pub fn of_difference(first: &[f64], second: &[f64], alpha: f64, doubt: bool) -> Option<Interval> {
     let part = |values: &[f64]| (variance_of_mean(values, doubt).max(1e-60), values.len() as f64 - 1.0);

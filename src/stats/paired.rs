@@ -110,13 +110,7 @@ pub fn compare_paired(baseline: &[f64], candidate: &[f64], question: Question) -
 
     let scale = Scale::of(baseline, candidate);
     let changes = sorted(&scale.changes(baseline, candidate));
-    let typical_at = |alpha: f64| {
-        scale.answer(middle(&changes), typical_interval(&changes, alpha * TYPICAL_SHARE, doubt), threshold)
-    };
-    let for_same = question.error_rate * looks::share_for_same(changes.len()).max(question.share);
-    let typical = Some(typical_at(for_same))
-        .filter(|answer| answer.change == Change::Same)
-        .unwrap_or_else(|| typical_at(alpha));
+    let typical = typical(&changes, scale, question, doubt);
 
     let linear = Scale::linear(baseline, candidate);
     let differences = linear.changes(baseline, candidate);
@@ -150,14 +144,34 @@ fn opposed(one: Change, other: Change) -> bool {
     matches!((one, other), (Change::Higher, Change::Lower) | (Change::Lower, Change::Higher))
 }
 
-/// Noise that strikes both sides alike is symmetric, so its mean and its median are one. Each of
-/// their intervals is the narrower under some noise, and where they overlap, both hold.
-fn typical_interval(sorted: &[f64], alpha: f64, doubt: bool) -> Option<Interval> {
-    let Some(median) = interval::of_median(sorted, alpha / 2.0) else {
-        return interval::of_mean(sorted, alpha, doubt);
+/// What the typical round says. `sorted` are the rounds' changes.
+fn typical(sorted: &[f64], scale: Scale, question: Question, doubt: bool) -> Answer {
+    let answer = |share: f64, of_centre: &dyn Fn(f64) -> Option<Interval>| {
+        let interval = typical_interval(sorted, question.error_rate * share * TYPICAL_SHARE, of_centre);
+        scale.answer(middle(sorted), interval, question.threshold)
     };
-    let overlap = interval::of_mean(sorted, alpha / 2.0, doubt)
-        .map(|mean| (mean.0.max(median.0), mean.1.min(median.1)));
+    let plain = answer(question.share, &|alpha| interval::of_mean(sorted, alpha, doubt));
+    if sorted.len() < ROUNDS_FOR_SAME || matches!(plain.change, Change::Higher | Change::Lower) {
+        return plain;
+    }
+    // Trimming raises no alarm: under noise on two levels, it can leave one level and no spread.
+    let share = looks::share_for_same(sorted.len()).max(question.share);
+    match (answer(share, &|alpha| interval::of_trimmed_mean(sorted, alpha)), plain.change) {
+        (trimmed @ Answer { change: Change::Same, .. }, _) => trimmed,
+        (trimmed, Change::Same) => Answer { change: Change::Unknown, ..trimmed },
+        _ => plain,
+    }
+}
+
+/// Noise that strikes both sides alike is symmetric, so its mean, trimmed or not, and its median are one.
+/// Each of their intervals is the narrower under some noise, and where they overlap, both hold.
+fn typical_interval(
+    sorted: &[f64],
+    alpha: f64,
+    of_mean: &dyn Fn(f64) -> Option<Interval>,
+) -> Option<Interval> {
+    let Some(median) = interval::of_median(sorted, alpha / 2.0) else { return of_mean(alpha) };
+    let overlap = of_mean(alpha / 2.0).map(|mean| (mean.0.max(median.0), mean.1.min(median.1)));
     // If the overlap misses the median, or points where only half of the rounds do, the changes are
     // skewed, and their mean is no typical one.
     let (lower_middle, upper_middle) = (sorted[(sorted.len() - 1) / 2], sorted[sorted.len() / 2]);

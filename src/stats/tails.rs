@@ -4,9 +4,9 @@
 const RARITY: f64 = 0.2;
 /// The odds against such a change that are needed to rule it out.
 const ODDS: f64 = 50.0;
-/// Stakes on "there is none", each with its weight. The first is all in, and wins soonest on a quiet
-/// machine; the others survive outliers that are only noise.
-const STAKES: [(f64, f64); 3] = [(1.0 / (1.0 - RARITY), 0.6), (0.8, 0.2), (0.4, 0.2)];
+/// Stakes on "there is none", each with its weight. The first is just short of all in: it wins in twenty
+/// clean rounds, and survives an outlier. The others do better where outliers are common noise.
+const STAKES: [(f64, f64); 3] = [(1.15, 0.76), (0.8, 0.19), (0.45, 0.05)];
 
 /// The rounds that stand out from the typical one, in each direction.
 pub struct Tails {
