@@ -16,9 +16,13 @@ fn confirmations(state: &RunState) -> impl Iterator<Item = (BenchmarkId, &Group)
     added.filter_map(|(probe, group)| if let Probe::History(id) = probe { Some((*id, group)) } else { None })
 }
 
+fn confirmation(state: &RunState, id: BenchmarkId) -> Option<&Group> {
+    confirmations(state).find(|(suspect, _)| *suspect == id).map(|(_, group)| group)
+}
+
 /// `None` if the benchmark was not suspected. A comparison that could not be made is inconclusive.
 pub fn outcome(state: &RunState, id: BenchmarkId) -> Option<Verdict> {
-    let (_, group) = confirmations(state).find(|(suspect, _)| *suspect == id)?;
+    let group = confirmation(state, id)?;
     let judged = state.judgements.get(&group.pairs[0]).filter(|judged| !state.is_void(judged.pair));
     let verdicts: Vec<Verdict> = judged
         .iter()
@@ -34,7 +38,7 @@ pub fn outcome(state: &RunState, id: BenchmarkId) -> Option<Verdict> {
 
 /// Why the comparison for a suspect could not be made, if it could not.
 pub fn obstacle(state: &RunState, id: BenchmarkId) -> Option<String> {
-    let (_, group) = confirmations(state).find(|(suspect, _)| *suspect == id)?;
+    let group = confirmation(state, id)?;
     group.members.iter().find_map(|&member| {
         let side = state.plan.benchmarks[member].side;
         let unbuilt = state.sides[side]
@@ -66,7 +70,7 @@ pub fn next(state: &RunState, folder: &RunFolder) -> Option<Event> {
     let mut suspects = watch
         .references
         .iter()
-        .filter(|one| confirmations(state).all(|(id, _)| id != one.benchmark) && looks_worse(state, one));
+        .filter(|one| confirmation(state, one.benchmark).is_none() && looks_worse(state, one));
     suspects.find_map(|reference| {
         if reference.commit != tonight.commit || tonight.dirty {
             return Some(extend(state, folder, &watch.tonight, reference));

@@ -3,6 +3,8 @@
 //! The first group compares the two ends, on sides 0 and 1. Each later one repeats the benchmarks
 //! that were slower there, for another pair of commits.
 
+use std::collections::HashSet;
+
 use journal::{
     BenchmarkId, Better, Comparison, Event, Finding, Group, Judgement, Layout, Probe, RunState, Side, SideId,
     Verdict,
@@ -140,7 +142,8 @@ fn extend(state: &RunState, folder: &RunFolder, commits: [&str; 2], probe: Probe
     });
     let slower: Vec<&Judgement> =
         judgements(state, ends).filter(|judged| judged.comparisons.iter().any(is_regression)).collect();
-    let is_slower = |id: BenchmarkId| slower.iter().any(|judged| judged.pair.candidate == id);
+    let candidates: HashSet<BenchmarkId> = slower.iter().map(|judged| judged.pair.candidate).collect();
+    let is_slower = |id: BenchmarkId| candidates.contains(&id);
     let mut needed = ends.members.clone();
     needed.retain(|&id| is_slower(id) || (ends.layout == Layout::Phases && plan.benchmarks[id].side == BAD));
     let on_both = |&id: &BenchmarkId| {

@@ -106,12 +106,13 @@ impl Entry {
     }
 
     fn measured(&self) -> Result<Measured, String> {
-        if self.walls().is_empty() || self.walls().iter().any(|time| !(0.0..LONGEST).contains(time)) {
+        let walls = self.walls();
+        if walls.is_empty() || walls.iter().any(|time| !(0.0..LONGEST).contains(time)) {
             return Err(format!("`{}` has no times, or one that is negative or beyond belief", self.command));
         }
         let mean_cpu = self.user.zip(self.system).map(|(user, system)| user + system);
         let all = [
-            (WALL, "ns", 1e9, self.walls()),
+            (WALL, "ns", 1e9, walls),
             (CPU, "ns", 1e9, self.values(mean_cpu.as_slice(), |one| one.time_cpu.as_ref())),
             (
                 MEMORY,

@@ -145,9 +145,7 @@ impl Keeper<'_> {
     fn await_cutoff(&mut self, job: &Job, patience: Nanos) {
         let until = Moment::now() + patience;
         while !until.has_passed() && !self.leaving && !self.cutoff_for(job).has_passed() {
-            if self.wait(until, false).death {
-                self.family.acknowledge();
-            }
+            self.idle(until);
         }
     }
 

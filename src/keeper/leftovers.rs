@@ -30,9 +30,7 @@ impl Keeper<'_> {
                     family::signal(child, Signal::SIGCONT);
                 }
             }
-            if self.wait(Moment::now() + RECHECK, false).death {
-                self.family.acknowledge();
-            }
+            self.idle(Moment::now() + RECHECK);
         }
     }
 

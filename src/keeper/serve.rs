@@ -101,8 +101,7 @@ impl<'a> Keeper<'a> {
     pub fn serve(mut self) -> io::Result<()> {
         while !self.leaving {
             let Some(work) = self.next.take() else {
-                if self.wait(Moment::NEVER, false).death {
-                    self.family.acknowledge();
+                if self.idle(Moment::NEVER) {
                     self.family.remaining();
                 }
                 continue;
@@ -182,6 +181,15 @@ impl<'a> Keeper<'a> {
             }
         }
         Wake { death, queued_before }
+    }
+
+    /// Waits as `wait` does, outside a timed window. Returns whether a child has changed state.
+    pub fn idle(&mut self, until: Moment) -> bool {
+        let death = self.wait(until, false).death;
+        if death {
+            self.family.acknowledge();
+        }
+        death
     }
 
     /// Sends the progress lines that are due, or with `all` that are waiting. Progress is only

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::markdown::escaped;
 use super::table::aligned;
 use super::{BenchmarkResult, Report, reading, sentences};
+use crate::metrics::{self, WALL};
 use crate::stats::summary::median;
 use crate::store::RunFolder;
 use crate::words::{self, inert};
@@ -117,7 +118,7 @@ pub(super) fn operations(result: &BenchmarkResult) -> Vec<String> {
 
 pub(super) fn control_ratio(state: &RunState) -> Option<f64> {
     let typical = |progress: &BenchmarkState| {
-        let walls: Vec<f64> = progress.samples.iter().map(|sample| sample.wall.as_f64()).collect();
+        let walls = metrics::values(&progress.samples, WALL);
         (state.plan.observation && !walls.is_empty()).then(|| median(&walls))
     };
     Some(typical(state.benchmarks.last()?)? / typical(state.benchmarks.first()?)?)

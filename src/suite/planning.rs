@@ -113,9 +113,12 @@ impl Suite {
 
     /// In a comparison of revisions, keeps the verdicts to the named phases.
     pub fn judge_only(&self, names: &[String], plan: &mut Plan) -> Result<(), String> {
+        if self.harness.is_none() {
+            return Ok(());
+        }
         let titles: BTreeSet<&String> =
             self.choose(names)?.into_iter().map(|index| &self.drafts[index].benchmark.title).collect();
-        for group in plan.groups.iter_mut().filter(|_| self.harness.is_some()) {
+        for group in &mut plan.groups {
             group.pairs.retain(|pair| titles.contains(&plan.benchmarks[pair.candidate].title));
         }
         Ok(())
