@@ -5,13 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use criterion::{Criterion, criterion_group, criterion_main};
-use journal::{Entry, HarnessKind, RunState, Writer};
-use runproof::actors::validator::harnesses;
-use runproof::report::Report;
-use runproof::stats::paired::{Question, compare_paired};
-use runproof::stats::steps::steps;
-use runproof::stats::summary::Summary;
-use runproof::store::RunFolder;
+use journal::{Entry, MicrobenchTool, RunState, Writer};
+use runproof::internals::{
+    Report, RunFolder, Summary, TestParams, check_seal, compare_paired, read_microbench, steps,
+};
 
 /// The folder of a real run of 10,000 samples.
 fn recorded(store: &Path) -> PathBuf {
@@ -35,7 +32,8 @@ fn write(entries: &[Entry]) -> RunState {
 fn evidence(criterion: &mut Criterion) {
     let store = tempfile::tempdir().unwrap();
     let run = RunFolder::at(recorded(store.path()));
-    let (state, mut entries) = (journal::read(&run.journal()).unwrap(), Vec::new());
+    let state = journal::read(&run.journal()).unwrap();
+    let mut entries = Vec::new();
     journal::read_entries(&run.journal(), |entry| {
         entries.push(entry);
         true
@@ -50,11 +48,9 @@ fn evidence(criterion: &mut Criterion) {
         .bench_function("report 10,000 samples", |timer| {
             timer.iter(|| serde_json::to_vec(&Report::new(&state, false)).unwrap())
         })
-        .bench_function("validate a seal", |timer| {
-            timer.iter(|| runproof::evidence::seal::check(&run).unwrap())
-        })
+        .bench_function("validate a seal", |timer| timer.iter(|| check_seal(&run).unwrap()))
         .bench_function("validate 1,000 rows of go", |timer| {
-            timer.iter(|| harnesses::read(HarnessKind::Go, &printed).unwrap())
+            timer.iter(|| read_microbench(MicrobenchTool::Go, &printed).unwrap())
         });
 }
 
@@ -62,12 +58,13 @@ fn statistics(criterion: &mut Criterion) {
     let noise = |stride: u32| {
         (0..10_000).map(|index| 1.0 + f64::from(index * stride % 1009) / 1e4).collect::<Vec<f64>>()
     };
-    let (one, other) = (noise(389), noise(601));
-    let question = Question { threshold: 0.02, error_rate: 0.01, share: 0.1, last: false };
+    let one = noise(389);
+    let other = noise(601);
+    let params = TestParams { threshold: 0.02, error_rate: 0.01, share: 0.1, last: false };
     criterion
         .bench_function("summarise 10,000 samples", |timer| timer.iter(|| Summary::of(black_box(&one))))
         .bench_function("compare 1,000 rounds", |timer| {
-            timer.iter(|| compare_paired(black_box(&one[..1000]), &other[..1000], question))
+            timer.iter(|| compare_paired(black_box(&one[..1000]), &other[..1000], params))
         })
         .bench_function("change points in 10,000 nights", |timer| timer.iter(|| steps(black_box(&one))));
 }

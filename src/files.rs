@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use std::os::fd::AsRawFd;
 use walkdir::WalkDir;
 
 #[derive(Debug, thiserror::Error)]
@@ -18,17 +19,25 @@ pub fn at(path: &Path) -> impl Fn(io::Error) -> FileError {
     |source| FileError { path: path.to_owned(), source }
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("it is over the limit of {} MiB", .0 >> 20)]
+    TooLarge(u64),
+    #[error("it is not UTF-8 ({0}); save it as UTF-8")]
+    NotUtf8(#[from] std::string::FromUtf8Error),
+}
+
 /// Reads a file that a user has named, which may be a pipe, and no further than its limit.
-pub fn read_within(path: &Path, most: u64) -> Result<Vec<u8>, String> {
+pub fn read_within(path: &Path, limit: u64) -> Result<Vec<u8>, ReadError> {
     let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(most + 1).read_to_end(&mut bytes))
-        .map_err(|error| error.to_string())?;
-    if bytes.len() as u64 > most {
-        Err(format!("it is over the limit of {} MiB", most >> 20))
-    } else {
-        Ok(bytes)
-    }
+    File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit { Err(ReadError::TooLarge(limit)) } else { Ok(bytes) }
+}
+
+pub fn read_text_within(path: &Path, limit: u64) -> Result<String, ReadError> {
+    Ok(String::from_utf8(read_within(path, limit)?)?)
 }
 
 /// Replaces a file, so that a reader or a crash meets either its old content or all of the new. It
@@ -96,4 +105,24 @@ pub fn is_descriptor(path: &Path) -> bool {
     ["/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self"]
         .iter()
         .any(|start| path.starts_with(start))
+}
+
+/// The error behind a failed walk, without the path that `walkdir` puts into its message.
+pub fn cause(error: walkdir::Error) -> io::Error {
+    error.into_io_error().unwrap_or_else(|| io::Error::other("a link leads back into its own folder"))
+}
+
+/// A file that needs no room on any disk. Our descendants can open it by its path for as long as it lives.
+pub struct MemoryFile(File);
+
+impl MemoryFile {
+    pub fn new(content: &[u8]) -> io::Result<Self> {
+        let mut file = File::from(rustix::fs::memfd_create("runproof", rustix::fs::MemfdFlags::CLOEXEC)?);
+        file.write_all(content)?;
+        Ok(Self(file))
+    }
+
+    pub fn path(&self) -> PathBuf {
+        format!("/proc/{}/fd/{}", std::process::id(), self.0.as_raw_fd()).into()
+    }
 }

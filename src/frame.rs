@@ -1,16 +1,20 @@
-//! Frames a value as its length, its CRC-32 and its bytes, for the keeper's line and receipt, and the index.
+//! Frames some bytes with their length and their CRC-32, for the keeper's socket and receipt, and for the index.
 
 use std::io::{self, Read};
 
-use journal::codec;
+use journal::format::positional;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub const HEADER: usize = 8;
+const HEADER: usize = 8;
 
+pub fn wrap(body: &[u8]) -> Vec<u8> {
+    [&(body.len() as u32).to_le_bytes(), &crc32fast::hash(body).to_le_bytes(), body].concat()
+}
+
+/// Frames a value in bincode.
 pub fn encode(value: &impl Serialize) -> io::Result<Vec<u8>> {
-    let body = codec::encode(value).map_err(io::Error::other)?;
-    Ok([&(body.len() as u32).to_le_bytes(), &crc32fast::hash(&body).to_le_bytes(), body.as_slice()].concat())
+    Ok(wrap(&positional::encode(value).map_err(io::Error::other)?))
 }
 
 fn split(header: [u8; HEADER]) -> (usize, u32) {
@@ -23,7 +27,8 @@ pub fn complete(bytes: &[u8]) -> Option<usize> {
     Some(HEADER + split(*bytes.first_chunk()?).0).filter(|&size| size <= bytes.len())
 }
 
-pub fn read<T: DeserializeOwned>(source: &mut impl Read) -> io::Result<T> {
+/// The body of the next frame. One that is cut short or fails its checksum is an error.
+pub fn read_body(source: &mut impl Read) -> io::Result<Vec<u8>> {
     let mut header = [0; HEADER];
     source.read_exact(&mut header)?;
     let (length, checksum) = split(header);
@@ -33,5 +38,9 @@ pub fn read<T: DeserializeOwned>(source: &mut impl Read) -> io::Result<T> {
     if body.len() != length || crc32fast::hash(&body) != checksum {
         return Err(io::Error::new(io::ErrorKind::InvalidData, "a torn frame"));
     }
-    codec::decode(&body).map_err(io::Error::other)
+    Ok(body)
+}
+
+pub fn read<T: DeserializeOwned>(source: &mut impl Read) -> io::Result<T> {
+    positional::decode(&read_body(source)?).map_err(io::Error::other)
 }

@@ -1,24 +1,64 @@
-//! runproof, a Linux benchmark runner. The command line is the supported interface; this library
-//! exists for the project's own tests and benchmarks. `docs/architecture.md` is the map.
+//! runproof, a Linux benchmark runner. The command line is the supported interface, and
+//! `docs/architecture.md` is the map.
 
-pub mod actors;
-pub mod archive;
-pub mod cli;
-pub mod engine;
-pub mod evidence;
-pub mod files;
-pub mod frame;
-pub mod harness;
-pub mod history;
-pub mod keeper;
-pub mod linux;
-pub mod metrics;
-pub mod pages;
-pub mod progress;
-pub mod quoting;
-pub mod report;
-pub mod stats;
-pub mod store;
-pub mod strict_json;
-pub mod suite;
-pub mod words;
+mod actors;
+mod analysis;
+mod archive;
+mod checked;
+mod cli;
+mod engine;
+mod evidence;
+mod files;
+mod formula;
+mod frame;
+mod git;
+mod history;
+mod keeper;
+mod linux;
+mod metrics;
+mod microbench;
+mod packets;
+mod phases;
+mod progress;
+mod public_names;
+mod quoting;
+mod report;
+#[cfg(test)]
+mod simulation;
+mod stats;
+mod store;
+mod strict_json;
+mod suite;
+mod table;
+mod words;
+
+use std::process::ExitCode;
+
+pub fn main() -> ExitCode {
+    // A keeper must take over before clap or tokio allocates anything or starts a thread.
+    let name = std::env::args_os().next().unwrap_or_default();
+    keeper::process::take_over(&name).unwrap_or_else(cli::main)
+}
+
+/// The few items that this project's own integration tests, fuzzer and benchmarks call.
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::checked::CheckedWorker;
+    pub use crate::checked::protocol::Envelope;
+    pub use crate::evidence::seal::check as check_seal;
+    pub use crate::frame::{complete as complete_frame, encode as encode_frame, read as read_frame};
+    pub use crate::keeper::process::{Lines, Stream};
+    pub use crate::keeper::protocol::{Execution, Reply, Request};
+    pub use crate::linux::clock::Moment;
+    pub use crate::linux::host::{allowed_cpus, pid_space};
+    pub use crate::linux::process::{Handle, PidRange, children, identify, stat};
+    pub use crate::microbench::read as read_microbench;
+    pub use crate::progress::Line;
+    pub use crate::report::Report;
+    pub use crate::report::formats::text::summary as text_report;
+    pub use crate::stats::paired::{TestParams, compare_paired};
+    pub use crate::stats::steps::steps;
+    pub use crate::stats::summary::Summary;
+    pub use crate::store::RunFolder;
+    pub use crate::strict_json::parse as parse_strict_json;
+}

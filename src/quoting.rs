@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use journal::OsText;
 
 /// Follows a shell's quoting through a command, byte by byte. It knows quotes, escapes, comments and
-/// simple substitutions; past anything else, it owns up to being lost.
+/// simple substitutions; after anything else, it reports that the context is unknown.
 #[derive(Default)]
 pub struct Quoting {
     /// The open quotes, substitutions and comments, innermost last, each by the byte that opened it.
@@ -81,7 +81,8 @@ impl Quoting {
     }
 
     pub fn pass(&mut self, byte: u8) {
-        let (context, in_braces) = (self.context(), self.open.last() == Some(&b'{'));
+        let context = self.context();
+        let in_braces = self.open.last() == Some(&b'{');
         self.is_lost |= self.is_beyond_us(byte);
         self.escaped = byte == b'\\' && matches!(context, Context::Bare | Context::Double);
         match (context, byte) {

@@ -1,5 +1,5 @@
 //! Reads JSON that someone else wrote. Its shape is bounded before any of it is kept, and a duplicate
-//! key, which a parser would settle in silence, is an error.
+//! key, which a parser would resolve in silence, is an error.
 
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -13,31 +13,42 @@ const DEPTH: u32 = 32;
 const VALUES: u64 = 500_000;
 const STRING_LENGTH: usize = 4096;
 
-/// The error names the field.
-pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
+#[derive(Debug, thiserror::Error)]
+pub enum JsonError {
+    #[error("it is UTF-16; save it as UTF-8")]
+    Utf16,
+    #[error(transparent)]
+    Syntax(#[from] serde_json::Error),
+    /// It names the field.
+    #[error(transparent)]
+    Field(#[from] serde_path_to_error::Error<serde_json::Error>),
+}
+
+pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, JsonError> {
     parse_within(bytes, VALUES)
 }
 
 /// For a file that its length alone bounds.
-pub fn parse_large<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
+pub fn parse_large<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, JsonError> {
     parse_within(bytes, u64::MAX)
 }
 
-fn parse_within<T: DeserializeOwned>(bytes: &[u8], values: u64) -> Result<T, String> {
+fn parse_within<T: DeserializeOwned>(bytes: &[u8], values: u64) -> Result<T, JsonError> {
     if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
-        return Err("it is UTF-16; save it as UTF-8".into());
+        return Err(JsonError::Utf16);
     }
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let mut shape = serde_json::Deserializer::from_slice(bytes);
-    let bounded =
-        Bounds { depth: 0, values: &Cell::new(values) }.deserialize(&mut shape).and_then(|()| shape.end());
-    bounded.map_err(|error| error.to_string())?;
+    Bounds { depth: 0, values: &Cell::new(values) }.deserialize(&mut shape)?;
+    shape.end()?;
     typed(&mut serde_json::Deserializer::from_slice(bytes))
 }
 
 /// Deserializes with the path of the field in any error.
-pub fn typed<'de, T: Deserialize<'de>, D: Deserializer<'de>>(source: D) -> Result<T, String> {
-    serde_path_to_error::deserialize(source).map_err(|error| error.to_string())
+pub fn typed<'de, T: Deserialize<'de>, D: Deserializer<'de, Error = serde_json::Error>>(
+    source: D,
+) -> Result<T, JsonError> {
+    Ok(serde_path_to_error::deserialize(source)?)
 }
 
 #[derive(Clone, Copy)]
@@ -114,7 +125,8 @@ impl<'de> Visitor<'de> for Bounds<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
-        let (inside, mut seen) = (self.inside()?, HashSet::new());
+        let inside = self.inside()?;
+        let mut seen = HashSet::new();
         while let Some(Key(key)) = entries.next_key()? {
             self.visit_str(&key)?;
             if let Some(twice) = seen.replace(key) {

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
-use journal::{Bytes, LeftBehind, Nanos, Survivor};
+use journal::{Bytes, Host, LeftBehind, Nanos, RunState, SideId, Step, Task, Timestamp};
+
+use crate::public_names::Named;
 
 /// A whole number, or any other to about three significant digits, and never with an exponent in its usual range.
 pub fn number(value: f64) -> String {
@@ -58,10 +60,6 @@ pub fn processes(left: &LeftBehind) -> String {
     format!("{} ({})", count(left.count as usize, "process"), left.names.join(", "))
 }
 
-pub fn survivor(one: &Survivor) -> String {
-    format!("{} (pid {}) could not be killed", one.name, one.identity.pid)
-}
-
 /// Text on one line, with nothing in it that a terminal would obey.
 pub fn inert(text: &str) -> String {
     let shown =
@@ -89,11 +87,6 @@ pub fn last_lines(output: &[u8], count: usize) -> String {
     lines.iter().map(|line| clip(line, 400)).collect::<Vec<_>>().join("\n")
 }
 
-/// The name under which a unit variant is serialised, which is also its name in the docs.
-pub fn name_of(variant: &impl serde::Serialize) -> String {
-    serde_json::to_value(variant).ok().and_then(|value| value.as_str().map(Into::into)).unwrap_or_default()
-}
-
 /// The candidate that `typed` is most likely a slip for.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let scored = candidates
@@ -113,4 +106,57 @@ pub fn figure(value: f64, unit: &str) -> String {
         "bytes" if value >= 0.0 => size(Bytes(value as u64)),
         _ => format!("{} {unit}", number(value)).trim_end().into(),
     }
+}
+
+pub fn percent(fraction: f64) -> String {
+    format!("{:.*}%", usize::from(fraction.abs() < 0.9995), fraction * 100.0)
+}
+
+/// A ratio as a signed change, such as `+5.1%`.
+pub fn signed(ratio: f64) -> String {
+    if ratio >= 11.0 {
+        format!("×{}", number(ratio))
+    } else {
+        format!("{}{}", if ratio < 1.0 { "-" } else { "+" }, percent((ratio - 1.0).abs()))
+    }
+}
+
+pub fn timestamp(time: Timestamp) -> jiff::Timestamp {
+    jiff::Timestamp::from_nanosecond(time.0.0.into()).unwrap_or_default()
+}
+
+pub fn local_time(time: jiff::Timestamp) -> String {
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %T").to_string()
+}
+
+/// A task, in words.
+pub fn task(state: &RunState, task: Task) -> String {
+    let of_side = |what: &str, side: SideId| match state.plan.sides[side].label.as_str() {
+        "" => format!("the {what}"),
+        label => format!("the {what} of {label}"),
+    };
+    match task {
+        Task::Checkout(side) => of_side("checkout", side),
+        Task::Build(side) => of_side("build", side),
+        Task::Benchmark(_, Step::ShellStart) => "the shell's start-up".into(),
+        Task::Benchmark(id, Step::Sample) => {
+            format!("sample {} of {}", state.benchmarks[id].samples.len() + 1, state.plan.label(id))
+        }
+        Task::Benchmark(id, Step::Warmup) => format!("a warmup of {}", state.plan.label(id)),
+        Task::Benchmark(id, hook) => {
+            format!("the {} hook of {}", hook.name(), state.plan.label(id))
+        }
+    }
+}
+
+/// The letters and digits of a text, in lower case, with `_` between its words.
+pub fn slug(text: &str) -> String {
+    let words = text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("_").to_lowercase()
+}
+
+/// Names the hardware and not the host, since a CI system's hosts come and go.
+pub fn machine(host: &Host, label: Option<&str>) -> String {
+    let [_, (_, cpu), (_, count), (_, memory)] = host.facts();
+    format!("{}{count} × {cpu}, {memory}", label.map(|label| format!("{label}: ")).unwrap_or_default())
 }

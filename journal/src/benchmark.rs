@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Assignment, Bytes, Command, Exit, Nanos, OsText, Place, SideId, Step};
+use crate::{Assignment, Bytes, Command, Nanos, OsText, Place, ProcessExit, SideId, Step};
 
 /// One command with one set of parameters.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -14,7 +14,7 @@ pub struct Benchmark {
     /// The name with the parameters that it does not show already; unique within a side.
     pub title: String,
     /// The name before its parameters were put in, which the benchmarks of one matrix share.
-    pub family: String,
+    pub name_template: String,
     pub parameters: Vec<(String, Parameter)>,
     pub side: SideId,
     pub command: Command,
@@ -27,13 +27,13 @@ pub struct Benchmark {
     /// `None` takes as many as needed.
     pub repetitions: Option<u32>,
     /// Bounds on that number.
-    pub least_samples: Option<u32>,
-    pub most_samples: Option<u32>,
+    pub min_samples: Option<u32>,
+    pub max_samples: Option<u32>,
     /// Files and folders to evict from the page cache before each execution.
     pub cold: Vec<OsText>,
     /// Those of [`COUNTERS`] that are read.
     pub counters: Vec<String>,
-    pub harness: Option<HarnessResults>,
+    pub microbench: Option<Microbench>,
     pub limits: Limits,
     pub leftovers: Leftovers,
     pub expect: Expect,
@@ -48,17 +48,17 @@ pub struct Benchmark {
 pub const COUNTERS: [&str; 5] =
     ["cpu_cycles", "instructions", "cache_references", "cache_misses", "branch_misses"];
 
-/// A microbenchmark harness whose results the command yields.
+/// A microbenchmark tool whose results the command yields.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct HarnessResults {
-    pub kind: HarnessKind,
+pub struct Microbench {
+    pub kind: MicrobenchTool,
     /// Relative to the benchmark's folder; `None` for stdout.
     pub file: Option<OsText>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum HarnessKind {
+#[serde(rename_all = "snake_case")]
+pub enum MicrobenchTool {
     GoogleBenchmark,
     Jmh,
     Go,
@@ -67,6 +67,7 @@ pub enum HarnessKind {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Parameter {
     Text(String),
     Integer(i64),
@@ -146,11 +147,11 @@ impl Default for ExitCodes {
 }
 
 impl ExitCodes {
-    pub fn accepts(&self, exit: Exit) -> bool {
+    pub fn accepts(&self, exit: ProcessExit) -> bool {
         match (self, exit) {
-            (_, Exit::Signal(_)) => false,
+            (_, ProcessExit::Signal(_)) => false,
             (Self::Any, _) => true,
-            (Self::Only(codes), Exit::Code(code)) => codes.contains(&code),
+            (Self::Only(codes), ProcessExit::Code(code)) => codes.contains(&code),
         }
     }
 }
@@ -199,10 +200,8 @@ impl Benchmark {
     /// input, unless a hook or its own build makes it.
     pub fn for_checkout(&self, side: SideId, top: &Path, checkout: &Path) -> Self {
         let unhooked = self.hooks.setup.is_none() && self.hooks.prepare.is_none();
-        let (shared, moved) = (
-            self.input.clone().filter(|input| unhooked && input.as_path().exists()),
-            self.moved(side, top, checkout),
-        );
+        let shared = self.input.clone().filter(|input| unhooked && input.as_path().exists());
+        let moved = self.moved(side, top, checkout);
         Self { input: shared.or(moved.input), ..moved }
     }
 
@@ -229,9 +228,9 @@ impl Benchmark {
         self.command_for(step).map(|command| (command, &self.place))
     }
 
-    /// The file in which its harness leaves the results, unless it prints them.
+    /// The file in which its microbenchmark tool leaves the results, unless it prints them.
     pub fn results_file(&self) -> Option<&OsText> {
-        self.harness.as_ref()?.file.as_ref()
+        self.microbench.as_ref()?.file.as_ref()
     }
 
     /// Whether each execution is followed by a conclude step.

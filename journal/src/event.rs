@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Benchmark, BenchmarkId, Binding, Caveat, Failure, Finding, Fingerprint, Group, Judgement, Level, Origin,
-    Outcome, Plan, Resource, ResourceId, Settlement, Side, SideId, Supervision, Task, Timestamp, Weather,
+    Benchmark, BenchmarkId, Binding, CleanupResult, Failure, Finding, Fingerprint, Group, HostActivity,
+    Judgement, Level, Note, Origin, Plan, Resource, ResourceId, Side, SideId, Supervision, Task, TaskOutcome,
+    Timestamp,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -35,7 +36,7 @@ pub enum Event {
     },
     BatchFinished {
         id: u64,
-        outcomes: Vec<Outcome>,
+        outcomes: Vec<TaskOutcome>,
     },
     /// The side is ready to be measured, or else it failed.
     Built {
@@ -45,10 +46,14 @@ pub enum Event {
     /// Taken before any hook runs, and once more if a setup or prepare hook may have written the files.
     Bound(BenchmarkId, Binding),
     /// From here the members' cleanup hooks are owed.
-    ScopeOpened(Vec<BenchmarkId>),
-    ScopeClosed,
+    BlockOpened {
+        members: Vec<BenchmarkId>,
+        /// True if all of the block's samples belong to one round; false if each sample is a round.
+        is_one_round: bool,
+    },
+    BlockClosed,
     /// The benchmark needs no more samples.
-    Enough(BenchmarkId),
+    SamplingDone(BenchmarkId),
     Judged(Judgement),
     GroupFinished,
     /// The plan got one more comparison, and the sides that it had not built before.
@@ -56,13 +61,12 @@ pub enum Event {
         sides: Vec<Side>,
         benchmarks: Vec<Benchmark>,
         group: Group,
-        probe: Probe,
     },
     Found(Finding),
-    Observed(Box<Weather>),
-    Noted(Caveat),
+    HostObserved(Box<HostActivity>),
+    Noted(Note),
     Stopped(StopReason),
-    Settled(Settlement),
+    CleanedUp(CleanupResult),
     /// The side's files were held against their fingerprints, after its last sample.
     Checked {
         side: SideId,
@@ -73,25 +77,13 @@ pub enum Event {
     IterationRestarted,
 }
 
-/// Why a comparison was added to the plan.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Probe {
-    /// A commit against the good end.
-    Narrow,
-    /// The suspect against the last good commit before it.
-    Confirm,
-    /// A benchmark that looks worse than its history, against the last good commit.
-    History(BenchmarkId),
-}
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
     Created,
     Building,
     Measuring,
-    Settling,
+    CleaningUp,
     Validating,
     Finished,
 }
@@ -111,6 +103,10 @@ pub enum StopReason {
     Crashed,
     /// An observation goes no further than its first failure.
     CaseFailed,
+    /// Another run kept the turn for longer than this one may wait.
+    WaitedTooLong {
+        holder: Option<String>,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! The redb file: one table of encoded entries by sequence number, and one that holds the format.
+//! The redb file: encoded entries by sequence number, and a table that holds the format's number.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,20 +6,22 @@ use std::path::{Path, PathBuf};
 use redb::backends::InMemoryBackend;
 use redb::{
     Builder, CompactionMode, ConcurrencyMode, Database, DatabaseError, ReadableDatabase, ReadableTable,
-    StorageBackend, TableDefinition,
+    StorageBackend, TableDefinition, TableError,
 };
 
-use crate::codec::{self, CodecError};
+use crate::format::{CodecError, named, v1};
 use crate::{Entry, Event, Impossible, RunState, Timestamp};
 
 /// The format that this release writes.
-pub const FORMAT: u64 = 1;
+pub const FORMAT: u64 = 2;
 
 /// Compacting takes a dozen syncs, and gives back little of a smaller file.
 const WORTH_COMPACTING: u64 = 128 << 10;
 
 const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
-const EVENTS: TableDefinition<u64, &[u8]> = TableDefinition::new("events");
+const ENTRIES: TableDefinition<u64, &[u8]> = TableDefinition::new("entries");
+/// Never written. When a run of format 1 is recovered or resumed, its sequence goes on in [`ENTRIES`].
+const FORMAT_1_ENTRIES: TableDefinition<u64, &[u8]> = TableDefinition::new("events");
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {problem}", path.display())]
@@ -76,19 +78,29 @@ fn scan(
     let transaction = database.begin_read().map_err(problem)?;
     let meta = transaction.open_table(META).map_err(problem)?;
     match meta.get("format").map_err(problem)?.map(|format| format.value()) {
-        Some(FORMAT) => {}
+        Some(1..=FORMAT) => {}
         Some(newer) => return Err(Problem::TooNew(newer)),
         None => return Err(Problem::Damaged("it names no format".into())),
     }
     let mut count = 0;
-    for row in transaction.open_table(EVENTS).map_err(problem)?.iter().map_err(problem)? {
-        let (sequence, bytes) = row.map_err(problem)?;
-        if sequence.value() != count {
-            return Err(Problem::Damaged(format!("event {count} is missing")));
-        }
-        count += 1;
-        if !visit(codec::decode(bytes.value())?)? {
-            break;
+    for (table, mut upgrader) in [(FORMAT_1_ENTRIES, Some(v1::Upgrader::default())), (ENTRIES, None)] {
+        let table = match transaction.open_table(table) {
+            Err(TableError::TableDoesNotExist(_)) => continue,
+            opened => opened.map_err(problem)?,
+        };
+        for row in table.iter().map_err(problem)? {
+            let (sequence, bytes) = row.map_err(problem)?;
+            if sequence.value() != count {
+                return Err(Problem::Damaged(format!("event {count} is missing")));
+            }
+            count += 1;
+            let entry = match &mut upgrader {
+                Some(upgrader) => named::decode(&upgrader.upgrade(bytes.value())?)?,
+                None => named::decode(bytes.value())?,
+            };
+            if !visit(entry)? {
+                return Ok(count);
+            }
         }
     }
     Ok(count)
@@ -112,7 +124,8 @@ fn open_for_reading(path: &Path) -> Result<Box<dyn ReadableDatabase>, Problem> {
         Ok(database) => Ok(Box::new(database)),
         // A crashed file needs a repair, which is made on a copy in memory.
         Err(DatabaseError::RepairAborted) => {
-            let (bytes, copy) = (fs::read(path)?, InMemoryBackend::new());
+            let bytes = fs::read(path)?;
+            let copy = InMemoryBackend::new();
             let filled = copy.set_len(bytes.len() as u64).and_then(|()| copy.write(0, &bytes));
             filled.map_err(|error| Problem::Damaged(error.to_string()))?;
             Ok(Box::new(
@@ -142,6 +155,8 @@ pub struct Writer {
     database: Option<Database>,
     state: RunState,
     committed: u64,
+    /// The first commit stamps the format, so that an older release refuses a journal that this one has added to.
+    has_written: bool,
     pending: Vec<Vec<u8>>,
 }
 
@@ -151,12 +166,18 @@ impl Writer {
     pub fn create(path: &Path, created: Event, more: Vec<Event>) -> Result<Self, JournalError> {
         let unnamed = path.with_extension("new");
         let entry = Entry { at: Timestamp::now(), event: created };
-        let pending = vec![codec::encode(&entry).map_err(|error| at(path)(error.into()))?];
+        let pending = vec![named::encode(&entry).map_err(|error| at(path)(error.into()))?];
         let state = RunState::begin(entry).map_err(|error| at(path)(error.into()))?;
         let database =
             builder(ConcurrencyMode::SingleWriter).create(&unnamed).map_err(problem).map_err(at(path))?;
-        let mut writer =
-            Self { path: path.to_owned(), database: Some(database), state, committed: 0, pending };
+        let mut writer = Self {
+            path: path.to_owned(),
+            database: Some(database),
+            state,
+            committed: 0,
+            has_written: false,
+            pending,
+        };
         more.into_iter().try_for_each(|event| writer.record(event))?;
         writer.commit()?;
         fs::rename(unnamed, path).map_err(|error| at(path)(error.into()))?;
@@ -168,7 +189,14 @@ impl Writer {
         let database =
             builder(ConcurrencyMode::SingleWriter).open(path).map_err(problem).map_err(at(path))?;
         let (state, committed) = fold(&database).map_err(at(path))?;
-        Ok(Self { path: path.to_owned(), database: Some(database), state, committed, pending: Vec::new() })
+        Ok(Self {
+            path: path.to_owned(),
+            database: Some(database),
+            state,
+            committed,
+            has_written: false,
+            pending: Vec::new(),
+        })
     }
 
     pub fn state(&self) -> &RunState {
@@ -177,7 +205,7 @@ impl Writer {
 
     pub fn record(&mut self, event: Event) -> Result<(), JournalError> {
         let entry = Entry { at: Timestamp::now(), event };
-        let bytes = codec::encode(&entry).map_err(|error| at(&self.path)(error.into()))?;
+        let bytes = named::encode(&entry).map_err(|error| at(&self.path)(error.into()))?;
         self.state.apply(entry).map_err(|error| at(&self.path)(error.into()))?;
         self.pending.push(bytes);
         Ok(())
@@ -196,16 +224,17 @@ impl Writer {
         self.write(&database).map_err(problem).map_err(at(&self.path))?;
         self.committed += self.pending.len() as u64;
         self.pending.clear();
+        self.has_written = true;
         self.database = Some(database);
         Ok(())
     }
 
     fn write(&self, database: &Database) -> Result<(), redb::Error> {
         let transaction = database.begin_write()?;
-        if self.committed == 0 {
+        if !self.has_written {
             transaction.open_table(META)?.insert("format", FORMAT)?;
         }
-        let mut events = transaction.open_table(EVENTS)?;
+        let mut events = transaction.open_table(ENTRIES)?;
         for (sequence, bytes) in (self.committed..).zip(&self.pending) {
             events.insert(sequence, bytes.as_slice())?;
         }
@@ -216,7 +245,7 @@ impl Writer {
     /// Closes the file and hands over the state, with whatever could not be committed.
     pub fn close(self) -> RunState {
         let is_large = self.path.metadata().is_ok_and(|file| file.len() > WORTH_COMPACTING);
-        if let Some(mut database) = self.database.filter(|_| is_large) {
+        if is_large && let Some(mut database) = self.database {
             // This only gives back space, and is refused while someone reads the journal.
             let _ = database.compact(CompactionMode::Balanced);
         }

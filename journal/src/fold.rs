@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use crate::legal::{Folded, require};
 use crate::{
-    Benchmark, BenchmarkId, BenchmarkState, Binding, Entry, Epoch, Event, Group, Held, Impossible,
-    LeftBehind, Outcome, Phase, Resource, ResourceId, Role, RunState, Scope, Side, SideId, SideState, Step,
-    Task, TaskResult, Timestamp,
+    Benchmark, BenchmarkId, BenchmarkState, Binding, Block, Entry, Epoch, Event, Group, HeldResource,
+    Impossible, LeftBehind, Phase, Resource, ResourceId, Role, RunState, Side, SideId, SideState, Step, Task,
+    TaskOutcome, TaskResult, Timestamp,
 };
 
 impl RunState {
@@ -18,7 +18,8 @@ impl RunState {
         let Event::Created(origin, mut plan) = entry.event else {
             return Err(Impossible("the run was never created"));
         };
-        let (sides, benchmarks) = (std::mem::take(&mut plan.sides), std::mem::take(&mut plan.benchmarks));
+        let sides = std::mem::take(&mut plan.sides);
+        let benchmarks = std::mem::take(&mut plan.benchmarks);
         let groups = std::mem::take(&mut plan.groups);
         let mut state = Self {
             origin: *origin,
@@ -32,10 +33,11 @@ impl RunState {
             sides: Vec::new(),
             benchmarks: Vec::new(),
             hook_made: BTreeSet::new(),
+            untracked_used: BTreeSet::new(),
             group: 0,
-            scope: None,
+            block: None,
             concluding: None,
-            arrears: Vec::new(),
+            overdue_hooks: Vec::new(),
             late_failures: Vec::new(),
             has_services: false,
             batches: 0,
@@ -44,12 +46,12 @@ impl RunState {
             shell_starts: Vec::new(),
             discarded_rounds: 0,
             judgements: BTreeMap::new(),
-            probes: Vec::new(),
+
             finding: None,
-            weather: Vec::new(),
-            caveats: Vec::new(),
+            host_activity: Vec::new(),
+            notes: Vec::new(),
             stop: None,
-            settlement: None,
+            cleanup: None,
             rejections: Vec::new(),
             status: None,
         };
@@ -67,7 +69,7 @@ impl RunState {
             Event::IterationRestarted => self.restart_iteration(),
             Event::EpochStarted(containment) => self.epochs.push(Epoch { started: at, containment }),
             Event::Entered(phase) => self.enter(phase, at),
-            Event::Acquired(resource) => self.resources.push(Held { resource, released: false }),
+            Event::Acquired(resource) => self.resources.push(HeldResource { resource, released: false }),
             Event::Released(id) => self.release(id),
             Event::BatchStarted { id, tasks } => (self.batches, self.in_flight) = (id, Some(tasks)),
             Event::BatchFinished { outcomes, .. } => {
@@ -77,27 +79,25 @@ impl RunState {
                 }
             }
             Event::Built { side, artifacts: Ok(artifacts) } => {
-                (self.sides[side].ready, self.sides[side].checked) = (true, false);
+                self.sides[side].ready = true;
+                self.sides[side].checked = false;
                 self.sides[side].artifacts = Some(artifacts);
             }
             Event::Built { side, artifacts: Err(failure) } => {
                 self.sides[side].failure = Some((Task::Build(side), failure))
             }
             Event::Bound(id, binding) => self.bind(id, binding),
-            Event::ScopeOpened(members) => self.open_scope(members),
-            Event::ScopeClosed => self.close_scope(),
-            Event::Enough(id) => self.benchmarks[id].enough = true,
+            Event::BlockOpened { members, is_one_round } => self.open_block(members, is_one_round),
+            Event::BlockClosed => self.close_block(),
+            Event::SamplingDone(id) => self.benchmarks[id].is_done = true,
             Event::Judged(judgement) => drop(self.judgements.insert(judgement.pair, judgement)),
             Event::GroupFinished => self.group += 1,
-            Event::Extended { sides, benchmarks, group, probe } => {
-                self.extend(sides, benchmarks, vec![group])?;
-                self.probes.push(probe);
-            }
+            Event::Extended { sides, benchmarks, group } => self.extend(sides, benchmarks, vec![group])?,
             Event::Found(finding) => self.finding = Some(finding),
-            Event::Observed(weather) => self.weather.push(*weather),
-            Event::Noted(caveat) => self.caveats.push(caveat),
+            Event::HostObserved(activity) => self.host_activity.push(*activity),
+            Event::Noted(note) => self.notes.push(note),
             Event::Stopped(reason) => drop(self.stop.get_or_insert(reason)),
-            Event::Settled(settlement) => self.settlement = Some(settlement),
+            Event::CleanedUp(cleanup) => self.cleanup = Some(cleanup),
             Event::Checked { side, failure } => {
                 self.sides[side].checked = true;
                 self.rejections.extend(failure);
@@ -130,8 +130,9 @@ impl RunState {
     }
 
     fn enter(&mut self, phase: Phase, at: Timestamp) {
-        if phase == Phase::Settling {
-            (self.settlement, self.status) = (None, None);
+        if phase == Phase::CleaningUp {
+            self.cleanup = None;
+            self.status = None;
         }
         self.phase = phase;
         self.timeline.push((phase, at));
@@ -139,13 +140,16 @@ impl RunState {
 
     fn reopen(&mut self, at: Timestamp) {
         self.enter(Phase::Created, at);
-        (self.stop, self.settlement, self.status, self.cut_off) = (None, None, None, None);
+        self.stop = None;
+        self.cleanup = None;
+        self.status = None;
+        self.cut_off = None;
         self.rejections.clear();
-        self.judgements.retain(|_, judgement| judgement.settled);
+        self.judgements.retain(|_, judgement| judgement.is_final);
         self.sides.iter_mut().for_each(|side| side.checked = false);
-        self.arrears = self.owed_hooks();
+        self.overdue_hooks = self.owed_hooks();
         self.concluding = None;
-        self.close_scope();
+        self.close_block();
     }
 
     /// A phase may need what those before it have left, so an iteration is never entered in the middle.
@@ -158,7 +162,7 @@ impl RunState {
         for &id in &group.members {
             let phase = &mut self.benchmarks[id];
             if !phase.has_failed() && phase.retract(round) {
-                phase.enough = false;
+                phase.is_done = false;
             }
         }
     }
@@ -168,12 +172,14 @@ impl RunState {
         let Resource::Checkout(path) = &self.resources[id].resource else { return };
         for (side, state) in self.plan.sides.iter().zip(&mut self.sides) {
             if side.checkout.as_ref().is_some_and(|checkout| checkout.path == *path) {
-                (state.checked_out, state.ready) = (false, false);
+                state.checked_out = false;
+                state.ready = false;
             }
         }
     }
 
     fn bind(&mut self, id: BenchmarkId, binding: Binding) {
+        self.untracked_used.extend(binding.untracked.iter().cloned());
         let state = &mut self.benchmarks[id];
         if let Some(before) = &state.binding {
             state.rebound = true;
@@ -185,10 +191,10 @@ impl RunState {
         state.binding = Some(binding);
     }
 
-    fn open_scope(&mut self, members: Vec<BenchmarkId>) {
+    fn open_block(&mut self, members: Vec<BenchmarkId>, is_one_round: bool) {
         for &id in &members {
             self.benchmarks[id].warmed = 0;
-            self.benchmarks[id].scopes += 1;
+            self.benchmarks[id].blocks += 1;
         }
         let with_distinct = |step| {
             let mut distinct: Vec<BenchmarkId> = Vec::new();
@@ -199,21 +205,22 @@ impl RunState {
             }
             distinct
         };
-        let (unprepared, mut owed) = (with_distinct(Step::Setup), with_distinct(Step::Cleanup));
+        let unprepared = with_distinct(Step::Setup);
+        let mut owed = with_distinct(Step::Cleanup);
         if owed.is_empty() {
             owed.extend(unprepared.first());
         }
-        self.scope = Some(Scope { members, unprepared, samples: 0, owed, closing: false });
+        self.block = Some(Block { members, is_one_round, unprepared, samples: 0, owed, closing: false });
     }
 
-    fn close_scope(&mut self) {
-        let Some(scope) = self.scope.take() else { return };
-        if scope.samples > 0 && self.current_group().is_some_and(|group| !group.layout.is_in_rounds()) {
-            self.benchmarks[scope.members[0]].round += 1;
+    fn close_block(&mut self) {
+        let Some(block) = self.block.take() else { return };
+        if block.samples > 0 && block.is_one_round {
+            self.benchmarks[block.members[0]].round += 1;
         }
     }
 
-    fn absorb(&mut self, outcome: Outcome) {
+    fn absorb(&mut self, outcome: TaskOutcome) {
         if outcome.result == TaskResult::CutOff {
             self.cut_off.get_or_insert(outcome.task);
         }
@@ -227,7 +234,7 @@ impl RunState {
         }
     }
 
-    fn absorb_build(&mut self, side: SideId, outcome: Outcome) {
+    fn absorb_build(&mut self, side: SideId, outcome: TaskOutcome) {
         let state = &mut self.sides[side];
         merge(&mut state.leftovers, outcome.leftovers);
         match (outcome.result, outcome.task) {
@@ -241,25 +248,27 @@ impl RunState {
     /// Keeps account of which closing steps are due. One that was cut off stays due.
     fn track_hooks(&mut self, id: BenchmarkId, step: Step, result: &TaskResult) {
         let ran = *result != TaskResult::CutOff;
-        self.arrears.retain(|&owed| !ran || owed != (id, step));
-        match (step, &mut self.scope) {
+        self.overdue_hooks.retain(|&owed| !ran || owed != (id, step));
+        match (step, &mut self.block) {
             (Step::Prepare | Step::Warmup | Step::Sample, _) if self.plan.benchmarks[id].concludes() => {
                 self.concluding = Some(id);
             }
             (Step::Conclude, _) if ran => self.concluding = None,
-            (Step::Setup, Some(scope)) => scope.unprepared.retain(|&other| other != id),
-            (Step::Cleanup, Some(scope)) => {
-                scope.closing = true;
-                scope.owed.retain(|&other| !ran || other != id);
+            (Step::Setup, Some(block)) => block.unprepared.retain(|&other| other != id),
+            (Step::Cleanup, Some(block)) => {
+                block.closing = true;
+                block.owed.retain(|&other| !ran || other != id);
             }
             _ => {}
         }
     }
 
-    fn absorb_step(&mut self, id: BenchmarkId, step: Step, outcome: Outcome) {
-        let in_rounds = self.current_group().is_some_and(|group| group.layout.is_in_rounds());
+    fn absorb_step(&mut self, id: BenchmarkId, step: Step, outcome: TaskOutcome) {
+        let in_rounds = self.block.as_ref().is_some_and(|block| !block.is_one_round);
         let state = &mut self.benchmarks[id];
-        merge(&mut state.leftovers, outcome.leftovers.filter(|_| outcome.task.role() == Role::Measure));
+        if outcome.task.role() == Role::Measure {
+            merge(&mut state.leftovers, outcome.leftovers);
+        }
         match (step, &outcome.result) {
             (Step::ShellStart, _) | (_, TaskResult::CutOff | TaskResult::Disturbed) => {}
             (Step::Setup | Step::Warmup | Step::Cleanup, _) => state.overhead += outcome.wall,
@@ -272,8 +281,8 @@ impl RunState {
                     state.round = sample.round + 1;
                 }
                 state.samples.push(*sample);
-                if let Some(scope) = &mut self.scope {
-                    scope.samples += 1;
+                if let Some(block) = &mut self.block {
+                    block.samples += 1;
                 }
             }
             (_, TaskResult::Answered(samples, answer)) => {
@@ -291,7 +300,7 @@ impl RunState {
             }
             // All that share a setup fail with it.
             (Step::Setup, TaskResult::Failed(failure)) => {
-                let members = self.scope.iter().flat_map(|scope| &scope.members);
+                let members = self.block.iter().flat_map(|block| &block.members);
                 for &member in members.filter(|&&member| self.plan.share_hook(id, member, step)) {
                     self.benchmarks[member].failures.push((step, failure.clone()));
                 }
@@ -304,8 +313,11 @@ impl RunState {
 
     fn discard_round(&mut self, round: u32, in_rounds: bool) {
         self.discarded_rounds += 1;
-        // In a block, only the disturbed sample itself is lost.
-        for &id in self.scope.iter().filter(|_| in_rounds).flat_map(|scope| &scope.members) {
+        // A block that is one round loses only the disturbed sample itself.
+        if !in_rounds {
+            return;
+        }
+        for &id in self.block.iter().flat_map(|block| &block.members) {
             let state = &mut self.benchmarks[id];
             if state.is_active() {
                 state.retract(round);
@@ -318,7 +330,8 @@ impl BenchmarkState {
     /// Takes back its latest sample if that is of this round, and says whether it was.
     fn retract(&mut self, round: u32) -> bool {
         let Some(sample) = self.samples.pop_if(|sample| sample.round == round) else { return false };
-        (self.round, self.sampling) = (round, self.sampling - sample.wall);
+        self.round = round;
+        self.sampling = self.sampling - sample.wall;
         true
     }
 }

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::{BenchmarkId, Event, Outcome, Phase, Probe, Resource, RunState, Status, Step, Task, TaskResult};
+use crate::{
+    BenchmarkId, Event, Group, Phase, Purpose, Resource, RunState, Status, Step, Task, TaskOutcome,
+    TaskResult,
+};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("impossible event: {0}")]
@@ -46,8 +49,9 @@ impl RunState {
                 require(closing || (working && self.stop.is_none()), "work after the run stopped")
             }
             Event::BatchFinished { id, outcomes } => {
-                let tasks = self.in_flight.as_ref().filter(|_| *id == self.batches);
-                let tasks = tasks.ok_or(Impossible("a batch finished that was not in flight"))?;
+                let (Some(tasks), true) = (&self.in_flight, *id == self.batches) else {
+                    return Err(Impossible("a batch finished that was not in flight"));
+                };
                 let tasks: BTreeSet<Task> = tasks.iter().map(|&(task, _)| task).collect();
                 require(
                     outcomes.iter().all(|outcome| tasks.contains(&outcome.task)),
@@ -58,34 +62,36 @@ impl RunState {
             Event::Built { side, .. } | Event::Checked { side, .. } => {
                 require(side.0 < self.sides.len(), "a side outside the plan")
             }
-            Event::Bound(id, _) | Event::Enough(id) => require(known(id), "a benchmark outside the plan"),
-            Event::ScopeOpened(members) => {
-                require(self.phase == Phase::Measuring && self.scope.is_none(), "a scope cannot open now")?;
+            Event::Bound(id, _)
+            | Event::SamplingDone(id)
+            | Event::Extended { group: Group { purpose: Purpose::HistoryCheck(id), .. }, .. } => {
+                require(known(id), "a benchmark outside the plan")
+            }
+            Event::BlockOpened { members, .. } => {
+                require(self.phase == Phase::Measuring && self.block.is_none(), "a block cannot open now")?;
                 require(!members.is_empty() && members.iter().all(known), "a benchmark outside the plan")
             }
-            Event::ScopeClosed => {
-                require(self.scope.is_some() && self.owed().next().is_none(), "hooks are owed")
+            Event::BlockClosed => {
+                require(self.block.is_some() && self.owed().next().is_none(), "hooks are owed")
             }
             Event::Judged(judged) => require(
                 known(&judged.pair.baseline) && known(&judged.pair.candidate),
                 "a pair outside the plan",
             ),
             Event::GroupFinished => {
-                require(self.current_group().is_some() && self.scope.is_none(), "no group to finish")
+                require(self.current_group().is_some() && self.block.is_none(), "no group to finish")
             }
             Event::Finished(status) => {
                 require(self.phase == Phase::Validating && *status != Status::Running, "finished unvalidated")
             }
-            Event::Extended { probe: Probe::History(id), .. } => {
-                require(known(id), "a benchmark outside the plan")
-            }
+
             Event::Created(..)
             | Event::Extended { .. }
             | Event::Found(_)
-            | Event::Observed(_)
+            | Event::HostObserved(_)
             | Event::Noted(_)
             | Event::Stopped(_)
-            | Event::Settled(_) => Ok(()),
+            | Event::CleanedUp(_) => Ok(()),
         }
     }
 
@@ -95,9 +101,9 @@ impl RunState {
             (Phase::Created | Phase::Measuring, Phase::Building) | (Phase::Building, Phase::Measuring) => {
                 !self.epochs.is_empty()
             }
-            // Recovery settles from any phase, and again while a cleanup is unconfirmed.
-            (_, Phase::Settling) => true,
-            (Phase::Settling, Phase::Validating) => self.settlement.is_some() && self.in_flight.is_none(),
+            // Recovery cleans up from any phase, and again while a cleanup is unconfirmed.
+            (_, Phase::CleaningUp) => true,
+            (Phase::CleaningUp, Phase::Validating) => self.cleanup.is_some() && self.in_flight.is_none(),
             _ => false,
         }
     }
@@ -110,7 +116,7 @@ impl RunState {
     }
 }
 
-fn fits(outcome: &Outcome) -> bool {
+fn fits(outcome: &TaskOutcome) -> bool {
     let has_samples = matches!(outcome.result, TaskResult::Measured(_) | TaskResult::Answered(..));
     !has_samples || matches!(outcome.task, Task::Benchmark(_, Step::Sample))
 }

@@ -1,15 +1,17 @@
 //! What a run was asked to do ([`Plan`]), what then happened ([`Event`]), the state that those
 //! events fold into ([`RunState`]), and the file that keeps them ([`Writer`], [`read`]).
 //!
-//! Every type here is part of the stored format, which is positional: once a format is released,
-//! only append enum variants, and never add, remove or reorder a field. What an event does to the state is
-//! as fixed, so new behaviour takes a new event.
+//! The serde names of the types here are the stored format, and `tests/golden` pins them. A new field needs
+//! `#[serde(default)]` and nothing else. What an event does to the state must not change, since old journals
+//! are folded by today's code; new behaviour takes a new event or field.
 
 mod benchmark;
-pub mod codec;
+
 mod event;
 mod file;
 mod fold;
+pub mod format;
+mod group;
 mod legal;
 mod outcome;
 mod plan;
@@ -25,6 +27,7 @@ pub use benchmark::*;
 pub use event::*;
 pub use file::*;
 pub use fold::*;
+pub use group::*;
 pub use legal::Impossible;
 pub use outcome::*;
 pub use plan::*;

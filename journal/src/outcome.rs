@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Answer, BenchmarkId, Exit, Nanos, Role, Sample, SideId};
+use crate::format::named::is_default;
+use crate::{Answer, BenchmarkId, Nanos, ProcessExit, Role, Sample, SideId};
 
 /// One execution that the plan calls for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -46,11 +47,12 @@ impl Task {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Outcome {
+pub struct TaskOutcome {
     pub task: Task,
     pub round: u32,
     pub wall: Nanos,
     pub result: TaskResult,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub leftovers: Option<LeftBehind>,
 }
 
@@ -83,7 +85,7 @@ pub struct Failure {
     pub kind: FailureKind,
     pub message: String,
     /// How the process ended, if it started. After a kill, `kind` gives the reason.
-    pub exit: Option<Exit>,
+    pub exit: Option<ProcessExit>,
     /// The last lines that it printed.
     pub output_tail: String,
 }

@@ -5,12 +5,13 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Assignment, Benchmark, BenchmarkId, Better, Bytes, Fingerprint, Leftovers, Level, Nanos, OsText, Step,
+    Assignment, Benchmark, BenchmarkId, Better, Bytes, Fingerprint, Group, Leftovers, Level, Nanos, OsText,
+    PhaseScoring, Purpose, SideId, Step,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
-    pub kind: RunKind,
+    pub mode: Mode,
     /// The suite's name, if it has one.
     pub name: Option<String>,
     /// The suite file, and the ignored inputs that private checkouts get: what a resumed run must
@@ -20,23 +21,32 @@ pub struct Plan {
     pub benchmarks: Vec<Benchmark>,
     /// Measured one after another. Every benchmark is in exactly one.
     pub groups: Vec<Group>,
-    pub search: Option<Search>,
-    /// Set if the benchmarks are the ordered phases of an iteration.
-    pub harness: Option<Harness>,
-    /// Whether the benchmarks are the cases of an observation, the last being the first one's control.
-    pub observation: bool,
-    /// Set by `--check-history`.
-    pub watch: Option<Watch>,
     pub settings: Settings,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+/// What kind of run it is, which decides the work that follows the planned groups.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum RunKind {
+pub enum Mode {
+    /// Commands from the command line, measured in place.
     Bench,
+    /// A suite, measured in place.
     Run,
+    /// As `Run`, and then held against its history.
+    Night(Box<HistoryCheck>),
+    /// Two revisions, each in a private checkout.
     Compare,
-    Bisect,
+    /// As `Compare`, and then one more comparison for each step of the search.
+    Bisect {
+        /// Whether the user chose the threshold, which then holds for every step as well.
+        fixed_threshold: bool,
+    },
+}
+
+impl Mode {
+    pub fn runs_suite_in_place(&self) -> bool {
+        matches!(self, Self::Run | Self::Night(_))
+    }
 }
 
 /// What holds for the whole run.
@@ -56,6 +66,12 @@ pub struct Settings {
     pub fail_on_slower: bool,
     pub require_verdict: bool,
     pub turn: Turn,
+    /// The longest wait for that turn.
+    #[serde(default)]
+    pub max_wait: Option<Nanos>,
+    /// For each build, and for each checkout.
+    #[serde(default)]
+    pub build_timeout: Option<Nanos>,
     /// The most that each benchmark's log keeps.
     pub log_limit: Bytes,
     /// The time between two progress lines while nothing else is said.
@@ -65,7 +81,7 @@ pub struct Settings {
     /// The metrics that the summary and the exports show; empty for the default.
     pub shown: Vec<Shown>,
     pub shard: Option<Shard>,
-    /// Runs after a failure or a regression, and is handed the report.
+    /// Runs if the exit is not 0, and is handed the report.
     pub on_failure: Option<Command>,
 }
 
@@ -85,7 +101,7 @@ pub struct Shard {
 
 /// What a night is held against.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Watch {
+pub struct HistoryCheck {
     /// The recipe for a private checkout of the tree that is measured.
     pub tonight: Side,
     pub references: Vec<Reference>,
@@ -118,10 +134,23 @@ pub enum Turn {
 /// One version of the project. A plain run has a single side: the folder that it was started in.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Side {
+    pub role: SideRole,
     /// The revision as the user named it; empty for a plain run.
     pub label: String,
     pub checkout: Option<Checkout>,
     pub build: Option<Build>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SideRole {
+    /// The user's own folder.
+    InPlace,
+    /// The first of the two revisions that the user named.
+    Baseline,
+    Candidate,
+    /// Added by follow-up work. If it does not build or run, the run goes on.
+    Added,
 }
 
 /// A private copy of one revision.
@@ -182,92 +211,6 @@ impl Place {
     }
 }
 
-/// Benchmarks that are measured together because they are compared.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Group {
-    pub members: Vec<BenchmarkId>,
-    pub pairs: Vec<Pair>,
-    pub layout: Layout,
-    /// The relative change that matters: 0.02 is 2%.
-    pub threshold: f64,
-}
-
-impl Group {
-    /// For benchmarks that stand in the plan from `first` on, each as its baseline and then its candidate.
-    /// `judged` says of each whether the two are compared, or only run because another needs them.
-    pub fn of_two_sides(first: usize, judged: &[bool], layout: Layout, threshold: f64) -> Self {
-        let pair = |index: usize| Pair {
-            baseline: BenchmarkId(first + 2 * index),
-            candidate: BenchmarkId(first + 2 * index + 1),
-        };
-        let mut members: Vec<_> = (first..first + 2 * judged.len()).map(BenchmarkId).collect();
-        if layout == Layout::Phases {
-            members.sort_by_key(|id| (id.0 - first) % 2);
-        }
-        Self {
-            members,
-            pairs: (0..judged.len()).filter(|&index| judged[index]).map(pair).collect(),
-            layout,
-            threshold,
-        }
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Pair {
-    pub baseline: BenchmarkId,
-    pub candidate: BenchmarkId,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Layout {
-    /// One setup for all; each round has one sample of each member.
-    Rounds,
-    /// Each round has one block of each member: its setup, some samples and its cleanup.
-    Blocks,
-    /// One block for each member, in the order given.
-    Sequential,
-    /// As `Rounds`, but each side's members keep the order given, and each distinct setup runs.
-    Phases,
-}
-
-impl Layout {
-    /// The closest that these benchmarks can take turns.
-    pub fn suiting(members: &[&Benchmark]) -> Self {
-        // A worker takes all its samples in one execution.
-        if members.iter().any(|one| one.worker.is_some()) {
-            Self::Sequential
-        } else if members.windows(2).any(|both| both[0].hook(Step::Setup) != both[1].hook(Step::Setup)) {
-            Self::Blocks
-        } else {
-            Self::Rounds
-        }
-    }
-
-    /// Whether all members are in scope at once, and each takes one sample a round.
-    pub fn is_in_rounds(self) -> bool {
-        matches!(self, Self::Rounds | Self::Phases)
-    }
-}
-
-/// What a suite of phases derives from each iteration. The formulas are by name, in order.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Harness {
-    pub task_id: Option<String>,
-    pub raw: Vec<(String, String)>,
-    pub scores: Vec<(String, String)>,
-}
-
-/// The ends of a bisection. The plan starts with their comparison and grows by one probe at a time.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Search {
-    pub good: String,
-    pub bad: String,
-    /// Whether the user chose the threshold, which then holds for every probe as well.
-    pub fixed_threshold: bool,
-}
-
 impl Plan {
     /// A name for a benchmark that also tells its parameters and its side.
     pub fn label(&self, id: BenchmarkId) -> String {
@@ -278,23 +221,42 @@ impl Plan {
         }
     }
 
+    /// The side that has a role. `Added` is the only role that several can have.
+    pub fn side(&self, role: SideRole) -> Option<SideId> {
+        self.sides.iter().position(|side| side.role == role).map(SideId)
+    }
+
+    /// The role of a benchmark's side.
+    pub fn role_of(&self, id: BenchmarkId) -> SideRole {
+        self.sides[self.benchmarks[id].side].role
+    }
+
+    pub fn benchmark_ids(&self) -> impl Iterator<Item = BenchmarkId> + Clone + use<> {
+        (0..self.benchmarks.len()).map(BenchmarkId)
+    }
+
+    pub fn side_ids(&self) -> impl Iterator<Item = SideId> + use<> {
+        (0..self.sides.len()).map(SideId)
+    }
+
+    /// The formulas of a suite of phases.
+    pub fn scoring(&self) -> Option<&PhaseScoring> {
+        self.groups.iter().find_map(|group| match &group.purpose {
+            Purpose::Iterations(scoring) => Some(scoring),
+            _ => None,
+        })
+    }
+
     /// Whether the working tree is measured through a copy of it, untracked files included.
     pub fn copies_working_tree(&self) -> bool {
-        self.kind != RunKind::Run
-            && self.sides.iter().flat_map(|side| &side.checkout).any(|checkout| checkout.dirty)
+        let candidate = self.side(SideRole::Candidate).and_then(|side| self.sides[side].checkout.as_ref());
+        candidate.is_some_and(|checkout| checkout.dirty)
     }
 
     /// Whether one execution of the hook serves both. The same text does other work in another folder
     /// or environment.
     pub fn share_hook(&self, one: BenchmarkId, other: BenchmarkId, step: Step) -> bool {
         self.benchmarks[one].hook(step) == self.benchmarks[other].hook(step)
-    }
-
-    /// Whether these are phases whose iterations can alternate between two sides. With a setup they cannot:
-    /// each side's might overwrite the other's files.
-    pub fn can_alternate(&self, group: &Group) -> bool {
-        group.layout == Layout::Phases
-            && group.members.iter().all(|&id| self.benchmarks[id].hooks.setup.is_none())
     }
 
     pub fn workers(&self) -> impl Iterator<Item = (BenchmarkId, &Assignment)> {
@@ -311,6 +273,11 @@ impl Plan {
 }
 
 impl Side {
+    /// The user's own folder.
+    pub fn in_place(build: Option<Build>) -> Self {
+        Self { role: SideRole::InPlace, label: String::new(), checkout: None, build }
+    }
+
     /// The top of its private checkout.
     pub fn root(&self) -> &Path {
         self.checkout.as_ref().map_or(Path::new("/"), |checkout| checkout.path.as_path())
@@ -326,10 +293,11 @@ impl Side {
 
     /// The same recipe, for another commit.
     pub fn at_commit(&self, commit: &str, path: &Path) -> Self {
-        let mut side = Self { label: format!("{commit:.10}"), ..self.moved(path) };
-        side.checkout
-            .iter_mut()
-            .for_each(|checkout| (checkout.commit, checkout.dirty) = (commit.into(), false));
+        let mut side = Self { role: SideRole::Added, label: format!("{commit:.10}"), ..self.moved(path) };
+        if let Some(checkout) = &mut side.checkout {
+            checkout.commit = commit.into();
+            checkout.dirty = false;
+        }
         side
     }
 }

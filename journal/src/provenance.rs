@@ -4,13 +4,16 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Bytes, Identity, OsText, Reading};
+use crate::{Bytes, Identity, OsText, Reading, Timestamp};
 
 /// Facts that were true when the run was created.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Origin {
     pub run_id: String,
     pub version: String,
+    /// Its place among the runs of its store: the time, unless that is not later than the run before.
+    #[serde(default)]
+    pub order: Option<Timestamp>,
     /// Where the run's folder was made. Anywhere else it is a copy, whose commands never run.
     pub location: OsText,
     /// runproof's own arguments.
@@ -22,7 +25,7 @@ pub struct Origin {
     pub project: Option<OsText>,
     pub source: Reading<Source>,
     /// The files of the source, for a suite that is run in place.
-    pub snapshot: Option<Snapshot>,
+    pub source_digest: Option<SourceDigest>,
     pub host: Host,
     pub surroundings: Surroundings,
     /// The names of the inherited variables that were kept from the build and the workers.
@@ -58,7 +61,7 @@ impl Source {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Snapshot {
+pub struct SourceDigest {
     /// Over each file's path and content.
     pub sha256: String,
     pub files: u64,
@@ -106,7 +109,20 @@ pub struct Host {
 
 impl Host {
     pub fn is_same_machine(&self, other: &Self) -> bool {
-        (&self.name, &self.machine) == (&other.name, &other.machine)
+        self.name == other.name && self.machine == other.machine
+    }
+
+    /// What must be the same for timings to be alike, each by its name.
+    pub fn facts(&self) -> [(&'static str, String); 4] {
+        // The kernel's count of memory varies a little from boot to boot.
+        let memory = self.memory.map(|memory| format!("{:.0} GiB", memory.0 as f64 / f64::from(1 << 30)));
+        let known = |fact: Option<String>| fact.unwrap_or_else(|| "unknown".into());
+        [
+            ("kernel", self.kernel.clone()),
+            ("CPU", known(self.cpu_model.clone())),
+            ("CPU count", self.cpus.to_string()),
+            ("memory", known(memory)),
+        ]
     }
 }
 
@@ -142,31 +158,31 @@ pub struct Fingerprint {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Binding {
     pub executable: Reading<Fingerprint>,
-    /// The file on stdin or, without one, the script that an interpreter is given.
+    /// The file on stdin.
     pub input: Option<Fingerprint>,
+    /// The script that the executable is given, if that is a known interpreter.
+    pub script: Option<Fingerprint>,
+    /// The programs and scripts that its commands run from the repository, and that git neither tracks nor
+    /// ignores. They make the source dirty.
+    #[serde(default)]
+    pub untracked: Vec<OsText>,
 }
 
 impl Binding {
     pub fn files(&self) -> impl Iterator<Item = &Fingerprint> {
-        self.executable.value().into_iter().chain(&self.input)
+        self.executable.value().into_iter().chain(&self.input).chain(&self.script)
     }
 }
 
-/// Something observed that a reader of the figures should know.
+/// A caveat in the words of the release that recorded it. The key and value are for machines, and the message
+/// is for people.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Caveat {
+pub struct Note {
     pub id: String,
     pub severity: Severity,
     pub message: String,
     pub machine_key: String,
     pub machine_value: String,
-}
-
-impl Caveat {
-    /// The key and value are for machines, and the message is for people.
-    pub fn new(severity: Severity, id: &str, (key, value): (&str, impl ToString), message: String) -> Self {
-        Self { id: id.into(), severity, message, machine_key: key.into(), machine_value: value.to_string() }
-    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -67,14 +67,13 @@ impl Grade {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Survivor {
-    #[serde(rename = "process")]
     pub identity: Identity,
     pub name: String,
 }
 
 /// The result of one cleanup.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Settlement {
+pub struct CleanupResult {
     pub grade: Grade,
     pub grounds: String,
     pub survivors: Vec<Survivor>,

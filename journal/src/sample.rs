@@ -4,36 +4,44 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::format::named::is_default;
 use crate::{Better, Bytes, Nanos, Reading, Repetition, Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Sample {
     /// Samples of the same round and epoch are compared with each other.
     pub round: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub epoch: u32,
     pub started: Timestamp,
     pub wall: Nanos,
     /// The part of `wall` spent waiting for a CPU that other programs held. It is known only in
     /// comparisons, and only when the command was a single thread, which cannot delay itself.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub queued: Option<Nanos>,
     pub usage: Usage,
     pub peak_memory: Bytes,
     pub memory_source: MemorySource,
     pub io: Reading<Io>,
-    pub exit: Exit,
+    pub exit: ProcessExit,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub metrics: Vec<Figure>,
     /// The hardware counters that were asked for and could not be read, each with the reason.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub unavailable: Vec<(String, String)>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub timeline: Vec<Tick>,
     /// Taken only in the first round of a comparison.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub stdout: Option<Digest>,
     /// Set if it is one repetition of a checked worker. Memory, faults and switches are then those of
     /// the worker's whole process.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub repetition: Option<Box<Repetition>>,
 }
 
 impl Sample {
-    /// `None` if nobody was left to look at the tree.
+    /// `None` if nobody was left to scan the tree.
     pub fn tree_memory(&self) -> Option<Bytes> {
         (self.memory_source != MemorySource::Unobserved).then_some(self.peak_memory)
     }
@@ -61,12 +69,17 @@ pub struct Figure {
 /// The kernel's account of a whole process tree, orphans included.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
+    #[serde(default, skip_serializing_if = "is_default")]
     pub user: Nanos,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub system: Nanos,
     pub largest_process: Bytes,
     pub minor_faults: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub major_faults: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub voluntary_switches: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub involuntary_switches: u64,
 }
 
@@ -89,7 +102,7 @@ impl Usage {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum MemorySource {
-    /// The kernel's exact peak for the largest process; no look at the tree saw more.
+    /// The kernel's exact peak for the largest process; no scan of the tree saw more.
     LargestProcess,
     /// The highest sampled sum of proportional set sizes, which counts a shared page once.
     SampledPss,
@@ -101,11 +114,16 @@ pub enum MemorySource {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Io {
     pub rchar: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub wchar: u64,
     pub syscr: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub syscw: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub read_bytes: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub write_bytes: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub cancelled_write_bytes: u64,
 }
 
@@ -127,19 +145,19 @@ impl Io {
 /// How a process ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Exit {
+pub enum ProcessExit {
     Code(i32),
     Signal(i32),
 }
 
-impl Exit {
+impl ProcessExit {
     /// `None` for a death by signal.
     pub fn code(self) -> Option<i32> {
         if let Self::Code(code) = self { Some(code) } else { None }
     }
 }
 
-impl fmt::Display for Exit {
+impl fmt::Display for ProcessExit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Code(code) => write!(f, "exit code {code}"),
@@ -148,7 +166,7 @@ impl fmt::Display for Exit {
     }
 }
 
-/// One look at a running tree. CPU time and I/O are totals so far.
+/// One scan of a running tree. CPU time and I/O are totals so far.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tick {
     /// Since the sample started.
@@ -168,7 +186,7 @@ pub struct Digest {
 
 /// The state of the host between two batches. All but the load are totals since boot.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Weather {
+pub struct HostActivity {
     pub at: Timestamp,
     pub load: Reading<f64>,
     /// Time in which some task waited for the resource.

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::{
-    Answer, BenchmarkId, Binding, Caveat, Failure, Finding, Fingerprint, Group, Identity, Judgement,
-    LeftBehind, Level, Nanos, Origin, OsText, Pair, Phase, Plan, Probe, Resource, ResourceId, Role, Sample,
-    Settlement, SideId, Status, Step, StopReason, Supervision, Task, Timestamp, Weather,
+    Answer, BenchmarkId, Binding, CleanupResult, Failure, Finding, Fingerprint, Group, HostActivity,
+    Identity, Judgement, LeftBehind, Level, Nanos, Note, Origin, OsText, Pair, Phase, Plan, Resource,
+    ResourceId, Role, Sample, SideId, Source, Status, Step, StopReason, Supervision, Task, Timestamp,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -18,18 +18,20 @@ pub struct RunState {
     pub last_event: Timestamp,
     pub supervision: Option<Supervision>,
     pub epochs: Vec<Epoch>,
-    pub resources: Vec<Held>,
+    pub resources: Vec<HeldResource>,
     pub sides: Vec<SideState>,
     pub benchmarks: Vec<BenchmarkState>,
     /// Executables and inputs that a hook wrote, which may differ at any other time.
     pub hook_made: BTreeSet<OsText>,
+    /// From each [`Binding::untracked`].
+    pub untracked_used: BTreeSet<OsText>,
     /// The position of the first group that is not finished.
     pub group: usize,
-    pub scope: Option<Scope>,
+    pub block: Option<Block>,
     /// The benchmark whose conclude step is due.
     pub concluding: Option<BenchmarkId>,
     /// Closing steps that an earlier epoch never ran, and no later one has.
-    pub arrears: Vec<(BenchmarkId, Step)>,
+    pub overdue_hooks: Vec<(BenchmarkId, Step)>,
     /// Closing hooks that failed after the run had stopped, which spoils no sample.
     pub late_failures: Vec<(Task, Failure)>,
     /// Whether a hook, a build or a command has left anything running on purpose.
@@ -42,19 +44,18 @@ pub struct RunState {
     pub shell_starts: Vec<Nanos>,
     pub discarded_rounds: u32,
     pub judgements: BTreeMap<Pair, Judgement>,
-    /// The purpose of each group that was added to the plan.
-    pub probes: Vec<Probe>,
+
     pub finding: Option<Finding>,
-    pub weather: Vec<Weather>,
-    pub caveats: Vec<Caveat>,
+    pub host_activity: Vec<HostActivity>,
+    pub notes: Vec<Note>,
     pub stop: Option<StopReason>,
-    pub settlement: Option<Settlement>,
+    pub cleanup: Option<CleanupResult>,
     pub rejections: Vec<Failure>,
     /// `None` until the run has finished.
     pub status: Option<Status>,
 }
 
-/// The part of a run that one supervisor saw through.
+/// The part of a run under one supervisor.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Epoch {
     pub started: Timestamp,
@@ -62,7 +63,7 @@ pub struct Epoch {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Held {
+pub struct HeldResource {
     pub resource: Resource,
     pub released: bool,
 }
@@ -90,7 +91,7 @@ pub struct BenchmarkState {
     pub answer: Option<Answer>,
     /// The round that its next sample belongs to.
     pub round: u32,
-    /// Warmups since its scope was opened.
+    /// Warmups since its block was opened.
     pub warmed: u32,
     /// The wall time of its latest warmup or sample.
     pub latest: Option<Nanos>,
@@ -98,8 +99,8 @@ pub struct BenchmarkState {
     pub sampling: Nanos,
     /// Time spent on setup, warmups and cleanup.
     pub overhead: Nanos,
-    pub scopes: u32,
-    pub enough: bool,
+    pub blocks: u32,
+    pub is_done: bool,
     pub leftovers: Option<LeftBehind>,
 }
 
@@ -110,20 +111,22 @@ impl BenchmarkState {
 
     /// Whether it may still get samples.
     pub fn is_active(&self) -> bool {
-        !self.enough && !self.has_failed()
+        !self.is_done && !self.has_failed()
     }
 }
 
 /// The stretch between a setup and its cleanup.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Scope {
+pub struct Block {
     pub members: Vec<BenchmarkId>,
+    /// True if all of its samples belong to one round; false if each sample is a round.
+    pub is_one_round: bool,
     /// The members whose setup hook has yet to be tried. Of those that share one, only the first.
     pub unprepared: Vec<BenchmarkId>,
     pub samples: u32,
     /// The members whose cleanup step has yet to run. Of those that share a hook, only the first.
     pub owed: Vec<BenchmarkId>,
-    /// Whether cleaning up has begun, or the scope's processes are gone: no sample may follow.
+    /// Whether cleaning up has begun, or the block's processes are gone: no sample may follow.
     pub closing: bool,
 }
 
@@ -140,24 +143,28 @@ impl RunState {
         self.plan.groups.get(self.group)
     }
 
+    pub fn finished_groups(&self) -> &[Group] {
+        &self.plan.groups[..self.group]
+    }
+
     /// "Crashed" is derived: unfinished, and no supervisor holds the run's lock.
     pub fn status(&self, supervised: bool) -> Status {
         self.status.unwrap_or(if supervised { Status::Running } else { Status::Crashed })
     }
 
+    /// Whether the working tree that the run used is known to differ from its commit.
+    pub fn is_dirty(&self) -> bool {
+        self.origin.source.value().is_some_and(Source::is_dirty) || !self.untracked_used.is_empty()
+    }
+
     /// Whether a cleanup has found nothing of the run still running.
     pub fn is_clean(&self) -> bool {
-        self.settlement.as_ref().is_some_and(|settlement| settlement.grade.is_clean())
+        self.cleanup.as_ref().is_some_and(|cleanup| cleanup.grade.is_clean())
     }
 
     /// Whether the run has finished, with nothing left to release.
     pub fn is_at_rest(&self) -> bool {
         self.phase == Phase::Finished && self.unreleased().next().is_none()
-    }
-
-    /// Whether the current group is one that was added to the plan.
-    pub fn is_probing(&self) -> bool {
-        self.group + self.probes.len() >= self.plan.groups.len() && !self.probes.is_empty()
     }
 
     pub fn unreleased(&self) -> impl Iterator<Item = (ResourceId, &Resource)> {
@@ -167,14 +174,14 @@ impl RunState {
 
     /// The closing steps that are due, in the order in which they must run.
     pub fn owed(&self) -> impl Iterator<Item = (BenchmarkId, Step)> {
-        let cleanups = self.scope.iter().flat_map(|scope| &scope.owed).map(|&id| (id, Step::Cleanup));
+        let cleanups = self.block.iter().flat_map(|block| &block.owed).map(|&id| (id, Step::Cleanup));
         self.concluding.map(|id| (id, Step::Conclude)).into_iter().chain(cleanups)
     }
 
     /// The user's hooks that were due and never ran, in any epoch.
     pub fn owed_hooks(&self) -> Vec<(BenchmarkId, Step)> {
         let mut owed: Vec<_> = self.owed().collect();
-        owed.extend(self.arrears.iter().filter(|&&earlier| self.owed().all(|due| due != earlier)));
+        owed.extend(self.overdue_hooks.iter().filter(|&&earlier| self.owed().all(|due| due != earlier)));
         owed.retain(|&(id, step)| self.plan.benchmarks[id].command_for(step).is_some());
         owed
     }
@@ -182,6 +189,11 @@ impl RunState {
     /// The judgements that stand: one whose side has failed, even afterwards, does not.
     pub fn standing_judgements(&self) -> impl Iterator<Item = &Judgement> {
         self.judgements.values().filter(|judged| !self.is_void(judged.pair))
+    }
+
+    /// Those of them that belong to one group.
+    pub fn judgements_of(&self, group: &Group) -> impl Iterator<Item = &Judgement> {
+        group.pairs.iter().filter(|&&pair| !self.is_void(pair)).filter_map(|pair| self.judgements.get(pair))
     }
 
     /// The pairs of a group that may yet be judged.

@@ -90,6 +90,7 @@ impl Timestamp {
 
 /// A figure, or the reason why there is none.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Reading<T> {
     Value(T),
     Unavailable(String),
@@ -114,7 +115,7 @@ impl<T, E: fmt::Display> From<Result<T, E>> for Reading<T> {
 ///
 /// The journal keeps the exact bytes; formats for people get the nearest text.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
-pub struct OsText(pub Vec<u8>);
+pub struct OsText(#[serde(with = "serde_bytes")] pub Vec<u8>);
 
 impl OsText {
     pub fn as_os_str(&self) -> &OsStr {
@@ -138,7 +139,7 @@ impl Serialize for OsText {
         if serializer.is_human_readable() {
             serializer.collect_str(self)
         } else {
-            self.0.serialize(serializer)
+            serializer.serialize_bytes(&self.0)
         }
     }
 }
@@ -220,5 +221,5 @@ position!(
 );
 position!(
     /// A position in [`RunState::resources`](crate::RunState).
-    ResourceId => crate::Held
+    ResourceId => crate::HeldResource
 );

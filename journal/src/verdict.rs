@@ -9,13 +9,12 @@ use crate::{Better, Nanos, Pair};
 pub struct Judgement {
     pub pair: Pair,
     /// False if the run stopped early, so that a resumed run samples on.
-    pub settled: bool,
+    pub is_final: bool,
     pub paired: bool,
     pub rounds: u32,
     /// The rounds in which time spent queueing behind other programs was left out of wall time.
     pub adjusted_rounds: u32,
     pub threshold: f64,
-    /// Wall time first.
     pub comparisons: Vec<Comparison>,
 }
 
@@ -31,7 +30,7 @@ pub struct Comparison {
     pub verdict: Verdict,
     /// Whether the change lies in some of the samples only, so that the ratio is one of means.
     pub uneven: bool,
-    /// For an inconclusive one: the rounds, and the sampling time, that would probably settle it.
+    /// For an inconclusive one: the rounds, and the sampling time, that would probably decide it.
     pub needs: Option<(u64, Nanos)>,
 }
 

@@ -16,6 +16,12 @@ pub struct Assignment {
     /// The number of samples that each iteration must have of an operation.
     pub operations: Vec<(String, u64)>,
     pub caps: Caps,
+    /// Whether each repetition must give the fingerprints of its corpus.
+    #[serde(default)]
+    pub requires_corpus: bool,
+    /// The least part of the worker's life that its iterations, and of those that its operations, must cover.
+    #[serde(default)]
+    pub min_timed_share: f64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +45,15 @@ pub struct Answer {
     pub store_files: u64,
     pub logical_bytes: Bytes,
     pub allocated_bytes: Bytes,
+    #[serde(default)]
+    pub corpus: Option<Corpus>,
+}
+
+/// The fingerprints that all of a worker's repetitions gave.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Corpus {
+    pub schedule_sha256: String,
+    pub history_sha256: String,
 }
 
 /// The figures of one repetition, as runproof recomputed them.

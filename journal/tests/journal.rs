@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use runproof_journal::{Entry, Event, Phase, Problem, RunState, Status, Writer, codec, read, read_entries};
+use runproof_journal::format::named;
+use runproof_journal::{Entry, Event, Phase, Problem, RunState, Status, Writer, read, read_entries};
 
 fn fixture() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format-1/journal.redb")
@@ -30,7 +31,7 @@ fn fold(entries: &[Entry]) -> RunState {
 }
 
 fn sample_counts(state: &RunState) -> Vec<usize> {
-    state.benchmarks.iter().map(|progress| progress.samples.len()).collect()
+    state.benchmarks.iter().map(|measured| measured.samples.len()).collect()
 }
 
 #[test]
@@ -59,7 +60,7 @@ fn every_prefix_folds_and_keeps_the_samples_of_the_one_before() {
             state.status(false) != Status::Running
                 && state
                     .clone()
-                    .apply(Entry { at: state.last_event, event: Event::Entered(Phase::Settling) })
+                    .apply(Entry { at: state.last_event, event: Event::Entered(Phase::CleaningUp) })
                     .is_ok()
         );
     }
@@ -79,7 +80,8 @@ fn a_finished_batch_is_never_accepted_twice() {
 #[test]
 fn a_reader_sees_each_commit_of_a_live_writer_and_of_its_crashed_copy() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, copy) = (folder.path().join("live"), folder.path().join("copy"));
+    let path = folder.path().join("live");
+    let copy = folder.path().join("copy");
     let mut writer = Writer::create(&path, ENTRIES[0].event.clone(), Vec::new()).unwrap();
     for entry in &ENTRIES[1..] {
         let before = writer.state().clone();
@@ -135,9 +137,9 @@ proptest! {
 
     #[test]
     fn a_damaged_record_is_never_a_panic(index in 1..ENTRIES.len(), at: prop::sample::Index, byte: u8) {
-        let mut bytes = codec::encode(&ENTRIES[index]).unwrap();
+        let mut bytes = named::encode(&ENTRIES[index]).unwrap();
         *at.get_mut(&mut bytes) = byte;
-        if let Ok(entry) = codec::decode::<Entry>(&bytes) {
+        if let Ok(entry) = named::decode::<Entry>(&bytes) {
             let mut state = fold(&ENTRIES[..index]);
             let before = state.clone();
             prop_assert!(state.apply(entry).is_ok() || state == before);

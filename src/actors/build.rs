@@ -5,21 +5,21 @@ use tokio::sync::mpsc;
 use tokio::task::block_in_place;
 
 use super::message::Build;
-use crate::evidence::history;
-use crate::keeper::crew::Crew;
+use crate::git::bisect;
+use crate::keeper::client::KeeperPool;
 
-pub async fn live(mut inbox: mpsc::Receiver<Build>, mut crew: Crew) {
+pub async fn run(mut inbox: mpsc::Receiver<Build>, mut pool: KeeperPool) {
     while let Some(message) = inbox.recv().await {
         match message {
-            Build::Hire(start, reply) => reply.send(crew.hire(Role::Build, start).await),
+            Build::Spawn(start, reply) => reply.send(pool.spawn(Role::Build, start).await),
             Build::Run(work, reply) => {
                 tracing::info!(task = ?work.jobs[0].task, "started");
-                reply.send(crew.run(&work).await);
+                reply.send(pool.run(&work).await);
             }
-            Build::Follow(repository, known, reply) => {
-                let lead = block_in_place(|| history::follow(&repository, &known));
-                tracing::info!(?lead, "history followed");
-                reply.send(lead);
+            Build::PickCommit(repository, known, reply) => {
+                let next = block_in_place(|| bisect::next_commit(&repository, &known));
+                tracing::info!(?next, "commit picked");
+                reply.send(next);
             }
         }
     }

@@ -1,4 +1,4 @@
-//! The cleanup actor: makes what encloses a run, releases whatever the run holds, and grades that.
+//! The cleanup actor: creates a run's cgroup and namespace, releases whatever the run holds, and grades that.
 //!
 //! It works from the journal's records alone, so a live run and a recovery take the same path.
 
@@ -6,67 +6,71 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use journal::{Grade, Identity, Nanos, Resource, Settlement, Survivor};
+use journal::{CleanupResult, Grade, Identity, Nanos, Resource, Survivor};
 use nix::sys::signal::Signal;
 use tokio::sync::mpsc;
 use tokio::task::block_in_place;
 
-use super::message::{Cleanup, Holdings};
+use super::message::{Cleanup, HeldResources};
 use crate::files;
-use crate::keeper::client::{Client, Inheritance};
-use crate::keeper::protocol::{DISMISS, SWEEP_PATIENCE};
+use crate::keeper::client::{Connection, JobEnvironment};
+use crate::keeper::protocol::{DISMISS, SWEEP_TIMEOUT};
 use crate::keeper::{mark, receipt};
 use crate::linux::clock::Moment;
 use crate::linux::process::{self, Handle};
 use crate::linux::{cgroup, host};
 
-/// The time for each measure after the keepers' own sweep, which bounds the whole cleanup.
-const PATIENCE: Nanos = Nanos::from_secs(2);
+/// The time for each fallback after the keepers' own sweep, which bounds the whole cleanup.
+const KILL_TIMEOUT: Nanos = Nanos::from_secs(2);
 
-pub async fn live(mut inbox: mpsc::Receiver<Cleanup>, inheritance: Inheritance) {
-    // The namespace lasts as long as this line is open.
-    let mut warden = None;
+pub async fn run(mut inbox: mpsc::Receiver<Cleanup>, environment: JobEnvironment) {
+    // The namespace lasts as long as this socket is open.
+    let mut namespace_init = None;
     while let Some(message) = inbox.recv().await {
         match message {
             Cleanup::MakeCgroup(path, reply) => reply.send(fs::create_dir(path)),
             Cleanup::MakeNamespace(reply) => {
-                reply.send(Client::warden(&inheritance).await.map(|started| warden.insert(started).1));
+                reply.send(
+                    Connection::namespace_init(&environment)
+                        .await
+                        .map(|started| namespace_init.insert(started).1),
+                );
             }
-            Cleanup::Release(holdings, reply) => {
-                let settlement = block_in_place(|| release(&holdings));
-                tracing::info!(grade = ?settlement.grade, grounds = settlement.grounds, "released");
-                reply.send(settlement);
+            Cleanup::Release(held, reply) => {
+                let cleanup = block_in_place(|| release(&held));
+                tracing::info!(grade = ?cleanup.grade, grounds = cleanup.grounds, "released");
+                reply.send(cleanup);
             }
             Cleanup::Discard(path, reply) => reply.send(block_in_place(|| files::remove(&path))),
         }
     }
 }
 
-fn settled(grade: Grade, grounds: impl Into<String>) -> Settlement {
-    Settlement { grade, grounds: grounds.into(), survivors: Vec::new() }
+fn graded(grade: Grade, grounds: impl Into<String>) -> CleanupResult {
+    CleanupResult { grade, grounds: grounds.into(), survivors: Vec::new() }
 }
 
-fn release(holdings: &Holdings) -> Settlement {
-    let Some(then) = holdings.pids.as_ref().filter(|_| !holdings.resources.is_empty()) else {
-        return settled(Grade::Proven, "no process was started");
+fn release(held: &HeldResources) -> CleanupResult {
+    let (Some(then), false) = (&held.pids, held.resources.is_empty()) else {
+        return graded(Grade::Proven, "no process was started");
     };
-    let unless_proved = |otherwise: Settlement| {
-        if receipts(holdings).all(|receipt| receipt::is_clean(&receipt)) {
-            settled(Grade::Proven, "each keeper's receipt shows that it had no child left")
+    let unless_proved = |otherwise: CleanupResult| {
+        if receipts(held).all(|receipt| receipt::is_clean(&receipt)) {
+            graded(Grade::Proven, "each keeper's receipt shows that it had no child left")
         } else {
             otherwise
         }
     };
     let out_of_reach = |place: &str| {
-        unless_proved(settled(Grade::Unknown, format!("the run took place {place}; nothing was signalled")))
+        unless_proved(graded(Grade::Unknown, format!("the run took place {place}; nothing was signalled")))
     };
-    let there = &holdings.origin.host;
+    let there = &held.origin.host;
     match host::pid_space() {
-        Ok(now) if now == *then => end_processes(holdings),
+        Ok(now) if now == *then => end_processes(held),
         Ok(now) if now.boot_id == then.boot_id => out_of_reach("in another PID namespace"),
         Ok(_) if host::host().is_same_machine(there) => match there.machine {
-            Some(_) => settled(Grade::Proven, "this machine has rebooted since"),
-            None => unless_proved(settled(
+            Some(_) => graded(Grade::Proven, "this machine has rebooted since"),
+            None => unless_proved(graded(
                 Grade::NoneFound,
                 "a host of this name has booted since, but it has no machine id to prove it the same",
             )),
@@ -75,25 +79,27 @@ fn release(holdings: &Holdings) -> Settlement {
     }
 }
 
-fn receipts(holdings: &Holdings) -> impl Iterator<Item = PathBuf> {
-    holdings.resources.iter().filter_map(|resource| match resource {
-        Resource::Keeper { role, .. } => Some(holdings.folder.receipt(*role)),
+fn receipts(held: &HeldResources) -> impl Iterator<Item = PathBuf> {
+    held.resources.iter().filter_map(|resource| match resource {
+        Resource::Keeper { role, .. } => Some(held.folder.receipt(*role)),
         _ => None,
     })
 }
 
-/// Each measure is tried even if the one before it could not be.
-fn end_processes(holdings: &Holdings) -> Settlement {
-    let dismissed = dismiss_keepers(&holdings.resources);
-    let (mut namespace_gone, mut cgroup_empty, mut survivors) = (false, false, Vec::new());
+/// Each fallback is tried even if the one before it could not be.
+fn end_processes(held: &HeldResources) -> CleanupResult {
+    let dismissed = dismiss_keepers(&held.resources);
+    let mut namespace_gone = false;
+    let mut cgroup_empty = false;
+    let mut survivors = Vec::new();
     // The namespace goes first, since that empties the cgroup.
-    for resource in holdings.resources.iter().rev() {
+    for resource in held.resources.iter().rev() {
         match resource {
             Resource::Namespace(first) => {
                 namespace_gone = hold([*first]).is_ok_and(|held| kill(&held).is_empty())
             }
             // Whatever the journal says, no cgroup but the run's own is touched.
-            Resource::Cgroup(path) if path.as_path().ends_with(cgroup::name(&holdings.origin.run_id)) => {
+            Resource::Cgroup(path) if path.as_path().ends_with(cgroup::name(&held.origin.run_id)) => {
                 match empty_cgroup(path.as_path()) {
                     Ok(seen) => cgroup_empty = seen,
                     Err(members) => survivors = members,
@@ -102,20 +108,20 @@ fn end_processes(holdings: &Holdings) -> Settlement {
             Resource::Cgroup(_) | Resource::Keeper { .. } | Resource::Checkout(_) => {}
         }
     }
-    if survivors.is_empty() && receipts(holdings).all(|receipt| receipt::is_clean(&receipt)) {
-        let had_keeper = receipts(holdings).next().is_some();
-        return settled(
+    if survivors.is_empty() && receipts(held).all(|receipt| receipt::is_clean(&receipt)) {
+        let had_keeper = receipts(held).next().is_some();
+        return graded(
             Grade::Proven,
             if had_keeper { "each keeper had no child left" } else { "no job was started" },
         );
     }
     if namespace_gone {
-        return settled(Grade::Proven, "the run's PID namespace is gone");
+        return graded(Grade::Proven, "the run's PID namespace is gone");
     }
     let named =
-        receipts(holdings).filter_map(|receipt| receipt::swept(&receipt)).flat_map(|swept| swept.survivors);
+        receipts(held).filter_map(|receipt| receipt::swept(&receipt)).flat_map(|swept| swept.survivors);
     let found =
-        [hold(named.map(|one| one.identity)).map(|held| kill(&held)), hunt(&mark(&holdings.origin.token))];
+        [hold(named.map(|one| one.identity)).map(|held| kill(&held)), kill_marked(&mark(&held.origin.token))];
     for survivor in found.iter().flatten().flatten() {
         if !survivors.contains(survivor) {
             survivors.push(survivor.clone());
@@ -123,13 +129,13 @@ fn end_processes(holdings: &Holdings) -> Settlement {
     }
     match dismissed.err().or(found.into_iter().find_map(Result::err)) {
         _ if !survivors.is_empty() => {
-            Settlement { survivors, ..settled(Grade::Survivors, "they could not be killed in time") }
+            CleanupResult { survivors, ..graded(Grade::Survivors, "they could not be killed in time") }
         }
-        _ if cgroup_empty => settled(Grade::Proven, "the run's cgroup is empty"),
+        _ if cgroup_empty => graded(Grade::Proven, "the run's cgroup is empty"),
         Some(error) => {
-            settled(Grade::Unknown, format!("the run's processes could not be taken hold of: {error}"))
+            graded(Grade::Unknown, format!("the run's processes could not be taken hold of: {error}"))
         }
-        None => settled(
+        None => graded(
             Grade::NoneFound,
             "no keeper lived to prove it, but no process with the run's mark remains",
         ),
@@ -144,7 +150,7 @@ fn hold(identities: impl IntoIterator<Item = Identity>) -> io::Result<Vec<Handle
 /// Returns those that would not die.
 fn kill(handles: &[Handle]) -> Vec<Survivor> {
     handles.iter().for_each(|handle| handle.signal(Signal::SIGKILL));
-    let until = Moment::now() + PATIENCE;
+    let until = Moment::now() + KILL_TIMEOUT;
     handles.iter().filter(|handle| !handle.wait(until)).map(|handle| process::survivor(handle.pid)).collect()
 }
 
@@ -154,12 +160,13 @@ fn dismiss_keepers(resources: &[Resource]) -> io::Result<()> {
         Resource::Keeper { keeper, guard, .. } => Some((*keeper, *guard)),
         _ => None,
     });
-    let (keepers, guards) = (hold(pairs.clone().map(|pair| pair.0))?, hold(pairs.map(|pair| pair.1))?);
+    let keepers = hold(pairs.clone().map(|pair| pair.0))?;
+    let guards = hold(pairs.map(|pair| pair.1))?;
     keepers.iter().for_each(|keeper| keeper.signal(DISMISS));
     // Someone may have stopped them.
     keepers.iter().chain(&guards).for_each(|process| process.signal(Signal::SIGCONT));
     for processes in [keepers, guards] {
-        let until = Moment::now() + SWEEP_PATIENCE + PATIENCE;
+        let until = Moment::now() + SWEEP_TIMEOUT + KILL_TIMEOUT;
         kill(&processes.into_iter().filter(|process| !process.wait(until)).collect::<Vec<_>>());
     }
     Ok(())
@@ -168,7 +175,7 @@ fn dismiss_keepers(resources: &[Resource]) -> io::Result<()> {
 /// Kills what is in the cgroup, and removes it. Says whether it could be seen at all, or returns the
 /// members that would not die.
 fn empty_cgroup(path: &Path) -> Result<bool, Vec<Survivor>> {
-    let until = Moment::now() + PATIENCE;
+    let until = Moment::now() + KILL_TIMEOUT;
     while cgroup::remove(path).is_err() {
         if until.has_passed() {
             let members: Vec<_> = cgroup::members(path).into_iter().map(process::survivor).collect();
@@ -183,9 +190,10 @@ fn empty_cgroup(path: &Path) -> Result<bool, Vec<Survivor>> {
 
 /// Kills all that carries the run's mark, and returns what would not die. A scan can miss a process
 /// that is just then handing over to its child, so several in a row must come up empty.
-fn hunt(mark: &str) -> io::Result<Vec<Survivor>> {
+fn kill_marked(mark: &str) -> io::Result<Vec<Survivor>> {
     const EMPTY_SCANS: u32 = 5;
-    let (until, mut empty_scans) = (Moment::now() + PATIENCE, 0);
+    let until = Moment::now() + KILL_TIMEOUT;
+    let mut empty_scans = 0;
     while empty_scans < EMPTY_SCANS {
         let found = Handle::open_marked(mark)?;
         empty_scans = if found.is_empty() { empty_scans + 1 } else { 0 };

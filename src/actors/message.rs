@@ -5,21 +5,21 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use journal::{
-    BenchmarkId, Binding, Bytes, Failure, Fingerprint, Identity, Origin, Outcome, PidSpace, Plan, Resource,
-    Role, RunState, Settlement, SideId, Tick, Weather,
+    BenchmarkId, Binding, Bytes, CleanupResult, Failure, Fingerprint, HostActivity, Identity, Origin,
+    PidSpace, Plan, Resource, Role, RunState, SideId, TaskOutcome, Tick, Timestamp,
 };
 use tokio::sync::oneshot;
 
-use crate::evidence::git::{GitError, Repository};
-use crate::evidence::history::{Knowledge, Lead};
-use crate::keeper::crew::Worked;
+use crate::git::bisect::{BisectState, NextCommit};
+use crate::git::{GitError, Repository};
+use crate::keeper::client::BatchResult;
 use crate::keeper::protocol::{Execution, Start, Work};
 use crate::store::RunFolder;
 
-pub struct Reply<Answer>(pub(super) oneshot::Sender<Answer>);
+pub struct Reply<Response>(pub(super) oneshot::Sender<Response>);
 
-impl<Answer> Reply<Answer> {
-    pub(super) fn send(self, answer: Answer) {
+impl<Response> Reply<Response> {
+    pub(super) fn send(self, answer: Response) {
         // A supervisor that no longer listens has ended, and the actor is about to.
         let _ = self.0.send(answer);
     }
@@ -27,25 +27,25 @@ impl<Answer> Reply<Answer> {
 
 pub enum Build {
     /// Start the keeper of builds. It gets no work until its identity is committed.
-    Hire(Start, Reply<io::Result<Resource>>),
+    Spawn(Start, Reply<io::Result<Resource>>),
     /// Check out or build one side.
-    Run(Work, Reply<Worked>),
+    Run(Work, Reply<BatchResult>),
     /// Choose what a bisection builds next.
-    Follow(Repository, Knowledge, Reply<Result<Lead, GitError>>),
+    PickCommit(Repository, BisectState, Reply<Result<NextCommit, GitError>>),
 }
 
 pub enum Worker {
-    Hire(Role, Start, Reply<io::Result<Resource>>),
+    Spawn(Role, Start, Reply<io::Result<Resource>>),
     /// Run a batch of hooks, warmups and samples.
-    Run(Work, Reply<Worked>),
+    Run(Work, Reply<BatchResult>),
 }
 
 pub enum Sampler {
     /// Follow the jobs that this keeper starts from now on.
-    Watch(Identity, Reply<()>),
+    Track(Identity, Reply<()>),
     /// Stop following, and attach what was seen to the batch's executions.
     Attach(Vec<Execution>, Reply<Vec<Observed>>),
-    Weather(Reply<Weather>),
+    HostActivity(Reply<HostActivity>),
 }
 
 /// An execution, with what the sampler saw of its process tree.
@@ -62,21 +62,27 @@ impl Observed {
     pub fn salvaged(execution: Execution) -> Self {
         Self { execution, tree_peak: Bytes(0), is_salvaged: true, timeline: Vec::new() }
     }
+
+    pub fn peak_memory(&self) -> Bytes {
+        self.tree_peak.max(self.execution.usage.largest_process)
+    }
 }
 
 /// What the validator must know of a run.
-pub struct Brief {
+pub struct ValidationContext {
     pub plan: Arc<Plan>,
     pub origin: Origin,
+    pub created: Timestamp,
     pub epoch: u32,
     pub folder: RunFolder,
 }
 
-impl Brief {
+impl ValidationContext {
     pub fn of(state: &RunState, folder: &RunFolder) -> Box<Self> {
         Box::new(Self {
             plan: state.plan.clone(),
             origin: state.origin.clone(),
+            created: state.created(),
             epoch: state.epoch(),
             folder: folder.clone(),
         })
@@ -85,15 +91,15 @@ impl Brief {
 
 pub enum Validator {
     /// Admit or reject each execution of a batch.
-    Admit(Box<Brief>, Vec<Observed>, Reply<Vec<Outcome>>),
-    /// Clear the way for a clean build of a side.
+    Admit(Box<ValidationContext>, Vec<Observed>, Reply<Vec<TaskOutcome>>),
+    /// Remove a side's ignored artifacts, for a clean build.
     Clean(Arc<Plan>, SideId, Reply<io::Result<()>>),
     /// Name the source files that are no longer as in the run's manifest.
-    RecheckSource(Box<Brief>, Reply<Option<String>>),
+    RecheckSource(Box<ValidationContext>, Reply<Option<String>>),
     /// Fingerprint the artifacts of a side that has just been built.
     Artifacts(Arc<Plan>, SideId, Reply<Result<Vec<Fingerprint>, Failure>>),
     /// Fingerprint the executables and inputs of these benchmarks.
-    Bind(Arc<Plan>, Vec<BenchmarkId>, Reply<Vec<Binding>>),
+    Bind(Box<ValidationContext>, Vec<BenchmarkId>, Reply<Vec<Binding>>),
     /// Name those of the files that are no longer as fingerprinted.
     Recheck(Vec<Fingerprint>, Reply<Option<String>>),
 }
@@ -102,13 +108,13 @@ pub enum Cleanup {
     MakeCgroup(PathBuf, Reply<io::Result<()>>),
     MakeNamespace(Reply<io::Result<Identity>>),
     /// End every process that these resources hold, and say how sure that is.
-    Release(Box<Holdings>, Reply<Settlement>),
+    Release(Box<HeldResources>, Reply<CleanupResult>),
     /// Remove a private checkout.
     Discard(PathBuf, Reply<io::Result<()>>),
 }
 
 /// What a run holds, and where.
-pub struct Holdings {
+pub struct HeldResources {
     pub origin: Origin,
     pub pids: Option<PidSpace>,
     pub folder: RunFolder,

@@ -6,57 +6,20 @@
 
 mod build;
 mod cleanup;
+mod mailbox;
 pub mod message;
 mod sampler;
 pub mod validator;
 mod worker;
 
-use tokio::sync::{mpsc, oneshot, watch};
-use tracing::{Instrument, Span, info_span};
+pub use mailbox::ActorDied;
+use mailbox::Mailbox;
+use tokio::sync::watch;
+use tracing::info_span;
 
-use crate::keeper::client::Inheritance;
-use crate::keeper::crew::Crew;
+use crate::keeper::client::{JobEnvironment, KeeperPool};
 use crate::keeper::protocol::Cutoff;
 use crate::progress::Updates;
-
-#[derive(Debug, thiserror::Error)]
-#[error("the {0} actor died")]
-pub struct ActorDied(&'static str);
-
-pub struct Mailbox<Message> {
-    name: &'static str,
-    sender: mpsc::Sender<Message>,
-}
-
-impl<Message> Mailbox<Message> {
-    fn spawn<Life>(name: &'static str, span: Span, live: impl FnOnce(mpsc::Receiver<Message>) -> Life) -> Self
-    where
-        Life: Future<Output = ()> + Send + 'static,
-    {
-        // The supervisor waits for each answer, so one place is enough.
-        let (sender, inbox) = mpsc::channel(1);
-        tokio::spawn(live(inbox).instrument(span));
-        Self { name, sender }
-    }
-
-    /// Sends a message, and returns its answer to be awaited later.
-    pub async fn tell<Answer, Compose: FnOnce(message::Reply<Answer>) -> Message>(
-        &self,
-        compose: Compose,
-    ) -> Result<impl Future<Output = Result<Answer, ActorDied>> + use<Answer, Compose, Message>, ActorDied>
-    {
-        let (name, (reply, answer)) = (self.name, oneshot::channel());
-        self.sender.send(compose(message::Reply(reply))).await.map_err(|_| ActorDied(name))?;
-        Ok(async move { answer.await.map_err(|_| ActorDied(name)) })
-    }
-
-    pub async fn ask<Answer>(
-        &self,
-        compose: impl FnOnce(message::Reply<Answer>) -> Message,
-    ) -> Result<Answer, ActorDied> {
-        self.tell(compose).await?.await
-    }
-}
 
 /// The actors end when this is dropped.
 pub struct Actors {
@@ -68,15 +31,15 @@ pub struct Actors {
 }
 
 impl Actors {
-    pub fn spawn(inheritance: &Inheritance, cutoff: &watch::Receiver<Cutoff>, updates: &Updates) -> Self {
-        let crew = || Crew::new(inheritance.clone(), cutoff.clone(), updates.clone());
+    pub fn spawn(environment: &JobEnvironment, cutoff: &watch::Receiver<Cutoff>, updates: &Updates) -> Self {
+        let pool = || KeeperPool::new(environment.clone(), cutoff.clone(), updates.clone());
         Self {
-            build: Mailbox::spawn("build", info_span!("build"), |inbox| build::live(inbox, crew())),
-            worker: Mailbox::spawn("worker", info_span!("worker"), |inbox| worker::live(inbox, crew())),
-            sampler: Mailbox::spawn("sampler", info_span!("sampler"), sampler::live),
-            validator: Mailbox::spawn("validator", info_span!("validator"), validator::live),
+            build: Mailbox::spawn("build", info_span!("build"), |inbox| build::run(inbox, pool())),
+            worker: Mailbox::spawn("worker", info_span!("worker"), |inbox| worker::run(inbox, pool())),
+            sampler: Mailbox::spawn("sampler", info_span!("sampler"), sampler::run),
+            validator: Mailbox::spawn("validator", info_span!("validator"), validator::run),
             cleanup: Mailbox::spawn("cleanup", info_span!("cleanup"), |inbox| {
-                cleanup::live(inbox, inheritance.clone())
+                cleanup::run(inbox, environment.clone())
             }),
         }
     }

@@ -3,21 +3,21 @@
 use tokio::sync::mpsc;
 
 use super::message::Worker;
-use crate::keeper::crew::Crew;
+use crate::keeper::client::KeeperPool;
 
-pub async fn live(mut inbox: mpsc::Receiver<Worker>, mut crew: Crew) {
+pub async fn run(mut inbox: mpsc::Receiver<Worker>, mut pool: KeeperPool) {
     while let Some(message) = inbox.recv().await {
         match message {
-            Worker::Hire(role, start, reply) => reply.send(crew.hire(role, start).await),
+            Worker::Spawn(role, start, reply) => reply.send(pool.spawn(role, start).await),
             Worker::Run(work, reply) => {
-                let worked = crew.run(&work).await;
+                let result = pool.run(&work).await;
                 tracing::info!(
                     batch = work.batch,
                     jobs = work.jobs.len(),
-                    ran = worked.executions.len(),
+                    ran = result.executions.len(),
                     "batch ended"
                 );
-                reply.send(worked);
+                reply.send(result);
             }
         }
     }

@@ -7,9 +7,9 @@ use journal::RunState;
 use crate::engine::{Ended, Fault};
 use crate::evidence::seal;
 use crate::files::{FileError, write_atomically};
-use crate::harness;
 use crate::history::index;
-use crate::history::summary::Summary;
+use crate::history::summary::RunSummary;
+use crate::packets;
 use crate::report::Report;
 use crate::store::{RunFolder, Store};
 
@@ -22,8 +22,8 @@ pub fn conclude(store: &Store, Ended { state, claim, unsaved }: Ended) -> (RunSt
 fn save(store: &Store, folder: &RunFolder, state: &RunState) -> Result<(), FileError> {
     let report = Report::new(state, false);
     write_atomically(&folder.report(), |file| Ok(serde_json::to_writer(file, &report)?))?;
-    if state.plan.harness.is_some() {
-        harness::write(folder.path(), &report)?;
+    if report.scored.is_some() {
+        packets::write(folder.path(), &report)?;
     }
     if !report.owed_hooks.is_empty() {
         write_atomically(&folder.owed(), |file| {
@@ -31,13 +31,15 @@ fn save(store: &Store, folder: &RunFolder, state: &RunState) -> Result<(), FileE
         })?;
     }
     seal::write(folder)?;
-    let summary = Summary::of(state, false);
+    let summary = RunSummary::of(state, false);
     summary.write(folder)?;
 
-    let mut spent = vec![folder.ballast()];
+    let mut spent = vec![folder.reserved_space()];
     spent.extend(report.owed_hooks.is_empty().then(|| folder.owed()));
     spent.extend((!report.status.is_resumable()).then(|| folder.manifest()));
-    spent.extend(folder.receipts().into_iter().filter(|_| state.is_at_rest()));
+    if state.is_at_rest() {
+        spent.extend(folder.receipts());
+    }
     // Not every run has each of these, and one that stays does no harm.
     spent.iter().for_each(|file| drop(fs::remove_file(file)));
 

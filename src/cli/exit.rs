@@ -3,13 +3,18 @@
 use std::process::ExitCode;
 
 use console::style;
-use journal::{JournalError, RunState, Status, StopReason, Verdict};
+use journal::{JournalError, RunState, Status, StopReason};
 
 use super::terminal::to_stderr;
-use crate::engine::{Fault, confirm};
+use crate::analysis::gate::{self, GateResult};
+use crate::engine::Fault;
+use crate::engine::streams::StreamError;
 use crate::files::FileError;
-use crate::store::ResolveError;
-use crate::suite::Refusal;
+use crate::store::{ResolveError, RunFolder};
+use crate::suite::LoadError;
+use crate::words;
+
+pub type CommandResult = Result<Exit, Error>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
@@ -44,36 +49,28 @@ impl From<Exit> for ExitCode {
 }
 
 impl Exit {
+    /// Says that a run's evidence does not hold.
+    pub fn refusing(folder: &RunFolder, problem: &dyn std::error::Error) -> Self {
+        to_stderr(&words::inert(&format!(
+            "error: the evidence in {} does not hold: {problem}",
+            folder.path().display()
+        )));
+        Self::Failed
+    }
+
     /// What may still be running matters most, then why the run stopped, then what it found.
     pub fn of_run(state: &RunState) -> Self {
         match (&state.stop, state.status) {
-            _ if state.settlement.is_some() && !state.is_clean() => Self::Unclean,
+            _ if state.cleanup.is_some() && !state.is_clean() => Self::Unclean,
             (Some(StopReason::Signal(number)), _) => Self::Signal(*number),
             (Some(StopReason::Fault(_)), _) | (_, None) => Self::Fault,
             (_, Some(Status::Unsupported)) => Self::Unsupported,
-            (_, Some(Status::ChecksPassed)) => Self::of_gate(state),
+            (_, Some(Status::ChecksPassed)) => match gate::result(state) {
+                GateResult::Passed => Self::Success,
+                GateResult::Regressed => Self::Regression,
+                GateResult::Undecided => Self::NoVerdict,
+            },
             _ => Self::Failed,
-        }
-    }
-
-    fn of_gate(state: &RunState) -> Self {
-        let settings = &state.plan.settings;
-        let gating =
-            || state.standing_judgements().flat_map(|judged| &judged.comparisons).filter(|one| one.gating);
-        let has = |verdict| gating().any(|one| one.verdict == verdict);
-        let confirms = |wanted| confirm::outcomes(state).any(|(_, verdict)| verdict == wanted);
-        if state.plan.search.is_some() {
-            Self::Success
-        } else if (settings.fail_on_slower && has(Verdict::Slower)) || confirms(Verdict::Slower) {
-            Self::Regression
-        } else if settings.require_verdict
-            && (has(Verdict::Inconclusive)
-                || confirms(Verdict::Inconclusive)
-                || (gating().next().is_none() && state.plan.watch.is_none()))
-        {
-            Self::NoVerdict
-        } else {
-            Self::Success
         }
     }
 }
@@ -81,26 +78,39 @@ impl Exit {
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
-    Refused(#[from] Refusal),
+    Arguments(clap::Error),
+    #[error(transparent)]
+    Suite(#[from] LoadError),
+    /// Anything else that the user can fix, found before anything was started.
+    #[error(transparent)]
+    Usage(Box<dyn std::error::Error>),
+    #[error(transparent)]
+    Stream(#[from] StreamError),
     #[error(transparent)]
     Fault(#[from] Fault),
 }
 
 impl Error {
-    pub fn usage(message: impl Into<String>) -> Self {
-        Refusal::Plain(message.into()).into()
+    pub fn usage(error: impl Into<Box<dyn std::error::Error>>) -> Self {
+        Self::Usage(error.into())
     }
 
     pub fn show(&self) -> Exit {
         match self {
-            Self::Refused(Refusal::InFile(drawn)) => to_stderr(drawn),
+            // With stderr gone, there is nowhere left to complain.
+            Self::Arguments(error) => drop(error.print()),
+            Self::Suite(LoadError::Mistake(drawn)) => to_stderr(drawn),
             _ => to_stderr(&format!(
                 "{} {}",
                 style("error:").for_stderr().red().bold(),
-                crate::words::inert(&self.to_string())
+                words::inert(&self.to_string())
             )),
         }
-        if matches!(self, Self::Refused(_)) { Exit::Usage } else { Exit::Fault }
+        match self {
+            Self::Fault(_) | Self::Stream(StreamError::Store(_)) => Exit::Fault,
+            Self::Stream(StreamError::Signal(number)) => Exit::Signal(*number),
+            Self::Arguments(_) | Self::Suite(_) | Self::Usage(_) | Self::Stream(_) => Exit::Usage,
+        }
     }
 }
 
@@ -108,7 +118,7 @@ impl From<ResolveError> for Error {
     fn from(error: ResolveError) -> Self {
         match error {
             ResolveError::Store(error) => error.into(),
-            other => Self::usage(other.to_string()),
+            other => Self::usage(other),
         }
     }
 }

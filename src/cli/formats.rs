@@ -7,11 +7,12 @@ use std::path::Path;
 use clap::ValueEnum;
 use journal::Better;
 
-use super::exit::{Error, Exit};
-use super::{Outcome, terminal};
-use crate::harness::HarnessReport;
-use crate::report::{Report, ci, hyperfine, markdown, markup, text};
-use crate::{files, pages};
+use super::exit::{CommandResult, Error, Exit};
+use super::terminal;
+use crate::files;
+use crate::packets::HarnessReport;
+use crate::report::Report;
+use crate::report::formats::{csv, html, hyperfine, junit, markdown, markup, text, trackers};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -44,15 +45,15 @@ impl Format {
             Self::Json => terminal::write_json(out, report),
             Self::Markdown => out.write_all(markdown::markdown(report).as_bytes()),
             Self::HarnessJson => terminal::write_json(out, &HarnessReport::of(report).as_json()),
-            Self::Html => out.write_all(pages::run::html(report).as_bytes()),
-            Self::Csv => hyperfine::csv(report, out),
+            Self::Html => out.write_all(html::html(report).as_bytes()),
+            Self::Csv => csv::write(report, out),
             Self::HyperfineJson => terminal::write_json(out, &hyperfine::json(report)),
             Self::Asciidoc => out.write_all(markup::asciidoc(report).as_bytes()),
             Self::Orgmode => out.write_all(markup::orgmode(report).as_bytes()),
-            Self::Junit => ci::junit(report, out),
-            Self::Bencher => terminal::write_json(out, &ci::bencher(report)),
+            Self::Junit => junit::write(report, out),
+            Self::Bencher => terminal::write_json(out, &trackers::bencher(report)),
             Self::GithubActionBenchmark => {
-                terminal::write_json(out, &ci::github_action_benchmark(report, Better::Lower))
+                terminal::write_json(out, &trackers::github_action_benchmark(report, Better::Lower))
             }
             Self::HarnessYaml => out.write_all(HarnessReport::of(report).as_yaml()?.as_bytes()),
         }
@@ -60,7 +61,7 @@ impl Format {
 }
 
 /// Writes to a file that the user has named, or else to stdout.
-pub fn deliver(file: Option<&Path>, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
+pub fn deliver(file: Option<&Path>, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> CommandResult {
     match file.filter(|file| !["-", "/dev/stdout"].iter().any(|stdout| file.as_os_str() == *stdout)) {
         None => terminal::to_stdout(write)?,
         Some(file) => {

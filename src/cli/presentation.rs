@@ -7,9 +7,10 @@ use clap::{Args, ValueEnum};
 use journal::Status;
 use nix::unistd::{AccessFlags, access};
 
+use super::common::Common;
 use super::exit::Error;
 use super::formats::{Format, deliver};
-use super::{Common, terminal};
+use super::terminal;
 use crate::files;
 use crate::report::Report;
 use crate::words;
@@ -108,15 +109,15 @@ impl Presentation {
     pub fn show(&self, common: &Common, report: &Report) -> Result<(), Error> {
         // Whoever reads stderr alone should still learn what went wrong.
         if !io::stdout().is_terminal() || self.format(common) != Some(Format::Text) {
-            for (benchmark, failure) in report
-                .all_failures()
-                .filter(|_| matches!(report.status, Status::Failed | Status::Unsupported))
-            {
+            let has_failed = matches!(report.status, Status::Failed | Status::Unsupported);
+            for (benchmark, failure) in has_failed.then(|| report.all_failures()).into_iter().flatten() {
                 let whose = benchmark.map(|label| words::inert(label) + ": ").unwrap_or_default();
                 let tail: String = failure.output_tail.lines().flat_map(|line| ["\n  ", line]).collect();
                 terminal::to_stderr(&format!("error: {whose}{}{tail}", words::inert(&failure.message)));
             }
-            if let Some(reason) = report.stop_reason.as_ref().filter(|_| report.failures.is_empty()) {
+            if let Some(reason) = &report.stop_reason
+                && report.failures.is_empty()
+            {
                 terminal::to_stderr(&format!("error: the run stopped because {}", words::inert(reason)));
             }
         }

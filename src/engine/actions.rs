@@ -6,22 +6,27 @@ use std::pin::pin;
 
 use indexmap::IndexMap;
 use journal::{
-    Caveat, Event, Failure, FailureKind, Grade, Nanos, Resource, ResourceId, Role, Severity, SideId, Step,
-    StopReason, Task,
+    Event, Failure, FailureKind, Grade, Nanos, Resource, ResourceId, Role, SideId, SideRole, Step,
+    StopReason, Task, TaskOutcome,
 };
 
-use super::decide::{Action, Slot};
+use super::action::{Action, Slot};
+use super::fault::Fault;
+use super::followup::bisect;
 use super::supervisor::Supervisor;
-use super::{Fault, progress, search, snapshot, work};
-use crate::actors::message::{Brief, Build, Cleanup, Holdings, Observed, Reply, Sampler, Validator, Worker};
-use crate::evidence::git::Repository;
-use crate::evidence::{fingerprint, worker};
-use crate::keeper::crew::Worked;
+use super::{announce, view, work};
+use crate::actors::message::{
+    Build, Cleanup, HeldResources, Observed, Reply, Sampler, ValidationContext, Validator, Worker,
+};
+use crate::analysis::caveats::Caveat;
+use crate::checked::CheckedWorker;
+use crate::evidence::fingerprint;
+use crate::keeper::client::BatchResult;
 use crate::keeper::protocol::Start;
 use crate::linux::clock::Moment;
 
-const A_WHILE: Nanos = Nanos::from_millis(5);
-const WEATHER_INTERVAL: Nanos = Nanos::from_secs(1);
+const COMMIT_AFTER: Nanos = Nanos::from_millis(5);
+const HOST_INTERVAL: Nanos = Nanos::from_secs(1);
 
 impl Supervisor {
     pub async fn perform(&mut self, action: Action) -> Result<(), Fault> {
@@ -30,17 +35,18 @@ impl Supervisor {
             Action::Run(slots) => self.run(&slots).await,
             Action::Fingerprint(side) => self.fingerprint(side).await,
             Action::Bind(ids) => {
-                let plan = self.state().plan.clone();
-                let bindings = self.examine(|reply| Validator::Bind(plan, ids.clone(), reply)).await?;
+                let context = ValidationContext::of(self.state(), &self.claim.folder);
+                let bindings = self.examine(|reply| Validator::Bind(context, ids.clone(), reply)).await?;
                 ids.into_iter()
                     .zip(bindings)
                     .try_for_each(|(id, binding)| self.record(Event::Bound(id, binding)))
             }
-            Action::Search => self.search().await,
+            Action::PickCommit => self.pick_commit().await,
             Action::Release => self.release().await,
             Action::Salvage => {
-                let observed = snapshot::unacknowledged(self.state(), &self.claim.folder)?;
-                self.admit(observed).await
+                let observed = view::unacknowledged(self.state(), &self.claim.folder)?;
+                let outcomes = self.admit(observed).await?;
+                self.finish_batch(outcomes)
             }
             Action::Check(side) => self.check(side).await,
             Action::Discard(id) => self.discard(id).await,
@@ -49,12 +55,17 @@ impl Supervisor {
     }
 
     async fn run(&mut self, slots: &[Slot]) -> Result<(), Fault> {
+        // Closing hooks undo what the run has done elsewhere, so they still run, if their keeper is there.
+        if !slots.iter().all(|(task, _)| task.is_closing()) {
+            self.check_folder()?;
+        }
         let roles: BTreeSet<Role> = slots.iter().map(|(task, _)| task.role()).collect();
         for &role in &roles {
-            self.hire(role).await?;
+            self.spawn_keeper(role).await?;
         }
-        let measuring = self.state().keeper(Role::Measure).filter(|_| roles.contains(&Role::Measure));
-        if measuring.is_some() && self.observed.is_none_or(|then| then.elapsed() >= WEATHER_INTERVAL) {
+        let measuring =
+            if roles.contains(&Role::Measure) { self.state().keeper(Role::Measure) } else { None };
+        if measuring.is_some() && self.observed.is_none_or(|then| then.elapsed() >= HOST_INTERVAL) {
             self.observe_host().await?;
         }
         let mut tasks: IndexMap<Task, u32> = IndexMap::new();
@@ -64,37 +75,41 @@ impl Supervisor {
             tasks: tasks.into_iter().collect(),
         })?;
         let ready = match self.commit_intent() {
-            Ok(()) => self.clear_the_way(slots).await,
+            Ok(()) => self.prepare_worker_dirs(slots).await,
             failed => failed,
         };
         if let Err(fault) = ready {
-            return self.admit(Vec::new()).await.and(Err(fault));
+            return self.finish_batch(Vec::new()).and(Err(fault));
         }
-        progress::announce_batch(&self.updates, self.state(), &self.claim.folder, slots);
+        announce::batch(&self.updates, self.state(), &self.claim.folder, slots);
 
         if let Some(keeper) = measuring {
-            self.actors.sampler.ask(|reply| Sampler::Watch(keeper, reply)).await?;
+            self.actors.sampler.ask(|reply| Sampler::Track(keeper, reply)).await?;
         }
         let work = work::work(self.state(), &self.claim.folder, slots);
-        let Worked { executions, fault } = if roles.contains(&Role::Build) {
+        let BatchResult { executions, fault } = if roles.contains(&Role::Build) {
             self.actors.build.ask(|reply| Build::Run(work, reply)).await?
         } else {
             self.actors.worker.ask(|reply| Worker::Run(work, reply)).await?
         };
         let survivors = executions.iter().any(|execution| !execution.survivors.is_empty());
         let observed = self.actors.sampler.ask(|reply| Sampler::Attach(executions, reply)).await?;
-        self.admit(observed).await?;
+        let outcomes = self.admit(observed).await?;
+        let advanced = self.stalls.check(self.journal.state(), &outcomes);
+        self.finish_batch(outcomes)?;
         if survivors {
             self.stop(StopReason::Survivors)?;
         }
-        fault.map_or(Ok(()), |fault| {
-            self.free_ballast();
-            Err(fault.into())
-        })
+        self.check_folder()?;
+        if let Some(fault) = fault {
+            self.free_reserved_space();
+            return Err(fault.into());
+        }
+        advanced
     }
 
     /// A checked worker gets a clean build, and empty folders.
-    async fn clear_the_way(&mut self, slots: &[Slot]) -> Result<(), Fault> {
+    async fn prepare_worker_dirs(&mut self, slots: &[Slot]) -> Result<(), Fault> {
         let plan = self.state().plan.clone();
         for &(task, _) in slots {
             match task {
@@ -104,7 +119,7 @@ impl Supervisor {
                 Task::Benchmark(id, Step::Sample) if plan.benchmarks[id].worker.is_some() => {
                     self.claim.folder.worker(&plan, id).make_fresh(self.state().batches)?;
                     // A bisection plans its workers as it goes.
-                    worker::Job::of(&plan, &self.state().origin, &self.claim.folder, id)
+                    CheckedWorker::of(&plan, &self.state().origin, &self.claim.folder, id)
                         .map(|job| job.write_request())
                         .transpose()?;
                 }
@@ -114,20 +129,23 @@ impl Supervisor {
         Ok(())
     }
 
-    async fn admit(&mut self, observed: Vec<Observed>) -> Result<(), Fault> {
-        let (brief, id) = (Brief::of(self.state(), &self.claim.folder), self.state().batches);
-        let outcomes = self.actors.validator.ask(|reply| Validator::Admit(brief, observed, reply)).await?;
+    async fn admit(&mut self, observed: Vec<Observed>) -> Result<Vec<TaskOutcome>, Fault> {
+        let context = ValidationContext::of(self.state(), &self.claim.folder);
+        Ok(self.actors.validator.ask(|reply| Validator::Admit(context, observed, reply)).await?)
+    }
+
+    fn finish_batch(&mut self, outcomes: Vec<TaskOutcome>) -> Result<(), Fault> {
         if outcomes
             .iter()
             .any(|outcome| outcome.task.is_closing() && outcome.result == journal::TaskResult::CutOff)
         {
             self.closing_hooks = false;
         }
-        self.record(Event::BatchFinished { id, outcomes })
+        self.record(Event::BatchFinished { id: self.state().batches, outcomes })
     }
 
     /// Starts the keeper for a role, unless there is one.
-    async fn hire(&mut self, role: Role) -> Result<(), Fault> {
+    async fn spawn_keeper(&mut self, role: Role) -> Result<(), Fault> {
         if self.state().keeper(role).is_some() {
             return Ok(());
         }
@@ -148,12 +166,12 @@ impl Supervisor {
         if matches!(role, Role::Setup | Role::Prepare) && start.namespace.is_none() {
             start.terminal_owner = Some(nix::unistd::getpgrp().as_raw()).filter(|&group| group > 0);
         }
-        let hired = match role {
-            Role::Build => self.actors.build.ask(|reply| Build::Hire(start, reply)).await?,
-            _ => self.actors.worker.ask(|reply| Worker::Hire(role, start, reply)).await?,
+        let spawned = match role {
+            Role::Build => self.actors.build.ask(|reply| Build::Spawn(start, reply)).await?,
+            _ => self.actors.worker.ask(|reply| Worker::Spawn(role, start, reply)).await?,
         };
         let resource =
-            hired.map_err(|error| io::Error::other(format!("could not start a keeper: {error}")))?;
+            spawned.map_err(|error| io::Error::other(format!("could not start a keeper: {error}")))?;
         if let Resource::Keeper { keeper, .. } = resource {
             self.interrupts.add_keeper(keeper);
         }
@@ -161,12 +179,12 @@ impl Supervisor {
     }
 
     /// Has the validator read files. That changes nothing, so what is pending is committed only if it takes a while.
-    async fn examine<Answer>(
+    async fn examine<Response>(
         &mut self,
-        compose: impl FnOnce(Reply<Answer>) -> Validator,
-    ) -> Result<Answer, Fault> {
+        compose: impl FnOnce(Reply<Response>) -> Validator,
+    ) -> Result<Response, Fault> {
         let mut answer = pin!(self.actors.validator.tell(compose).await?);
-        if let Ok(answered) = tokio::time::timeout(A_WHILE.into(), &mut answer).await {
+        if let Ok(answered) = tokio::time::timeout(COMMIT_AFTER.into(), &mut answer).await {
             return Ok(answered?);
         }
         self.commit_intent()?;
@@ -175,8 +193,8 @@ impl Supervisor {
 
     async fn observe_host(&mut self) -> Result<(), Fault> {
         self.observed = Some(Moment::now());
-        let weather = self.actors.sampler.ask(Sampler::Weather).await?;
-        self.record(Event::Observed(Box::new(weather)))
+        let activity = self.actors.sampler.ask(Sampler::HostActivity).await?;
+        self.record(Event::HostObserved(Box::new(activity)))
     }
 
     async fn fingerprint(&mut self, side: SideId) -> Result<(), Fault> {
@@ -186,21 +204,15 @@ impl Supervisor {
         if let Some(files) =
             earlier.zip(artifacts.as_ref().ok()).and_then(|(then, now)| fingerprint::changed(then, now))
         {
-            let label = &self.state().plan.sides[side].label;
-            let message =
-                format!("{label} was built again from the same source, and came out different: {files}");
-            self.record(Event::Noted(Caveat::new(
-                Severity::Info,
-                "rebuilt-differently",
-                ("files", files),
-                message,
-            )))?;
+            let side = self.state().plan.sides[side].label.clone();
+            self.record(Event::Noted(Caveat::RebuiltDifferently { side, files }.into()))?;
         }
         self.record(Event::Built { side, artifacts })
     }
 
     async fn check(&mut self, side: SideId) -> Result<(), Fault> {
-        let (plan, bound) = (self.state().plan.clone(), self.state().bound_files(side));
+        let plan = self.state().plan.clone();
+        let bound = self.state().bound_files(side);
         let now = self.examine(|reply| Validator::Artifacts(plan, side, reply)).await?;
         let then = self.state().sides[side].artifacts.as_deref().unwrap_or_default();
         let changed = |what: &str, files| {
@@ -209,39 +221,30 @@ impl Supervisor {
         let mut failure = now.map_or_else(Some, |now| {
             fingerprint::changed(then, &now).map(|files| changed("an artifact", files))
         });
-        let brief = Brief::of(self.state(), &self.claim.folder);
-        let edited = if side.0 == 0 {
-            self.examine(|reply| Validator::RecheckSource(brief, reply)).await?
+        let context = ValidationContext::of(self.state(), &self.claim.folder);
+        let edited = if self.state().plan.sides[side].role == SideRole::InPlace {
+            self.examine(|reply| Validator::RecheckSource(context, reply)).await?
         } else {
             None
         };
         failure = failure.or(edited.map(|files| changed("the source", files)));
-        match self.examine(|reply| Validator::Recheck(bound, reply)).await?.filter(|_| failure.is_none()) {
-            Some(files) if self.state().plan.workers().next().is_some() => {
-                failure = Some(changed("the runtime", files))
+        let changed_files = self.examine(|reply| Validator::Recheck(bound, reply)).await?;
+        if let (Some(files), None) = (changed_files, &failure) {
+            if self.state().plan.workers().next().is_some() {
+                failure = Some(changed("the runtime", files));
+            } else {
+                // One plain command may well build what another runs.
+                self.record(Event::Noted(Caveat::FilesChanged { files }.into()))?;
             }
-            // One plain command may well build what another runs.
-            Some(files) => {
-                let message = format!("a measured executable or its input changed during the run: {files}");
-                self.record(Event::Noted(Caveat::new(
-                    Severity::Warn,
-                    "files-changed",
-                    ("files", files),
-                    message,
-                )))?;
-            }
-            None => {}
         }
         self.record(Event::Checked { side, failure })
     }
 
-    async fn search(&mut self) -> Result<(), Fault> {
-        let known = search::knowledge(self.state());
-        let checkout = self.state().plan.sides[0].checkout.as_ref();
-        let repository =
-            Repository { top: checkout.map(|one| one.repository.as_path().to_owned()).unwrap_or_default() };
-        let lead = self.actors.build.ask(|reply| Build::Follow(repository, known.clone(), reply)).await??;
-        self.record(search::advance(self.state(), &self.claim.folder, &known, lead))
+    async fn pick_commit(&mut self) -> Result<(), Fault> {
+        let (repository, known) = bisect::search_state(self.state());
+        let next =
+            self.actors.build.ask(|reply| Build::PickCommit(repository, known.clone(), reply)).await??;
+        self.record(bisect::advance(self.state(), &self.claim.folder, &known, next))
     }
 
     async fn release(&mut self) -> Result<(), Fault> {
@@ -257,22 +260,22 @@ impl Supervisor {
         let (ids, resources): (Vec<ResourceId>, _) =
             held.map(|(id, resource)| (id, resource.clone())).unzip();
         let pids = self.state().supervision.as_ref().map(|supervision| supervision.pids.clone());
-        let holdings = Holdings {
+        let held = HeldResources {
             origin: self.state().origin.clone(),
             pids,
             folder: self.claim.folder.clone(),
             resources,
         };
-        // The cleanup actor gets its order first, so that it never waits for the disk.
-        let releasing = self.actors.cleanup.tell(|reply| Cleanup::Release(Box::new(holdings), reply)).await?;
+        // The cleanup actor gets its message first, so that it never waits for the disk.
+        let releasing = self.actors.cleanup.tell(|reply| Cleanup::Release(Box::new(held), reply)).await?;
         self.commit_intent()?;
-        let settlement = releasing.await?;
-        if settlement.grade.is_clean() {
+        let cleanup = releasing.await?;
+        if cleanup.grade.is_clean() {
             ids.into_iter().try_for_each(|id| self.record(Event::Released(id)))?;
-        } else if settlement.grade == Grade::Survivors {
+        } else if cleanup.grade == Grade::Survivors {
             self.stop(StopReason::Survivors)?;
         }
-        self.record(Event::Settled(settlement))
+        self.record(Event::CleanedUp(cleanup))
     }
 
     async fn discard(&mut self, id: ResourceId) -> Result<(), Fault> {
@@ -282,13 +285,8 @@ impl Supervisor {
         let name = recorded.as_path().file_name().unwrap_or("checkout".as_ref());
         let path = self.claim.folder.path().join(name);
         if let Err(error) = self.actors.cleanup.ask(|reply| Cleanup::Discard(path.clone(), reply)).await? {
-            let message = format!("the checkout {} could not be removed: {error}", path.display());
-            self.record(Event::Noted(Caveat::new(
-                Severity::Warn,
-                "checkout-left",
-                ("path", path.display()),
-                message,
-            )))?;
+            let left = Caveat::CheckoutLeft { path: path.display().to_string(), error: error.to_string() };
+            self.record(Event::Noted(left.into()))?;
         }
         self.record(Event::Released(id))
     }

@@ -1,50 +1,24 @@
 //! Picks a run's next step from its state alone.
 
 use journal::{
-    BenchmarkId, Event, FailureKind, Grade, Phase, Resource, ResourceId, RunState, SideId, Status,
-    StopReason, Task,
+    BenchmarkId, Event, FailureKind, Grade, Mode, Phase, Purpose, Resource, RunState, SideId, SideRole,
+    Status, StopReason, Task,
 };
 
-use super::{confirm, judge, schedule, search};
-use crate::store::RunFolder;
-
-/// One execution, and the round that it belongs to.
-pub type Slot = (Task, u32);
-
-#[derive(Debug, PartialEq)]
-pub enum Action {
-    /// Nothing needs doing but to write these down.
-    Record(Vec<Event>),
-    Run(Vec<Slot>),
-    Fingerprint(SideId),
-    Bind(Vec<BenchmarkId>),
-    /// Choose a bisection's next comparison.
-    Search,
-    /// End all the run's processes.
-    Release,
-    /// Take what the keepers' receipts hold of a batch that nobody saw finish.
-    Salvage,
-    Check(SideId),
-    Discard(ResourceId),
-    Done,
-}
-
-impl From<Event> for Action {
-    fn from(event: Event) -> Self {
-        Self::Record(vec![event])
-    }
-}
+use super::action::Action;
+use super::schedule::{self, GroupView};
+use super::{followup, retire};
 
 /// `closing_hooks` says whether conclude and cleanup hooks may still run once the run has stopped.
 pub fn decide(state: &RunState, closing_hooks: bool) -> Action {
     match state.phase {
         Phase::Created | Phase::Building | Phase::Measuring if state.stop.is_some() => {
-            Event::Entered(Phase::Settling).into()
+            Event::Entered(Phase::CleaningUp).into()
         }
         Phase::Created => Event::Entered(Phase::Building).into(),
         Phase::Building => build(state),
         Phase::Measuring => measure(state),
-        Phase::Settling => settle(state, closing_hooks),
+        Phase::CleaningUp => clean_up(state, closing_hooks),
         Phase::Validating => validate(state),
         Phase::Finished => Action::Done,
     }
@@ -67,8 +41,11 @@ fn is_unbuildable(state: &RunState, sides: &[SideId]) -> bool {
 fn build(state: &RunState) -> Action {
     let sides = unready(state);
     if is_unbuildable(state, &sides) {
-        // A bisection or a history check passes over an added commit that does not build.
-        return if state.is_probing() {
+        // Follow-up work passes over a commit that does not build.
+        let is_followup = state.current_group().is_some_and(|group| {
+            matches!(group.purpose, Purpose::BisectStep | Purpose::BisectConfirm | Purpose::HistoryCheck(_))
+        });
+        return if is_followup {
             Event::Entered(Phase::Measuring)
         } else {
             Event::Stopped(StopReason::BuildFailed)
@@ -93,86 +70,72 @@ fn build(state: &RunState) -> Action {
     let is_unbound = |&id: &BenchmarkId| {
         state.benchmarks[id].binding.is_none() && state.sides[state.plan.benchmarks[id].side].ready
     };
-    let unbound: Vec<_> = (0..state.benchmarks.len()).map(BenchmarkId).filter(is_unbound).collect();
+    let unbound: Vec<_> = state.plan.benchmark_ids().filter(is_unbound).collect();
     if unbound.is_empty() { Event::Entered(Phase::Measuring).into() } else { Action::Bind(unbound) }
 }
 
 fn measure(state: &RunState) -> Action {
-    let Some(group) = state.current_group() else {
-        if state.plan.search.is_none() || state.finding.is_some() {
-            return confirm::next(state, &RunFolder::at(state.origin.location.as_path().into()))
-                .unwrap_or(Event::Entered(Phase::Settling))
-                .into();
-        }
-        let wanted = search::sides_worth_keeping(state);
-        return retire(state, |side| !wanted.contains(&side)).unwrap_or(Action::Search);
-    };
+    let Some(view) = GroupView::current(state) else { return followup::next(state) };
     let unready = unready(state);
     if is_unbuildable(state, &unready) {
         Event::GroupFinished.into()
-    } else if !unready.is_empty() || group.members.iter().any(|&id| state.benchmarks[id].binding.is_none()) {
+    } else if !unready.is_empty()
+        || view.group.members.iter().any(|&id| state.benchmarks[id].binding.is_none())
+    {
         Event::Entered(Phase::Building).into()
     } else {
-        schedule::next(state, group)
+        schedule::next(view)
     }
 }
 
-fn settle(state: &RunState, closing_hooks: bool) -> Action {
-    if state.settlement.is_some() {
+fn clean_up(state: &RunState, closing_hooks: bool) -> Action {
+    if state.cleanup.is_some() {
         return if state.in_flight.is_some() {
             Action::Salvage
         } else {
             Event::Entered(Phase::Validating).into()
         };
     }
-    match state.owed().next().filter(|_| closing_hooks && state.in_flight.is_none()) {
-        Some((id, step)) => Action::Run(vec![(Task::Benchmark(id, step), state.benchmarks[id].round)]),
-        None => Action::Release,
+    match state.owed().next() {
+        Some((id, step)) if closing_hooks && state.in_flight.is_none() => Action::once(state, id, step),
+        _ => Action::Release,
     }
 }
 
 fn validate(state: &RunState) -> Action {
-    let provisional = judge::provisional(state);
+    let provisional = schedule::provisional(state);
     if !provisional.is_empty() {
         return Action::Record(provisional.into_iter().map(Event::Judged).collect());
     }
     // While something may still run in a checkout, it stays.
-    retire(state, |_| state.is_clean()).unwrap_or_else(|| Event::Finished(conclusion(state)).into())
-}
-
-/// Checks the evidence of the sides that are done with, and then removes their checkouts.
-fn retire(state: &RunState, is_done: impl Fn(SideId) -> bool) -> Option<Action> {
-    // Long after a crash, the files may have changed for good reasons; `resume` checks them itself.
-    let is_fresh = state.stop != Some(StopReason::Crashed);
-    (0..state.sides.len()).map(SideId).filter(|&side| is_done(side)).find_map(|side| {
-        if is_fresh && state.sides[side].ready && !state.sides[side].checked {
-            return Some(Action::Check(side));
-        }
-        let resource = Resource::Checkout(state.plan.sides[side].checkout.as_ref()?.path.clone());
-        state.unreleased().find(|(_, held)| **held == resource).map(|(id, _)| Action::Discard(id))
-    })
+    retire::next(state, |_| state.is_clean()).unwrap_or_else(|| Event::Finished(conclusion(state)).into())
 }
 
 fn is_only_unsupported(state: &RunState) -> bool {
-    let mut failures = state.benchmarks.iter().flat_map(|progress| &progress.failures).peekable();
+    let mut failures = state.benchmarks.iter().flat_map(|measured| &measured.failures).peekable();
     failures.peek().is_some() && failures.all(|(_, failure)| failure.kind == FailureKind::Unsupported)
 }
 
 fn conclusion(state: &RunState) -> Status {
-    let failed = match &state.plan.search {
+    let failed = match state.plan.mode {
         // A commit that cannot be measured is only skipped.
-        Some(_) => state.finding.as_ref().is_none_or(|finding| finding.first_bad.is_none()),
-        // So is an older commit that a night is held against.
-        None => state.benchmarks.iter().zip(&state.plan.benchmarks).any(|(progress, planned)| {
-            progress.has_failed() && (state.plan.watch.is_none() || planned.side.0 == 0)
-        }),
+        Mode::Bisect { .. } => state.finding.as_ref().is_none_or(|finding| finding.first_bad.is_none()),
+        _ => state
+            .plan
+            .benchmark_ids()
+            .any(|id| state.benchmarks[id].has_failed() && state.plan.role_of(id) != SideRole::Added),
     };
-    let proven = state.settlement.as_ref().is_some_and(|settlement| settlement.grade == Grade::Proven);
+    let proven = state.cleanup.as_ref().is_some_and(|cleanup| cleanup.grade == Grade::Proven);
     match state.stop {
         _ if !state.rejections.is_empty() => Status::Failed,
         Some(StopReason::Crashed) => Status::Crashed,
         Some(StopReason::Signal(_) | StopReason::Fault(_)) => Status::Interrupted,
-        Some(StopReason::BuildFailed | StopReason::Deadline | StopReason::Survivors) => Status::Failed,
+        Some(
+            StopReason::BuildFailed
+            | StopReason::Deadline
+            | StopReason::Survivors
+            | StopReason::WaitedTooLong { .. },
+        ) => Status::Failed,
         _ if failed && proven && is_only_unsupported(state) => Status::Unsupported,
         Some(StopReason::CaseFailed) => Status::Failed,
         None if failed || !proven => Status::Failed,

@@ -16,7 +16,7 @@ use crate::linux::sys;
 /// The part of the reserve that hooks may use; the rest is for the sweep and the report.
 const HOOKS_SHARE: f64 = 0.9;
 /// `timeout` and terminals deliver one request twice: to the process, and to its group.
-const ECHO: Nanos = Nanos::from_millis(20);
+const REPEATED_WITHIN: Nanos = Nanos::from_millis(20);
 
 pub struct Interrupts {
     pub cutoff: watch::Sender<Cutoff>,
@@ -28,8 +28,8 @@ pub struct Interrupts {
 
 impl Interrupts {
     /// Nothing is ever cut off, and signals keep their default effect.
-    pub fn none(settings: &Settings) -> Self {
-        let cutoff = Cutoff { work: Moment::NEVER, closing: Moment::NEVER, grace: settings.grace };
+    pub fn none(grace: Nanos) -> Self {
+        let cutoff = Cutoff { work: Moment::NEVER, closing: Moment::NEVER, grace };
         Self {
             cutoff: watch::Sender::new(cutoff),
             signal: watch::Sender::new(None),
@@ -37,22 +37,19 @@ impl Interrupts {
         }
     }
 
-    /// Starts the deadline's clock, and listens for signals from now on.
-    pub fn listen(settings: &Settings) -> io::Result<Self> {
-        let this = Self::none(settings);
-        let (reserve, grace) = (settings.reserve, settings.grace);
-        if let Some(deadline) = settings.deadline {
-            let work = Moment::now() + (deadline - reserve);
-            let closing = work + reserve.times(HOOKS_SHARE);
-            this.cutoff.send_replace(Cutoff { work, closing, grace });
-        }
+    /// Listens for signals from now on. `reserve` is the time that closing hooks get after one.
+    pub fn listen(reserve: Nanos, grace: Nanos) -> io::Result<Self> {
+        let this = Self::none(grace);
         let listen = |wanted: Signal| signal(SignalKind::from_raw(wanted as i32));
         // Under `nohup`, a hangup is meant to be survived.
         let hears_hangups = !sys::is_ignored(Signal::SIGHUP);
-        let (mut interrupt, mut terminate) = (listen(Signal::SIGINT)?, listen(Signal::SIGTERM)?);
-        let (mut hangups, mut suspend) =
-            (hears_hangups.then(|| listen(Signal::SIGHUP)).transpose()?, listen(Signal::SIGTSTP)?);
-        let (cutoff, first, keepers) = (this.cutoff.clone(), this.signal.clone(), this.keepers.subscribe());
+        let mut interrupt = listen(Signal::SIGINT)?;
+        let mut terminate = listen(Signal::SIGTERM)?;
+        let mut hangups = hears_hangups.then(|| listen(Signal::SIGHUP)).transpose()?;
+        let mut suspend = listen(Signal::SIGTSTP)?;
+        let cutoff = this.cutoff.clone();
+        let first = this.signal.clone();
+        let keepers = this.keepers.subscribe();
         tokio::spawn(async move {
             let mut first_at = None;
             loop {
@@ -69,7 +66,7 @@ impl Interrupts {
                 let now = Moment::now();
                 first.send_modify(|first| *first = first.or(Some(received)));
                 cutoff.send_modify(|cutoff| {
-                    *cutoff = if now - *first_at.get_or_insert(now) <= ECHO {
+                    *cutoff = if now - *first_at.get_or_insert(now) <= REPEATED_WITHIN {
                         Cutoff { work: now, closing: cutoff.closing.min(now + grace + reserve), grace }
                     } else {
                         Cutoff { work: now, closing: now, grace: Nanos::ZERO }
@@ -78,6 +75,16 @@ impl Interrupts {
             }
         });
         Ok(this)
+    }
+
+    /// Starts the deadline's clock, if the run has one.
+    pub fn start_deadline(&self, settings: &Settings) {
+        let Some(deadline) = settings.deadline else { return };
+        let work = Moment::now() + (deadline - settings.reserve);
+        self.cutoff.send_modify(|cutoff| {
+            cutoff.work = cutoff.work.min(work);
+            cutoff.closing = cutoff.closing.min(work + settings.reserve.times(HOOKS_SHARE));
+        });
     }
 
     /// Why work is cut off, if it is.

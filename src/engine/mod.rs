@@ -1,56 +1,37 @@
 //! Carries a plan out. `decide` says what comes next, and the supervisor has an actor do it and
 //! journals the result. Starting, resuming and recovering differ only in how they reach that loop.
 
+mod action;
 mod actions;
-mod blocks;
-pub mod comparison;
-pub mod confirm;
+mod announce;
+mod containment;
 mod decide;
+mod fault;
+mod followup;
 mod interrupts;
-mod judge;
-mod progress;
+mod origin;
+mod overlap;
 pub mod recover;
-mod schedule;
-pub mod search;
-mod snapshot;
+pub mod resume_checks;
+mod retire;
+mod run_loop;
+pub mod schedule;
+mod stall;
 mod start;
+pub mod streams;
 mod supervisor;
-mod vetting;
+mod view;
 mod work;
 
-use std::io;
-
-use journal::{JournalError, RunState};
-
-pub use snapshot::{Snapshot, snapshot};
-pub use start::{Options, check_containment, resume, start, survey};
-pub use vetting::{is_unchanged, may_run_again};
+pub use containment::check_containment;
+pub use fault::Fault;
+pub use interrupts::Interrupts;
+pub use origin::survey;
+pub use run_loop::Ended;
+pub use start::{resume, start};
+pub use supervisor::Options;
+pub use view::{RunView, view};
 pub use work::CHECKOUT_COMMAND;
 
-use crate::actors::ActorDied;
-use crate::evidence::git::GitError;
-use crate::files::FileError;
-use crate::store::Claim;
-
-/// runproof's own fault, or its store's.
-#[derive(Debug, thiserror::Error)]
-pub enum Fault {
-    #[error(transparent)]
-    Journal(#[from] JournalError),
-    #[error(transparent)]
-    Store(#[from] FileError),
-    #[error(transparent)]
-    Actor(#[from] ActorDied),
-    #[error(transparent)]
-    Git(#[from] GitError),
-    #[error(transparent)]
-    Io(#[from] io::Error),
-}
-
-/// A run that its supervisor is done with. It stays claimed until its report is written.
-pub struct Ended {
-    pub state: RunState,
-    pub claim: Claim,
-    /// Set if the journal could not be brought up to date, so that it lags behind `state`.
-    pub unsaved: Option<Fault>,
-}
+#[cfg(test)]
+pub use {action::Action, decide::decide};

@@ -1,18 +1,27 @@
-//! The one loop of a run, and the one writer of its journal.
+//! What a run's supervisor holds. It is the one writer of the journal.
 
 use std::fs;
 
-use journal::{Event, Phase, Role, RunState, StopReason, Writer};
+use journal::{Event, Phase, RunState, StopReason, Writer};
 
-use super::decide::{Action, decide};
+use super::announce;
+use super::fault::Fault;
 use super::interrupts::Interrupts;
-use super::{Ended, Fault, Options, progress};
+use super::stall::StallGuard;
 use crate::actors::Actors;
-use crate::keeper::client::Inheritance;
+use crate::keeper::client::JobEnvironment;
 use crate::keeper::mark;
 use crate::linux::clock::Moment;
 use crate::progress::Updates;
 use crate::store::{Claim, Store};
+
+#[derive(Clone)]
+pub struct Options {
+    pub store: Store,
+    pub updates: Updates,
+    /// Whether a workload's output may be shown on our stdout.
+    pub share_stdout: bool,
+}
 
 pub struct Supervisor {
     pub journal: Writer,
@@ -27,6 +36,7 @@ pub struct Supervisor {
     pub may_wait: bool,
     /// When the host was last observed.
     pub observed: Option<Moment>,
+    pub stalls: StallGuard,
 }
 
 impl Supervisor {
@@ -34,11 +44,12 @@ impl Supervisor {
         let origin = &journal.state().origin;
         let env = vec![(mark(&origin.token), "1".into()), ("RUNPROOF_RUN_ID".into(), origin.run_id.clone())];
         let actors = Actors::spawn(
-            &Inheritance { env, stdout: options.share_stdout },
+            &JobEnvironment { env, stdout: options.share_stdout },
             &interrupts.cutoff.subscribe(),
             &options.updates,
         );
-        let (store, updates) = (options.store.clone(), options.updates.clone());
+        let store = options.store.clone();
+        let updates = options.updates.clone();
         Self {
             journal,
             store,
@@ -49,63 +60,12 @@ impl Supervisor {
             closing_hooks: true,
             may_wait: true,
             observed: None,
+            stalls: StallGuard::default(),
         }
     }
 
     pub fn state(&self) -> &RunState {
         self.journal.state()
-    }
-
-    /// Drives the run until it is finished, or until not even that can be done.
-    pub async fn see_through(mut self) -> Ended {
-        let gave_up = loop {
-            let action = decide(
-                self.state(),
-                self.closing_hooks && !self.interrupts.cutoff.borrow().closing.has_passed(),
-            );
-            let was_closing =
-                matches!(action, Action::Release | Action::Salvage | Action::Discard(_) | Action::Record(_));
-            let performed = match (self.reason_to_stop(&action), action) {
-                (_, Action::Done) => break None,
-                (Some(reason), _) => self.stop(reason),
-                (None, action) => self.perform(action).await,
-            };
-            let Err(fault) = performed else { continue };
-            tracing::debug!(%fault, "fault");
-            // Each fault takes one more option away, so that the loop must end.
-            if self.state().stop.is_none() {
-                let _ = self.stop(StopReason::Fault(fault.to_string()));
-            } else if !was_closing && self.closing_hooks {
-                self.closing_hooks = false;
-            } else {
-                break Some(fault);
-            }
-        };
-        let unsaved = self.commit().err().or(gave_up);
-        Ended { state: self.journal.close(), claim: self.claim, unsaved }
-    }
-
-    /// A signal stops the run at any point before its processes are gone. The deadline stops it only
-    /// if there is work left.
-    fn reason_to_stop(&self, next: &Action) -> Option<StopReason> {
-        let state = self.state();
-        if state.stop.is_some() || state.settlement.is_some() {
-            return None;
-        }
-        let is_work = matches!(next, Action::Run(slots) if !slots[0].0.is_closing());
-        match self.interrupts.reason() {
-            Some(StopReason::Deadline) if !is_work && state.cut_off.is_none() => None,
-            Some(reason) => Some(reason),
-            // Only a keeper was told to stop, by TERM from outside the run.
-            // A hook that had the terminal got a Ctrl-C alone.
-            None => state.cut_off.map(|task| {
-                StopReason::Signal(if matches!(task.role(), Role::Setup | Role::Prepare) {
-                    libc::SIGINT
-                } else {
-                    libc::SIGTERM
-                })
-            }),
-        }
     }
 
     pub fn stop(&mut self, reason: StopReason) -> Result<(), Fault> {
@@ -119,7 +79,7 @@ impl Supervisor {
     }
 
     pub fn record(&mut self, event: Event) -> Result<(), Fault> {
-        progress::announce_event(&self.updates, self.state(), &self.claim.folder, &event);
+        announce::event(&self.updates, self.state(), &self.claim.folder, &event);
         match &event {
             Event::Entered(phase) => tracing::info!(?phase, "entered"),
             Event::Stopped(reason) => tracing::info!(?reason, "stopped"),
@@ -132,8 +92,8 @@ impl Supervisor {
     /// Makes all that was recorded durable. Call it before acting on any of it.
     pub fn commit(&mut self) -> Result<(), Fault> {
         let committed = self.journal.commit();
-        // On a full disk, giving up the ballast leaves room to record the end of the run.
-        if committed.is_err() && self.free_ballast() && self.state().stop.is_some() {
+        // On a full disk, giving up the reserved space leaves room to record the end of the run.
+        if committed.is_err() && self.free_reserved_space() && self.state().stop.is_some() {
             return Ok(self.journal.commit()?);
         }
         Ok(committed?)
@@ -142,12 +102,20 @@ impl Supervisor {
     /// As `commit`, except that a failure does not keep a stopped run from cleaning up. What is
     /// pending gets another try at the next commit.
     pub fn commit_intent(&mut self) -> Result<(), Fault> {
-        let stopping =
-            self.state().stop.is_some() || matches!(self.state().phase, Phase::Settling | Phase::Validating);
+        let stopping = self.state().stop.is_some()
+            || matches!(self.state().phase, Phase::CleaningUp | Phase::Validating);
         self.commit().or_else(|fault| if stopping { Ok(()) } else { Err(fault) })
     }
 
-    pub fn free_ballast(&self) -> bool {
-        fs::remove_file(self.claim.folder.ballast()).is_ok()
+    pub fn check_folder(&self) -> Result<(), Fault> {
+        if self.claim.is_in_place() {
+            Ok(())
+        } else {
+            Err(Fault::FolderGone(self.claim.folder.path().to_owned()))
+        }
+    }
+
+    pub fn free_reserved_space(&self) -> bool {
+        fs::remove_file(self.claim.folder.reserved_space()).is_ok()
     }
 }

@@ -1,13 +1,14 @@
-//! Spells a batch out for the keepers.
+//! Turns a batch's tasks into jobs for the keepers.
 
 use indexmap::IndexMap;
 use journal::{
-    Benchmark, Bytes, ExitCodes, Leftovers, Limits, Nanos, OsText, Output, Place, Role, RunState, SideId,
-    Step, Task,
+    Benchmark, Bytes, ExitCodes, Leftovers, Limits, Mode, Nanos, OsText, Output, Place, Role, RunState,
+    SideId, Step, Task,
 };
 
-use super::decide::Slot;
-use super::schedule;
+use super::action::Slot;
+use super::schedule::{self, GroupView};
+use crate::git;
 use crate::keeper::protocol::{After, Iteration, Job, Spec, Work};
 use crate::linux::clock::Moment;
 use crate::store::{RunFolder, WorkerFiles};
@@ -17,11 +18,12 @@ pub const CHECKOUT_COMMAND: &str = "check-out";
 
 const BUILD_LOG_LIMIT: Bytes = Bytes(2 << 20);
 /// A timeout that suits a sample may be far too short for its hooks.
-const LEAST_HOOK_TIMEOUT: Nanos = Nanos::from_secs(600);
+const MIN_HOOK_TIMEOUT: Nanos = Nanos::from_secs(600);
 
 /// The batch must have been recorded as started.
 pub fn work(state: &RunState, folder: &RunFolder, slots: &[Slot]) -> Work {
-    let compared = state.current_group().is_some_and(|group| !group.pairs.is_empty());
+    let comparison = GroupView::current(state).filter(|view| !view.group.pairs.is_empty());
+    let compared = comparison.is_some();
     // For each task: its spec, and how many of its jobs there are so far.
     let mut tasks: IndexMap<Task, (Spec, u32)> = IndexMap::new();
     let mut jobs: Vec<Job> = Vec::new();
@@ -36,10 +38,9 @@ pub fn work(state: &RunState, folder: &RunFolder, slots: &[Slot]) -> Work {
             }
             Task::Benchmark(id, Step::Conclude) => {
                 // In a batch of its own, it follows the latest sample, unless something went wrong.
-                let progress = &state.benchmarks[id];
-                let latest = (progress.samples.len() as u32)
-                    .checked_sub(1)
-                    .filter(|_| !progress.has_failed() && state.cut_off.is_none());
+                let measured = &state.benchmarks[id];
+                let went_well = !measured.has_failed() && state.cut_off.is_none();
+                let latest = if went_well { (measured.samples.len() as u32).checked_sub(1) } else { None };
                 jobs.last()
                     .map(|job| job.iteration)
                     .or(latest.map(Iteration::Sample))
@@ -57,26 +58,38 @@ pub fn work(state: &RunState, folder: &RunFolder, slots: &[Slot]) -> Work {
             task,
             round,
             iteration,
-            padding: (compared && task.role() == Role::Measure).then(|| schedule::dice(state).padding(round)),
+            padding: if task.role() == Role::Measure {
+                comparison.map(|view| view.rng().padding(round))
+            } else {
+                None
+            },
             digest: compared && iteration == Iteration::Sample(0) && task.role() == Role::Measure,
             may_yield: sequence > 0 && !prepared && !task.is_closing(),
         });
     }
-    let specs = tasks.into_values().map(|(spec, _)| spec).collect();
+    let mut specs: Vec<Spec> = tasks.into_values().map(|(spec, _)| spec).collect();
+    // Under a git hook, a build that runs git anywhere would otherwise act on the repository being committed.
+    // `bench` times a command as the user's shell would run it.
+    if state.plan.mode != Mode::Bench {
+        specs.iter_mut().for_each(|spec| spec.place.scrub.extend(git::LOCAL_VARIABLES.map(Into::into)));
+    }
     Work { batch: state.batches, specs, jobs, yield_at: Moment::now() + schedule::SLICE }
 }
 
 fn spec(state: &RunState, folder: &RunFolder, task: Task, compared: bool) -> Spec {
-    let limit =
-        if state.plan.workers().next().is_some() { state.plan.settings.log_limit } else { BUILD_LOG_LIMIT };
+    let has_workers = state.plan.workers().next().is_some();
+    let limit = if has_workers { state.plan.settings.log_limit } else { BUILD_LOG_LIMIT };
     let plain = Spec::plain(Place::at(folder.path()), folder.log(&state.plan, task).into(), limit);
+    let build_limits = Limits { timeout: state.plan.settings.build_timeout, ..Limits::default() };
     match task {
-        Task::Checkout(side) => Spec { argv: checkout_argv(folder, side), ..plain },
+        Task::Checkout(side) => Spec { argv: checkout_argv(folder, side), limits: build_limits, ..plain },
         Task::Build(side) => match &state.plan.sides[side].build {
             Some(build) => Spec {
                 argv: build.command.argv.clone(),
                 place: build.place.clone(),
                 after: after(build.leftovers),
+                log_is_a_limit: has_workers,
+                limits: build_limits,
                 ..plain
             },
             None => plain,
@@ -95,8 +108,8 @@ fn spec(state: &RunState, folder: &RunFolder, task: Task, compared: bool) -> Spe
                 Step::Sample if benchmark.worker.is_some() => {
                     worker_spec(benchmark, &folder.worker(&state.plan, id), spec)
                 }
-                // The servers of a scope live until its last cleanup hook has run.
-                Step::Cleanup if state.scope.as_ref().is_some_and(|scope| scope.owed.len() > 1) => {
+                // The servers of a block live until its last cleanup hook has run.
+                Step::Cleanup if state.block.as_ref().is_some_and(|block| block.owed.len() > 1) => {
                     Spec { after: After::Leave, ..spec }
                 }
                 _ => spec,
@@ -109,7 +122,8 @@ fn spec(state: &RunState, folder: &RunFolder, task: Task, compared: bool) -> Spe
 fn worker_spec(benchmark: &Benchmark, files: &WorkerFiles, mut spec: Spec) -> Spec {
     let paths = [("request", "RUNPROOF_REQUEST", files.request()), ("tmp", "TMPDIR", files.tmp())];
     for (name, variable, path) in paths {
-        let (placeholder, path) = (format!("{{{name}}}"), OsText::from(path));
+        let placeholder = format!("{{{name}}}");
+        let path = OsText::from(path);
         // In a shell's command, the variable keeps the path's own letters from being read as syntax.
         let value =
             if benchmark.command.shell.is_some() { format!("\"${variable}\"").into() } else { path.clone() };
@@ -121,7 +135,7 @@ fn worker_spec(benchmark: &Benchmark, files: &WorkerFiles, mut spec: Spec) -> Sp
         spec.place.env.retain(|(declared, _)| declared.0 != variable.as_bytes());
         spec.place.env.push((variable.into(), path));
     }
-    Spec { exit_codes: ExitCodes::Any, log_is_a_limit: true, capture: true, ..spec }
+    Spec { exit_codes: ExitCodes::Any, log_is_a_limit: true, capture: true, notes_pids: true, ..spec }
 }
 
 fn checkout_argv(folder: &RunFolder, side: SideId) -> Vec<OsText> {
@@ -135,7 +149,7 @@ fn after(leftovers: Leftovers) -> After {
 
 fn step_spec(benchmark: &Benchmark, step: Step, compared: bool, mut own: Spec) -> Spec {
     let hook_limits = Limits {
-        timeout: benchmark.limits.timeout.map(|timeout| timeout.max(LEAST_HOOK_TIMEOUT)),
+        timeout: benchmark.limits.timeout.map(|timeout| timeout.max(MIN_HOOK_TIMEOUT)),
         ..Limits::default()
     };
     let output = if benchmark.output == Output::Inherit { Output::Inherit } else { Output::Pipe };
@@ -159,7 +173,7 @@ fn step_spec(benchmark: &Benchmark, step: Step, compared: bool, mut own: Spec) -
             compared,
             cold: benchmark.cold.clone(),
             counters: benchmark.counters.clone(),
-            capture: benchmark.harness.is_some()
+            capture: benchmark.microbench.is_some()
                 || !benchmark.metrics.is_empty()
                 || !benchmark.expect.stdout.is_empty(),
             ..own

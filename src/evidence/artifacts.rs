@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use journal::{Build, Failure, FailureKind, Fingerprint, OsText, Plan, SideId};
 
 use super::fingerprint::{Fingerprinter, Stamp, check_caps, expand};
-use super::git::{self, Repository};
 use crate::files;
+use crate::git::{self, Repository};
 
 fn stamp(path: &Path) -> Option<Stamp> {
     path.symlink_metadata().ok().map(|metadata| Stamp::from(&metadata))
@@ -42,8 +42,8 @@ pub fn fingerprint(
     side: SideId,
 ) -> Result<Vec<Fingerprint>, Failure> {
     let Some(build) = &plan.sides[side].build else { return Ok(Vec::new()) };
-    let (folder, failure) =
-        (build.place.folder.as_path(), |message| Failure::new(FailureKind::Evidence, message));
+    let folder = build.place.folder.as_path();
+    let failure = |message| Failure::new(FailureKind::Evidence, message);
     let unreadable = |problem| failure(format!("an artifact cannot be read: {problem}"));
     let paths = expand(folder, build.artifacts.iter().map(OsText::as_path)).map_err(unreadable)?;
     let before = std::mem::take(&mut files.before_build);
@@ -58,6 +58,6 @@ pub fn fingerprint(
     plan.workers()
         .next()
         .map_or(Ok(()), |(_, worker)| check_caps("the build", &paths, &worker.caps))
-        .map_err(failure)?;
+        .map_err(|over| failure(over.to_string()))?;
     files.all(folder, &paths).map_err(unreadable)
 }

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use journal::{Benchmark, Binding, OsText, Place};
+use journal::{Benchmark, Binding, OsText, Place, Reading};
 
 use super::fingerprint::Fingerprinter;
+use crate::files::at;
 use crate::linux::process::find_program;
 
 /// Programs whose first argument is what really runs, by their names without a version.
@@ -16,8 +17,8 @@ const INTERPRETERS: [&str; 14] = [
 /// The words from the program on, and where they are run. Of a shell's command this is the program that
 /// it starts with, which says more than the shell does.
 fn first_command(benchmark: &Benchmark) -> Option<(Vec<OsText>, Place)> {
-    let (mut words, mut place) =
-        (shlex::bytes::Shlex::new(&benchmark.command.text.0).map(OsText), benchmark.place.clone());
+    let mut words = shlex::bytes::Shlex::new(&benchmark.command.text.0).map(OsText);
+    let mut place = benchmark.place.clone();
     loop {
         match words.next()? {
             word if word.0 == b"cd" => {
@@ -33,23 +34,30 @@ fn first_command(benchmark: &Benchmark) -> Option<(Vec<OsText>, Place)> {
     }
 }
 
-fn script(words: &[OsText], place: &Place) -> Option<PathBuf> {
+pub(super) fn script(words: &[OsText], place: &Place) -> Option<PathBuf> {
     let name = words[0]
         .as_path()
         .file_name()?
         .to_str()?
         .trim_end_matches(|last: char| last.is_ascii_digit() || last == '.');
-    let first =
-        words[1..].iter().find(|word| !word.0.starts_with(b"-")).filter(|_| INTERPRETERS.contains(&name))?;
+    if !INTERPRETERS.contains(&name) {
+        return None;
+    }
+    let first = words[1..].iter().find(|word| !word.0.starts_with(b"-"))?;
     Some(place.folder.as_path().join(first.as_path()))
 }
 
 pub fn bind(files: &mut Fingerprinter, benchmark: &Benchmark) -> Binding {
-    let named = benchmark.command.shell.as_ref().and_then(|_| first_command(benchmark));
+    let named = if benchmark.command.shell.is_some() { first_command(benchmark) } else { None };
     let (words, place) = named.unwrap_or_else(|| (benchmark.command.argv.clone(), benchmark.place.clone()));
-    let executable = find_program(&words[0], &place)
-        .and_then(|path| files.file(&path).map_err(|error| format!("{}: {error}", path.display())));
-    let input =
-        benchmark.input.as_ref().map(|path| path.as_path().to_owned()).or_else(|| script(&words, &place));
-    Binding { executable: executable.into(), input: input.and_then(|path| files.file(&path).ok()) }
+    let executable = match find_program(&words[0], &place) {
+        Ok(path) => files.file(&path).map_err(at(&path)).into(),
+        Err(error) => Reading::Unavailable(error.to_string()),
+    };
+    Binding {
+        executable,
+        input: benchmark.input.as_ref().and_then(|path| files.file(path.as_path()).ok()),
+        script: script(&words, &place).and_then(|path| files.file(&path).ok()),
+        untracked: Vec::new(),
+    }
 }

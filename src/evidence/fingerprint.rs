@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use crate::files::{self, FileError, at};
 use journal::{Bytes, Caps, Fingerprint};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -45,7 +46,9 @@ pub fn of_file(path: &Path) -> io::Result<Fingerprint> {
 }
 
 fn of_open(path: &Path, file: File) -> io::Result<Fingerprint> {
-    let (mut reader, mut hasher, mut length) = (BufReader::with_capacity(64 << 10, file), Sha256::new(), 0);
+    let mut reader = BufReader::with_capacity(64 << 10, file);
+    let mut hasher = Sha256::new();
+    let mut length = 0;
     while let chunk @ [_, ..] = reader.fill_buf()? {
         hasher.update(chunk);
         let count = chunk.len();
@@ -101,12 +104,9 @@ impl Fingerprinter {
 
     /// Fingerprints the files on all cores, under their paths relative to `base`. The error names the
     /// path at fault.
-    pub fn all(&mut self, base: &Path, paths: &[PathBuf]) -> Result<Vec<Fingerprint>, String> {
+    pub fn all(&mut self, base: &Path, paths: &[PathBuf]) -> Result<Vec<Fingerprint>, FileError> {
         let relative = |path: &Path| path.strip_prefix(base).unwrap_or(path).to_owned();
-        let one = |path: &PathBuf| {
-            of_entry(path, self.known.get(path))
-                .map_err(|error| format!("{}: {error}", relative(path).display()))
-        };
+        let one = |path: &PathBuf| of_entry(path, self.known.get(path)).map_err(at(&relative(path)));
         let found: Result<Vec<_>, _> = paths.par_iter().map(one).collect();
         let keep = |entry: (Stamp, Fingerprint)| {
             let fingerprint =
@@ -119,38 +119,35 @@ impl Fingerprinter {
 }
 
 /// The named files, and all that is in the named folders. The error names the one that is missing.
-pub fn expand<'a>(base: &Path, named: impl IntoIterator<Item = &'a Path>) -> Result<Vec<PathBuf>, String> {
+pub fn expand<'a>(base: &Path, named: impl IntoIterator<Item = &'a Path>) -> Result<Vec<PathBuf>, FileError> {
     let mut paths = Vec::new();
     for name in named {
         for entry in walkdir::WalkDir::new(base.join(name)).sort_by_file_name() {
-            let entry = entry.map_err(|error| {
-                format!(
-                    "{}: {}",
-                    name.display(),
-                    error.io_error().map_or(error.to_string(), ToString::to_string)
-                )
-            })?;
+            let entry = entry.map_err(|error| at(name)(files::cause(error)))?;
             paths.extend((!entry.file_type().is_dir()).then(|| entry.into_path()));
         }
     }
     Ok(paths)
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("{what} has {found} {unit}, over the cap `{cap}` of {limit}")]
+pub struct OverCap {
+    what: &'static str,
+    found: u64,
+    unit: &'static str,
+    cap: &'static str,
+    limit: u64,
+}
+
 /// Refuses, before any of them is read, files that are over a checked worker's caps.
-pub fn check_caps(what: &str, paths: &[PathBuf], caps: &Caps) -> Result<(), String> {
-    if paths.len() as u64 > caps.snapshot_files {
-        return Err(format!(
-            "{what} has {} files, over the cap `snapshot_files` of {}",
-            paths.len(),
-            caps.snapshot_files
-        ));
-    }
-    match paths.iter().filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum::<u64>() {
-        bytes if bytes > caps.snapshot.0 => {
-            Err(format!("{what} has {bytes} bytes, over the cap `snapshot` of {}", caps.snapshot.0))
-        }
-        _ => Ok(()),
-    }
+pub fn check_caps(what: &'static str, paths: &[PathBuf], caps: &Caps) -> Result<(), OverCap> {
+    let within = |found, unit, cap, limit| {
+        if found > limit { Err(OverCap { what, found, unit, cap, limit }) } else { Ok(()) }
+    };
+    within(paths.len() as u64, "files", "snapshot_files", caps.snapshot_files)?;
+    let bytes = paths.iter().filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum();
+    within(bytes, "bytes", "snapshot", caps.snapshot.0)
 }
 
 /// Says how two lists of paths with their digests differ, naming the first few.

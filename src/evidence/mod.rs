@@ -2,12 +2,9 @@
 
 pub mod artifacts;
 pub mod binding;
-pub mod checkout;
 pub mod fingerprint;
-pub mod git;
-pub mod history;
+pub mod manifest;
 pub mod seal;
-pub mod snapshot;
 pub mod source;
+pub mod untracked;
 pub mod variables;
-pub mod worker;

@@ -10,6 +10,16 @@ use crate::files::{FileError, at, write_atomically};
 use crate::progress;
 use crate::store::RunFolder;
 
+#[derive(Debug, thiserror::Error)]
+pub enum SealError {
+    #[error("SHA256SUMS: {0}")]
+    Unreadable(io::Error),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error("{0}: changed, added or removed since the run ended")]
+    Changed(String),
+}
+
 /// A worker's file beyond this was rejected unread, and is not worth reading now.
 const LARGEST_ANSWER: u64 = 256 << 20;
 
@@ -45,14 +55,13 @@ pub fn write(run: &RunFolder) -> Result<(), FileError> {
 }
 
 /// Names the files that are not as they were sealed.
-pub fn check(run: &RunFolder) -> Result<(), String> {
-    let text = fs::read_to_string(run.seal()).map_err(|error| format!("SHA256SUMS: {error}"))?;
+pub fn check(run: &RunFolder) -> Result<(), SealError> {
+    let text = fs::read_to_string(run.seal()).map_err(SealError::Unreadable)?;
     let sealed: BTreeMap<String, String> = text
         .lines()
         .filter_map(|line| line.split_once("  "))
         .map(|(digest, name)| (name.into(), digest.into()))
         .collect();
-    let now = digests(run).map_err(|error| error.to_string())?;
-    fingerprint::differences(&sealed, &now)
-        .map_or(Ok(()), |files| Err(format!("{files}: changed, added or removed since the run ended")))
+    let now = digests(run).map_err(at(run.path()))?;
+    fingerprint::differences(&sealed, &now).map_or(Ok(()), |files| Err(SealError::Changed(files)))
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use journal::{OsText, Source};
 
 use super::fingerprint::{self, differences};
-use super::git::{GitError, Repository};
+use crate::git::{GitError, Repository};
 
 /// Describes the repository around `folder`. Untracked files count as changes only on request, since
 /// builds and workloads often write them. Nothing in the `own` folders counts at all.
@@ -16,7 +16,7 @@ pub fn describe(folder: &Path, with_untracked: bool, own: &[&Path]) -> Result<So
     status
         .changes
         .retain(|change| own.iter().all(|folder| !repository.top.join(&change.path).starts_with(folder)));
-    let commit = status.commit.ok_or_else(|| GitError("the repository has no commit yet".into()))?;
+    let commit = status.commit.ok_or(GitError::NoCommit)?;
     let counted = status.changes.iter().filter(|change| change.tracked || with_untracked);
     let with_digest =
         |path: &Path| (OsText::from(path), digest(&repository.top.join(path), with_untracked, own));
@@ -42,14 +42,20 @@ fn digest(path: &Path, with_untracked: bool, own: &[&Path]) -> String {
     }
 }
 
-/// Names what differs, if anything does.
-pub fn difference(then: &Source, now: &Source) -> Option<String> {
+#[derive(Debug, thiserror::Error)]
+pub enum SourceChange {
+    #[error("the source changed: {0}")]
+    Files(String),
+    #[error("the source was at commit {then:.12}, and is now at {now:.12}")]
+    Commit { then: String, now: String },
+}
+
+pub fn check_unchanged(then: &Source, now: &Source) -> Result<(), SourceChange> {
     fn pairs(source: &Source) -> impl Iterator<Item = (&OsText, &String)> {
         source.changes.iter().map(|(path, digest)| (path, digest))
     }
-    if then.commit == now.commit {
-        differences(pairs(then), pairs(now)).map(|files| format!("the source changed: {files}"))
-    } else {
-        Some(format!("the source was at commit {:.12}, and is now at {:.12}", then.commit, now.commit))
+    if then.commit != now.commit {
+        return Err(SourceChange::Commit { then: then.commit.clone(), now: now.commit.clone() });
     }
+    differences(pairs(then), pairs(now)).map_or(Ok(()), |files| Err(SourceChange::Files(files)))
 }

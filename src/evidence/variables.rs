@@ -29,16 +29,23 @@ pub fn record(plan: &Plan, salt: &str) -> Vec<Variable> {
     names.into_iter().map(|name| Variable { digest: digest(&name, salt), name }).collect()
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("its commands name ${name}, which {how}")]
+pub struct VariableChange {
+    name: String,
+    how: &'static str,
+}
+
 /// Names the first variable that is no longer as recorded.
-pub fn difference(recorded: &[Variable], salt: &str) -> Option<String> {
-    recorded.iter().find_map(|Variable { name, digest: then }| {
+pub fn check(recorded: &[Variable], salt: &str) -> Result<(), VariableChange> {
+    recorded.iter().try_for_each(|Variable { name, digest: then }| {
         let how = match (then, digest(name, salt)) {
-            (then, now) if *then == now => return None,
+            (then, now) if *then == now => return Ok(()),
             (None, _) => "was unset, and is now set",
             (_, None) => "was set, and is now unset",
             _ => "has another value now",
         };
-        Some(format!("its commands name ${name}, which {how}"))
+        Err(VariableChange { name: name.clone(), how })
     })
 }
 

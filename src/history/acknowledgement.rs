@@ -1,4 +1,4 @@
-//! A person's word that a run's change is accepted. From that run on, a series has a new normal.
+//! Records that the user accepts a run's change. From that run on, a series has a new level.
 
 use std::fs;
 

@@ -2,20 +2,38 @@
 
 use std::collections::BTreeMap;
 
-use journal::{Better, Nanos, RunKind, Status, Timestamp};
+use journal::{Better, Nanos, Status, Timestamp};
 use serde::Deserialize;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::summary::{Head, Measured, Median, Summary};
-use crate::metrics::{CPU, MEMORY, WALL};
+use super::summary::{Head, Measured, Median, RunSummary};
+use crate::metrics::MetricId;
+use crate::report::RunKind;
 use crate::stats::summary::median;
 use crate::strict_json;
+use crate::strict_json::JsonError;
 
 pub const LARGEST_FILE: u64 = 256 << 20;
 
 /// In seconds.
 const LONGEST: f64 = 1e9;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ExportError {
+    #[error("it is not hyperfine's JSON: {0}")]
+    Json(#[from] JsonError),
+    #[error("it has schema version {0}, and only 1 and 2 are known")]
+    Version(u32),
+    #[error("it does not say when it was measured; give --date")]
+    Undated,
+    #[error("its date is before 1970")]
+    TooEarly,
+    #[error("it has no results")]
+    Empty,
+    #[error("`{0}` has no times, or one that is negative or implausibly long")]
+    Times(String),
+}
 
 /// What the file itself cannot say.
 pub struct Circumstances {
@@ -105,17 +123,17 @@ impl Entry {
             .any(|code| *code != Some(0))
     }
 
-    fn measured(&self) -> Result<Measured, String> {
+    fn measured(&self) -> Result<Measured, ExportError> {
         let walls = self.walls();
         if walls.is_empty() || walls.iter().any(|time| !(0.0..LONGEST).contains(time)) {
-            return Err(format!("`{}` has no times, or one that is negative or beyond belief", self.command));
+            return Err(ExportError::Times(self.command.clone()));
         }
         let mean_cpu = self.user.zip(self.system).map(|(user, system)| user + system);
         let all = [
-            (WALL, "ns", 1e9, walls),
-            (CPU, "ns", 1e9, self.values(mean_cpu.as_slice(), |one| one.time_cpu.as_ref())),
+            (MetricId::Wall, "ns", 1e9, walls),
+            (MetricId::Cpu, "ns", 1e9, self.values(mean_cpu.as_slice(), |one| one.time_cpu.as_ref())),
             (
-                MEMORY,
+                MetricId::PeakMemory,
                 "bytes",
                 1.0,
                 self.values(&self.memory_usage_byte, |one| one.memory_peak_resident.as_ref()),
@@ -134,7 +152,7 @@ impl Entry {
             confirmation: None,
             metrics: known
                 .map(|(metric, unit, scale, values)| Median {
-                    metric: metric.into(),
+                    metric: metric.name().into(),
                     unit: unit.into(),
                     better: Better::Lower,
                     value: median(&values) * scale,
@@ -146,19 +164,18 @@ impl Entry {
 
 /// Its id follows from its figures and circumstances, however the file was saved. If runproof
 /// wrote it, the id of the run that it came from is returned as well.
-pub fn summary(bytes: &[u8], given: &Circumstances) -> Result<(Summary, Option<String>), String> {
-    let export: Export = strict_json::parse_large(bytes)
-        .map_err(|problem| format!("it is not hyperfine's JSON: {problem}"))?;
+pub fn summary(bytes: &[u8], given: &Circumstances) -> Result<(RunSummary, Option<String>), ExportError> {
+    let export: Export = strict_json::parse_large(bytes)?;
     if let Some(version) = export.schema_version.filter(|&version| version > 2) {
-        return Err(format!("it has schema version {version}, and only 1 and 2 are known"));
+        return Err(ExportError::Version(version));
     }
     let (start_time, ours) =
         export.metadata.map_or((None, None), |metadata| (metadata.start_time, metadata.runproof));
     let is_partial = ours.as_ref().is_some_and(|ours| ours.partial);
-    let date = given.date.or(start_time).ok_or("it does not say when it was measured; give --date")?;
+    let date = given.date.or(start_time).ok_or(ExportError::Undated)?;
     let benchmarks = export.results.iter().map(Entry::measured).collect::<Result<Vec<_>, _>>()?;
     if benchmarks.is_empty() {
-        return Err("it has no results".into());
+        return Err(ExportError::Empty);
     }
     let passed: Vec<Measured> = benchmarks
         .iter()
@@ -177,7 +194,7 @@ pub fn summary(bytes: &[u8], given: &Circumstances) -> Result<(Summary, Option<S
         name: None,
         subject: benchmarks.iter().take(4).map(|one| one.title.as_str()).collect::<Vec<_>>().join(", "),
         project: given.project.clone(),
-        started_ns: Timestamp(Nanos(date.as_nanosecond().try_into().map_err(|_| "its date is before 1970")?)),
+        started_ns: Timestamp(Nanos(date.as_nanosecond().try_into().map_err(|_| ExportError::TooEarly)?)),
         duration_ns: Nanos((walls.iter().sum::<f64>() * 1e9) as u64),
         samples: walls.len(),
         commit: given.commit.clone(),
@@ -185,6 +202,7 @@ pub fn summary(bytes: &[u8], given: &Circumstances) -> Result<(Summary, Option<S
         machine: given.machine.clone(),
         shard: None,
         pruned: true,
+        order_ns: None,
     };
-    Ok((Summary { head, benchmarks: passed }, ours.map(|ours| ours.run_id)))
+    Ok((RunSummary { head, benchmarks: passed }, ours.map(|ours| ours.run_id)))
 }

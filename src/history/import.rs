@@ -1,15 +1,36 @@
 //! Brings runs from elsewhere into a store. Doing so twice changes nothing.
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, DirBuilder};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
-use rustix::fs::{CWD, RenameFlags, renameat_with};
+use journal::Timestamp;
 
 use super::index;
-use super::summary::{Head, Summary};
-use crate::files;
+use super::summary::{Head, RunSummary};
+use crate::engine::Fault;
+use crate::files::{self, FileError, at};
 use crate::store::{RunFolder, Store};
+
+/// In the folder of arrivals: the run that arrives, and the start of the name of a copy that it replaces.
+const NEW: &str = "new";
+const REPLACED: &str = "replaced-";
+
+#[derive(Debug, thiserror::Error)]
+pub enum ImportError {
+    #[error("`{0}` is not a run's id")]
+    BadId(String),
+    #[error("the store has another run with the id {0}")]
+    Taken(String),
+    #[error(transparent)]
+    Store(#[from] Fault),
+}
+
+impl From<FileError> for ImportError {
+    fn from(error: FileError) -> Self {
+        Self::Store(error.into())
+    }
+}
 
 /// The runs at a path: a run's folder, or any folder with runs up to three levels below it.
 pub fn runs_in(folder: &Path) -> Vec<RunFolder> {
@@ -35,75 +56,127 @@ pub enum Content<'a> {
     File(&'a str, &'a [u8]),
 }
 
-/// How a run that arrives stands to the one with its id that the store has.
-enum Standing {
+/// How a run that arrives is related to the one with its id that the store has.
+enum Relation {
     Known,
-    /// The same run, which was imported from the wrong folder before. This is its mended summary.
-    Moved(Box<Summary>),
+    /// The same run, which was imported from the wrong folder before.
+    Moved,
     /// A later state of it, after a resume.
     Later,
 }
 
-fn standing(home: &RunFolder, arriving: &Summary) -> Result<Standing, String> {
-    let (ours, theirs, is_imported) = (Summary::read(home, false)?, &arriving.head, home.imported().exists());
-    let mut moved = ours.clone();
-    moved.head.project.clone_from(&theirs.project);
-    let is_same = Head { pruned: theirs.pruned, ..moved.head.clone() } == *theirs
-        && moved.benchmarks == arriving.benchmarks;
+/// Goes by the journal's own facts, since two releases may summarise one run differently.
+fn relation(ours: &Head, theirs: &Head, is_imported: bool) -> Result<Relation, ImportError> {
+    let facts =
+        |head: &Head| (head.started_ns, head.duration_ns, head.status, head.samples, head.commit.clone());
     let is_earlier = |one: &Head, other: &Head| {
         one.started_ns == other.started_ns && one.status.is_resumable() && one.duration_ns < other.duration_ns
     };
-    if is_same && is_imported && theirs.project.is_some() && ours.head.project != theirs.project {
-        Ok(Standing::Moved(Box::new(moved)))
-    } else if is_same || is_earlier(theirs, &ours.head) {
-        Ok(Standing::Known)
-    } else if is_imported && is_earlier(&ours.head, theirs) {
-        Ok(Standing::Later)
+    let is_same = facts(ours) == facts(theirs);
+    if is_same && is_imported && theirs.project.is_some() && ours.project != theirs.project {
+        Ok(Relation::Moved)
+    } else if is_same || is_earlier(theirs, ours) {
+        Ok(Relation::Known)
+    } else if is_imported && is_earlier(ours, theirs) {
+        Ok(Relation::Later)
     } else {
-        Err(format!("the store has another run with the id {}", theirs.run_id))
+        Err(ImportError::Taken(theirs.run_id.clone()))
     }
 }
 
-/// The run appears whole or not at all.
-fn place(
-    store: &Store,
-    summary: &Summary,
-    content: &Content,
-    flags: RenameFlags,
-) -> Result<(), Box<dyn std::error::Error>> {
-    store.prepare()?;
-    let arriving =
-        tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o700)).tempdir_in(store.root())?;
-    let run = RunFolder::at(arriving.path().into());
-    match content {
-        Content::Folder(from) => files::copy(&from.path().canonicalize()?, run.path())?,
-        Content::File(name, bytes) => fs::write(run.path().join(name), bytes)?,
-    }
-    fs::write(run.imported(), "")?;
-    summary.write(&run)?;
-    nix::unistd::syncfs(fs::File::open(run.path())?)?;
-    // What an exchange leaves at the temporary path goes with it.
-    Ok(renameat_with(CWD, run.path(), CWD, store.run(&summary.head.run_id).path(), flags)?)
+/// The sole right to import into a store.
+pub struct Importer<'a> {
+    store: &'a Store,
+    arrivals: std::path::PathBuf,
+    _lock: fs::File,
+    /// Of the runs whose place is later than their time, because a clock was once wrong: both of these.
+    displaced: Vec<(Timestamp, Timestamp)>,
 }
 
-/// Returns false if the store has the run already.
-pub fn import(store: &Store, summary: &Summary, content: &Content) -> Result<bool, String> {
-    let id = &summary.head.run_id;
-    if id.is_empty() || !id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
-        return Err(format!("`{id}` is not a run's id"));
-    }
-    let home = store.run(id);
-    let flags = match home.was_started().then(|| standing(&home, summary)).transpose()? {
-        None => RenameFlags::empty(),
-        Some(Standing::Later) => RenameFlags::EXCHANGE,
-        Some(Standing::Known) => return Ok(false),
-        Some(Standing::Moved(mended)) => {
-            mended.write(&home).map_err(|error| error.to_string())?;
-            index::add(store, &mended);
-            return Ok(true);
+impl<'a> Importer<'a> {
+    /// Waits for any other import, and undoes what one that was killed has left half done.
+    pub fn new(store: &'a Store) -> Result<Self, FileError> {
+        let (arrivals, lock) = store.arrivals()?;
+        for entry in fs::read_dir(&arrivals).map_err(at(&arrivals))?.flatten() {
+            let Some(home) =
+                entry.file_name().to_str().and_then(|name| Some(store.run(name.strip_prefix(REPLACED)?)))
+            else {
+                continue;
+            };
+            let undone = if home.was_started() {
+                files::remove(&entry.path())
+            } else {
+                fs::rename(entry.path(), home.path())
+            };
+            undone.map_err(at(&entry.path()))?;
         }
-    };
-    place(store, summary, content, flags).map_err(|error| error.to_string())?;
-    index::add(store, summary);
-    Ok(true)
+        let now = Timestamp::now();
+        let places = index::all::<Head>(store)?.into_iter().flatten().map(|head| head.place(now));
+        Ok(Self {
+            store,
+            arrivals,
+            _lock: lock,
+            displaced: places.filter(|(place, _)| *place > now).collect(),
+        })
+    }
+
+    /// Returns false if the store has the run already.
+    pub fn import(&self, mut summary: RunSummary, content: &Content) -> Result<bool, ImportError> {
+        let id = &summary.head.run_id;
+        if id.is_empty() || !id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
+            return Err(ImportError::BadId(id.clone()));
+        }
+        let home = self.store.run(id);
+        if home.was_started() {
+            let mut ours = RunSummary::read(&home, false)?;
+            match relation(&ours.head, &summary.head, home.imported().exists())? {
+                Relation::Known => return Ok(false),
+                Relation::Moved => {
+                    ours.head.project = summary.head.project;
+                    ours.write(&home)?;
+                    index::add(self.store, &ours);
+                    return Ok(true);
+                }
+                Relation::Later => {}
+            }
+        }
+        summary.head.order_ns = Some(self.place(summary.head.started_ns));
+        self.put(&summary, content, &home)?;
+        index::add(self.store, &summary);
+        Ok(true)
+    }
+
+    /// A run from elsewhere goes by its time, which cannot be later than now.
+    fn place(&self, started: Timestamp) -> Timestamp {
+        let time = started.min(Timestamp::now());
+        let earlier = self.displaced.iter().filter(|(_, began)| *began <= time).map(|(place, _)| *place);
+        earlier.fold(time, Timestamp::max)
+    }
+
+    /// The run appears whole or not at all. It uses plain renames, since NFS and others cannot exchange folders.
+    fn put(&self, summary: &RunSummary, content: &Content, home: &RunFolder) -> Result<(), FileError> {
+        let new = RunFolder::at(self.arrivals.join(NEW));
+        let at_new = at(new.path());
+        files::remove(new.path())
+            .and_then(|()| DirBuilder::new().mode(0o700).create(new.path()))
+            .map_err(&at_new)?;
+        match content {
+            Content::Folder(from) => {
+                files::copy(&from.path().canonicalize().map_err(at(from.path()))?, new.path())?
+            }
+            Content::File(name, bytes) => fs::write(new.path().join(name), bytes).map_err(&at_new)?,
+        }
+        fs::write(new.imported(), "").map_err(&at_new)?;
+        summary.write(&new)?;
+        let replaced = self.arrivals.join(format!("{REPLACED}{}", home.id()));
+        let swap = || {
+            nix::unistd::syncfs(fs::File::open(new.path())?)?;
+            if home.path().symlink_metadata().is_ok() {
+                fs::rename(home.path(), &replaced)?;
+            }
+            fs::rename(new.path(), home.path())?;
+            files::remove(&replaced)
+        };
+        swap().map_err(at(home.path()))
+    }
 }

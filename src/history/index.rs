@@ -13,24 +13,26 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::summary::{Head, Measured, Summary};
+use super::summary::{Head, Measured, RunSummary};
+use crate::engine::Fault;
 use crate::files::FileError;
 use crate::frame;
-use crate::store::{RunFolder, Scope, Store};
+use crate::store::{RunFilter, RunFolder, Store};
+use journal::Timestamp;
 
 /// What one of the two files holds of each run. `list` needs only the small one.
 pub trait Part: Serialize + DeserializeOwned + Send {
     /// With the version of its layout.
     const FILE: &str;
 
-    fn of(summary: Summary) -> Self;
+    fn of(summary: RunSummary) -> Self;
     fn head(&self) -> &Head;
 }
 
 impl Part for Head {
-    const FILE: &str = "runs-1";
+    const FILE: &str = "runs-2";
 
-    fn of(summary: Summary) -> Self {
+    fn of(summary: RunSummary) -> Self {
         summary.head
     }
 
@@ -42,9 +44,9 @@ impl Part for Head {
 pub type Whole = (Head, Vec<Measured>);
 
 impl Part for Whole {
-    const FILE: &str = "series-1";
+    const FILE: &str = "series-2";
 
-    fn of(summary: Summary) -> Self {
+    fn of(summary: RunSummary) -> Self {
         (summary.head, summary.benchmarks)
     }
 
@@ -55,7 +57,15 @@ impl Part for Whole {
 
 pub struct Damaged {
     pub run_id: String,
-    pub error: String,
+    pub error: Fault,
+}
+
+impl Damaged {
+    /// By the time in its id, if that is a time that has been.
+    fn place(&self, now: Timestamp) -> (Timestamp, Timestamp) {
+        let time = Store::time_of(&self.run_id).filter(|&time| time <= now).unwrap_or_default();
+        (time, time)
+    }
 }
 
 fn folder(store: &Store) -> PathBuf {
@@ -80,7 +90,7 @@ fn append<'a, P: Part + 'a>(store: &Store, parts: impl IntoIterator<Item = &'a P
     }
 }
 
-pub fn add(store: &Store, summary: &Summary) {
+pub fn add(store: &Store, summary: &RunSummary) {
     append(store, [&summary.head]);
     append(store, [&Whole::of(summary.clone())]);
 }
@@ -88,7 +98,8 @@ pub fn add(store: &Store, summary: &Summary) {
 fn load<P: Part>(store: &Store) -> HashMap<String, P> {
     let path = folder(store).join(P::FILE);
     let bytes = fs::read(&path).unwrap_or_default();
-    let (mut rest, mut parts) = (bytes.as_slice(), HashMap::new());
+    let mut rest = bytes.as_slice();
+    let mut parts = HashMap::new();
     while !rest.is_empty() {
         let Ok(part) = frame::read::<P>(&mut rest) else {
             // Nothing that is added after a torn frame could be read, so the file starts again.
@@ -106,32 +117,39 @@ pub fn all<P: Part>(store: &Store) -> Result<Vec<Result<P, Damaged>>, FileError>
     let live: HashSet<String> = store.live_ids()?.into_iter().collect();
     let known: Vec<(Option<P>, String)> = ids?.into_iter().map(|id| (indexed.remove(&id), id)).collect();
     let complete = |(part, id): (Option<P>, String)| {
-        let (run, is_new) = (store.run(&id), part.is_none() && !live.contains(&id));
+        let is_new = part.is_none() && !live.contains(&id);
         let read = || {
-            let run = Some(run)
-                .filter(RunFolder::was_started)
-                .or_else(|| store.stand_in(&id).filter(RunFolder::was_started))?;
-            Some(Summary::read(&run, live.contains(&id)).map(P::of))
+            let run = store.run(&id);
+            if run.was_started() {
+                Some(RunSummary::read(&run, live.contains(&id)).map(P::of))
+            } else {
+                RunSummary::saved(&store.stand_in(&id)?).map(P::of).map(Ok)
+            }
         };
         Some((part.map(Ok).or_else(read)?.map_err(|error| Damaged { run_id: id.clone(), error }), is_new))
     };
     let found: Vec<_> = known.into_par_iter().filter_map(complete).collect();
     append(store, found.iter().filter(|(_, is_new)| *is_new).flat_map(|(part, _)| part));
-    Ok(found.into_iter().map(|(part, _)| part).collect())
+    let mut all: Vec<_> = found.into_iter().map(|(part, _)| part).collect();
+    let now = Timestamp::now();
+    all.sort_by_key(|run| {
+        run.as_ref().map_or_else(|damaged| damaged.place(now), |part| part.head().place(now))
+    });
+    Ok(all)
 }
 
-/// The newest run in the scope. A damaged run may be the one that is meant, so it is never passed over.
-pub fn latest(store: &Store, scope: &Scope) -> Result<Option<RunFolder>, FileError> {
-    const WITHOUT_INDEX: usize = 8;
-    let is_meant = |run: &RunFolder| {
-        matches!(scope, Scope::Store)
-            || Summary::read(run, false).map_or(true, |summary| summary.head.is_in(scope))
-    };
-    if let Some(run) = store.runs()?.take(WITHOUT_INDEX).find(is_meant) {
+/// The newest run that passes the filter. A damaged run may be the one that is meant, so it is never passed over.
+pub fn latest(store: &Store, filter: &RunFilter) -> Result<Option<RunFolder>, FileError> {
+    // If the clock and the store agree on the newest run, the index need not be read.
+    if let Some(run) = store.runs()?.next()
+        && Some(run.id()) == store.newest_id()
+        && (matches!(filter, RunFilter::Store)
+            || RunSummary::read(&run, false).map_or(true, |summary| summary.head.is_in(filter)))
+    {
         return Ok(Some(run));
     }
     let id = |run: Result<Head, Damaged>| {
-        run.map_or_else(|damaged| Some(damaged.run_id), |head| head.is_in(scope).then_some(head.run_id))
+        run.map_or_else(|damaged| Some(damaged.run_id), |head| head.is_in(filter).then_some(head.run_id))
     };
     Ok(all::<Head>(store)?.into_iter().rev().find_map(id).map(|id| store.run(&id)))
 }

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::index::Whole;
 
 #[derive(Serialize)]
+#[allow(clippy::struct_field_names, reason = "they are public names")]
 pub struct Night<'a> {
     pub suite: Option<&'a str>,
     /// The label that `--night` gave its shards.

@@ -1,14 +1,16 @@
 //! The only thing that ever deletes a run's evidence. It leaves the summary, so history stays whole.
 
-use std::fs;
+use std::{fs, io};
 
 use journal::{Bytes, Nanos, Timestamp};
 use serde::Serialize;
 
 use super::index;
-use super::summary::{Head, Summary};
+use super::summary::{Head, RunSummary};
+use crate::engine::Fault;
 use crate::files::{self, FileError};
-use crate::store::{Claim, RunFolder, Scope, Store};
+use crate::store::{Claim, RunFilter, RunFolder, Store};
+use std::path::{Path, PathBuf};
 
 /// A run goes if any of these says so.
 pub struct Rules {
@@ -24,7 +26,7 @@ pub struct Chosen {
 }
 
 /// Live runs, and those whose cleanup is unconfirmed or that owe a hook, are never touched.
-fn is_settled(store: &Store, run: &RunFolder, head: &Head) -> bool {
+fn may_go(store: &Store, run: &RunFolder, head: &Head) -> bool {
     !store.is_marked(run) && run.report().exists() && !run.owed().exists() && head.is_clean()
 }
 
@@ -34,25 +36,68 @@ fn size(run: &RunFolder) -> Bytes {
     Bytes(files.filter(fs::Metadata::is_file).map(|file| file.len()).sum())
 }
 
+/// Whether the run was made in a repository of its own within the project, even one that is gone by now.
+fn is_of_inner_repository(run: &RunFolder, head: &Head, filter: &RunFilter) -> bool {
+    let RunFilter::Project(top) = filter else { return false };
+    if head.project.as_deref().map(Path::new) == Some(top) || run.imported().exists() {
+        return false;
+    }
+    let origin = run.origin().ok().flatten();
+    let repository =
+        origin.as_ref().and_then(|origin| origin.source.value()).map(|source| source.repository.as_path());
+    repository.is_some_and(|repository| repository != top && repository.starts_with(top))
+}
+
+/// When each run began, as far as its clock can be believed: no earlier than the runs before it, and for a time
+/// that has yet to come, no later than the run after it.
+fn credible_times(heads: &[Head], now: Timestamp) -> Vec<Timestamp> {
+    let mut latest = Timestamp::default();
+    let rising = heads.iter().map(|head| {
+        (head.started_ns <= now).then(|| {
+            latest = latest.max(head.started_ns);
+            latest
+        })
+    });
+    let mut next = now;
+    let mut times: Vec<Timestamp> = (rising.collect::<Vec<_>>().into_iter().rev())
+        .map(|time| {
+            next = time.unwrap_or(next);
+            next
+        })
+        .collect();
+    times.reverse();
+    times
+}
+
 /// The runs to prune, oldest first, and those that the rules would take but that must stay.
-pub fn choose(store: &Store, scope: &Scope, rules: &Rules) -> Result<(Vec<Chosen>, Vec<String>), FileError> {
-    let heads = index::all::<Head>(store)?.into_iter().flatten().filter(|head| head.is_in(scope));
-    let (mut chosen, mut spared, mut total) = (Vec::new(), Vec::new(), 0);
+pub fn choose(
+    store: &Store,
+    filter: &RunFilter,
+    rules: &Rules,
+) -> Result<(Vec<Chosen>, Vec<String>), FileError> {
+    let now = Timestamp::now();
+    let heads: Vec<Head> = index::all::<Head>(store)?.into_iter().flatten().collect();
+    let times = credible_times(&heads, now);
     // A pruning that was cut short has left the journal.
-    for (newer, head) in heads.filter(|head| store.run(&head.run_id).journal().exists()).rev().enumerate() {
+    let is_candidate = |(head, _): &(Head, Timestamp)| {
         let run = store.run(&head.run_id);
-        total += rules.max_size.map_or(0, |_| size(&run).0);
-        let is_old = rules.older_than.is_some_and(|age| Timestamp::now().0 - head.started_ns.0 > age);
-        if head.pruned
-            || is_old
+        head.is_in(filter) && run.journal().exists() && !is_of_inner_repository(&run, head, filter)
+    };
+    let mut chosen = Vec::new();
+    let mut spared = Vec::new();
+    let mut total = 0;
+    for (newer, (head, time)) in heads.into_iter().zip(times).filter(is_candidate).rev().enumerate() {
+        let run = store.run(&head.run_id);
+        if rules.max_size.is_some() {
+            total += size(&run).0;
+        }
+        let is_due = rules.older_than.is_some_and(|age| now.0 - time.0 > age)
             || rules.keep.is_some_and(|keep| newer >= keep)
-            || rules.max_size.is_some_and(|most| total > most.0)
-        {
-            if head.pruned || is_settled(store, &run, &head) {
-                chosen.push(Chosen { bytes: size(&run), run_id: head.run_id })
-            } else {
-                spared.push(head.run_id)
-            }
+            || rules.max_size.is_some_and(|max| total > max.0);
+        if head.pruned || (is_due && may_go(store, &run, &head)) {
+            chosen.push(Chosen { bytes: size(&run), run_id: head.run_id });
+        } else if is_due {
+            spared.push(head.run_id);
         }
     }
     chosen.reverse();
@@ -60,31 +105,40 @@ pub fn choose(store: &Store, scope: &Scope, rules: &Rules) -> Result<(Vec<Chosen
 }
 
 /// Returns false if someone has taken the run up meanwhile.
-pub fn prune(store: &Store, id: &str) -> Result<bool, FileError> {
+///
+/// The disk may be full, so most files go before anything is written. The run can be pruned again from any point
+/// at which this is cut short: it keeps its report until its summary says that it is pruned, and its journal
+/// until the end.
+pub fn prune(store: &Store, id: &str) -> Result<bool, Fault> {
     let run = store.run(id);
-    let Some(_claim) = Claim::try_take(run.clone())?.filter(|_| !store.is_marked(&run)) else {
+    let Some(_claim) = Claim::try_take(run.clone())? else { return Ok(false) };
+    if store.is_marked(&run) {
         return Ok(false);
-    };
-    let mut summary = Summary::read(&run, false)
-        .map_err(|problem| files::at(run.path())(std::io::Error::other(problem)))?;
+    }
+    let mut summary = RunSummary::read(&run, false)?;
     summary.head.pruned = true;
-    summary.write(&run)?;
-    index::add(store, &summary);
-    let remove = || {
-        let mut doomed: Vec<_> = fs::read_dir(run.path())?
-            .flatten()
-            .map(|entry| entry.path())
-            .filter(|path| *path != run.summary())
-            .collect();
-        doomed.sort_by_key(|path| *path == run.journal());
-        doomed.iter().try_for_each(|path| files::remove(path))?;
-        // A run on a scratch filesystem brings its summary home.
-        let Ok(elsewhere) = fs::read_link(run.path()) else { return Ok(()) };
-        let home = tempfile::tempdir_in(store.root())?;
-        fs::copy(run.summary(), RunFolder::at(home.path().into()).summary())?;
-        fs::remove_file(run.path())
-            .and_then(|()| fs::rename(home.keep(), run.path()))
-            .and_then(|()| fs::remove_dir_all(elsewhere))
+    let remove_all_but = |kept: &[PathBuf]| {
+        let mut paths = fs::read_dir(run.path())?.flatten().map(|entry| entry.path());
+        paths.try_for_each(|path| if kept.contains(&path) { Ok(()) } else { files::remove(&path) })
     };
-    remove().map(|()| true).map_err(files::at(run.path()))
+    let at_run = files::at(run.path());
+    remove_all_but(&[run.summary(), run.journal(), run.report()]).map_err(&at_run)?;
+    // If another writer has taken the room, the summary that is there will do.
+    summary.write(&run).or_else(|error| if run.summary().exists() { Ok(()) } else { Err(error) })?;
+    index::add(store, &summary);
+    remove_all_but(&[run.summary(), run.journal()])
+        .and_then(|()| fs::remove_file(run.journal()))
+        .map_err(&at_run)?;
+    bring_home(store, &run).map_err(at_run)?;
+    Ok(true)
+}
+
+/// Moves the summary of a run on a scratch filesystem into the store.
+fn bring_home(store: &Store, run: &RunFolder) -> io::Result<()> {
+    let Ok(elsewhere) = fs::read_link(run.path()) else { return Ok(()) };
+    let home = tempfile::tempdir_in(store.root())?;
+    fs::copy(run.summary(), RunFolder::at(home.path().into()).summary())?;
+    fs::remove_file(run.path())?;
+    fs::rename(home.keep(), run.path())?;
+    fs::remove_dir_all(elsewhere)
 }

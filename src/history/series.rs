@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
-use journal::{Better, RunKind, Verdict};
+use journal::{Better, Verdict};
 use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 
@@ -11,16 +11,18 @@ use super::acknowledgement::Acknowledgement;
 use super::index::{self, Damaged, Whole};
 use super::summary::{Head, Measured, Median};
 use crate::files::FileError;
+use crate::metrics::MetricId;
 use crate::quoting;
-use crate::report::timestamp;
+use crate::report::RunKind;
 use crate::stats::steps::{self, Step};
 use crate::stats::summary::median;
-use crate::store::{Scope, Store};
+use crate::store::{RunFilter, Store};
+use crate::{public_names, words};
 
 /// The points before the newest that it is held against.
 pub const RECENT: usize = 10;
 
-/// The runs in a scope, oldest first.
+/// The runs that pass a filter, oldest first.
 pub struct History {
     pub runs: Vec<Whole>,
     acknowledgements: Vec<Acknowledgement>,
@@ -35,8 +37,9 @@ pub struct Series<'a> {
     pub label: &'a str,
     #[serde(serialize_with = "embedded")]
     pub parameters: &'a str,
-    pub metric: &'a str,
+    pub metric: MetricId<'a>,
     pub unit: &'a str,
+    #[serde(with = "public_names")]
     pub better: Better,
     pub project: Option<&'a str>,
     pub suite: Option<&'a str>,
@@ -61,7 +64,7 @@ pub struct Point<'a> {
     /// What differs from the point before: `command` or `runtime`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changed: Vec<&'static str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(with = "public_names::optional", skip_serializing_if = "Option::is_none")]
     pub confirmation: Option<Verdict>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub acknowledged: Option<&'a str>,
@@ -76,11 +79,12 @@ pub struct ChangePoint<'a> {
     pub after: f64,
     pub ratio: Option<f64>,
     /// `slower` for worse, and `faster` for better.
+    #[serde(with = "public_names")]
     pub direction: Verdict,
     pub confidence: f64,
     pub last_before: Option<&'a str>,
     pub first_after: Option<&'a str>,
-    /// The command that settles it, if it is a worsening across commits.
+    /// The `bisect` command that finds the commit, if it is a worsening across commits.
     pub bisect: Option<String>,
     pub acknowledged: Option<&'a str>,
 }
@@ -90,27 +94,29 @@ fn embedded<S: Serializer>(json: &str, serializer: S) -> Result<S::Ok, S::Error>
 }
 
 impl History {
-    pub fn load(store: &Store, scope: &Scope) -> Result<Self, FileError> {
-        let (mut runs, mut acknowledgements, mut damaged) = (Vec::new(), Vec::new(), Vec::new());
+    pub fn load(store: &Store, filter: &RunFilter) -> Result<Self, FileError> {
+        let mut runs = Vec::new();
+        let mut acknowledgements = Vec::new();
+        let mut damaged = Vec::new();
         for run in index::all::<Whole>(store)? {
             match run {
-                Ok(run) => runs.extend(run.0.is_in(scope).then_some(run)),
+                Ok(run) => runs.extend(run.0.is_in(filter).then_some(run)),
                 Err(Damaged { run_id, error }) => damaged.push(format!("run {run_id}: {error}")),
             }
         }
         for one in Acknowledgement::all(store) {
             one.map_or_else(|error| damaged.push(error.to_string()), |one| acknowledgements.push(one));
         }
-        runs.sort_by_key(|(head, _)| std::cmp::Reverse(head.started_ns));
+
         // A shard that passed twice in one night counts once.
         let mut seen = HashSet::new();
-        for (head, measured) in runs.iter_mut().filter(|(_, measured)| !measured.is_empty()) {
+        for (head, measured) in runs.iter_mut().rev().filter(|(_, measured)| !measured.is_empty()) {
             let shard = head.shard.clone().filter(|shard| shard.night.is_some());
             if shard.is_some_and(|shard| !seen.insert((head.project.clone(), head.name.clone(), shard))) {
                 measured.clear();
             }
         }
-        runs.reverse();
+
         Ok(Self { runs, acknowledgements, damaged })
     }
 
@@ -135,7 +141,7 @@ impl History {
                     run,
                     measured,
                     run_id: &run.run_id,
-                    time: timestamp(run.started_ns),
+                    time: words::timestamp(run.started_ns),
                     commit: run.commit.as_deref(),
                     value: figure.value,
                     changed,
@@ -170,7 +176,7 @@ impl<'a> Series<'a> {
             name: &measured.name,
             label: &measured.title,
             parameters: &measured.parameters,
-            metric: &figure.metric,
+            metric: MetricId::of(&figure.metric),
             unit: &figure.unit,
             better: figure.better,
             project: run.project.as_deref(),
@@ -188,7 +194,7 @@ impl<'a> Series<'a> {
     }
 
     fn analyse(&mut self) {
-        const LEAST: f64 = 0.02;
+        const MIN: f64 = 0.02;
         let values = self.values();
         self.change_points = steps::steps(&values).into_iter().map(|step| self.change_point(step)).collect();
         let since = self
@@ -200,7 +206,7 @@ impl<'a> Series<'a> {
             values[since..].split_last().filter(|(_, earlier)| earlier.len() >= 3)
         {
             let (level, noise) = level(earlier);
-            let is_worse = self.better.is_worse(newest, level, LEAST.max(4.0 * noise));
+            let is_worse = self.better.is_worse(newest, level, MIN.max(4.0 * noise));
             let is_explained = self.points.last().is_some_and(|point| {
                 point.acknowledged.is_some()
                     || matches!(point.confirmation, Some(Verdict::Same | Verdict::Faster))
@@ -210,13 +216,14 @@ impl<'a> Series<'a> {
     }
 
     fn change_point(&self, Step { index, before, after, confidence }: Step) -> ChangePoint<'a> {
-        let (last, first) = (&self.points[index - 1], &self.points[index]);
+        let last = &self.points[index - 1];
+        let first = &self.points[index];
         let is_worse = self.better.is_worse(after, before, 0.0);
         let ends = last.commit.zip(first.commit).filter(|(good, bad)| good != bad && is_worse && !self.dirty);
-        let gate = if self.metric == crate::metrics::WALL {
+        let gate = if self.metric == MetricId::Wall {
             String::new()
         } else {
-            format!(" --gate {}", quoting::word(self.metric))
+            format!(" --gate {}", quoting::word(self.metric.name()))
         };
         let subject = if first.run.kind == RunKind::Run {
             format!("-b {}", quoting::word(self.label))

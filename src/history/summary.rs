@@ -4,19 +4,21 @@
 use std::fs;
 use std::path::Path;
 
-use journal::{BenchmarkId, Better, Host, Nanos, RunKind, RunState, Status, Timestamp, Verdict};
+use journal::{BenchmarkId, Better, Grade, Nanos, RunState, SideRole, Status, Timestamp, Verdict};
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{self, confirm};
+use crate::analysis::gate;
+use crate::engine::{self, Fault};
 use crate::files::{self, FileError};
-use crate::linux::host;
-use crate::metrics::{self, BUILT_IN};
+use crate::metrics::{self, Column, MetricId};
+use crate::public_names::{self, Named};
+use crate::report::RunKind;
 use crate::stats::summary::median;
-use crate::store::{RunFolder, Scope};
+use crate::store::{RunFilter, RunFolder};
 use crate::words;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Summary {
+pub struct RunSummary {
     #[serde(flatten)]
     pub head: Head,
     /// Empty unless the run passed, and measured one tree in place.
@@ -26,8 +28,10 @@ pub struct Summary {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Head {
     pub run_id: String,
+    #[serde(with = "public_names")]
     pub status: Status,
     pub cleanup: String,
+    #[serde(with = "public_names")]
     pub kind: RunKind,
     /// The suite's name.
     pub name: Option<String>,
@@ -39,9 +43,19 @@ pub struct Head {
     pub commit: Option<String>,
     pub dirty: bool,
     pub machine: String,
-    pub shard: Option<journal::Shard>,
+    pub shard: Option<Shard>,
     /// Whether the summary is all that is left.
     pub pruned: bool,
+    /// Its place in the order of the store's runs, which the first release did not record.
+    #[serde(default)]
+    pub order_ns: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Shard {
+    pub index: u32,
+    pub count: u32,
+    pub night: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -54,6 +68,7 @@ pub struct Measured {
     /// The digest of its executable, unless the project itself builds that.
     pub runtime: Option<String>,
     /// What a comparison with the last good commit said, if this run made one.
+    #[serde(default, with = "public_names::optional")]
     pub confirmation: Option<Verdict>,
     pub metrics: Vec<Median>,
 }
@@ -62,14 +77,9 @@ pub struct Measured {
 pub struct Median {
     pub metric: String,
     pub unit: String,
+    #[serde(with = "public_names")]
     pub better: Better,
     pub value: f64,
-}
-
-/// Names the hardware and not the host, since a CI system's hosts come and go.
-pub fn machine(host: &Host, label: Option<&str>) -> String {
-    let [_, (_, cpu), (_, count), (_, memory)] = host::facts(host);
-    format!("{}{count} × {cpu}, {memory}", label.map(|label| format!("{label}: ")).unwrap_or_default())
 }
 
 pub fn parameters(planned: &journal::Benchmark) -> String {
@@ -80,62 +90,77 @@ pub fn parameters(planned: &journal::Benchmark) -> String {
 
 impl Head {
     pub fn is_clean(&self) -> bool {
-        serde_json::from_value(self.cleanup.as_str().into()).is_ok_and(journal::Grade::is_clean)
+        Grade::from_name(&self.cleanup).is_some_and(Grade::is_clean)
     }
 
-    pub fn is_in(&self, scope: &Scope) -> bool {
-        scope.has(self.project.as_deref().map(Path::new))
+    /// Sorts runs from oldest to newest. Without a recorded place, a time that has yet to come says nothing.
+    pub fn place(&self, now: Timestamp) -> (Timestamp, Timestamp) {
+        let by_clock = if self.started_ns <= now { self.started_ns } else { Timestamp::default() };
+        (self.order_ns.unwrap_or(by_clock), self.started_ns)
+    }
+
+    pub fn is_in(&self, filter: &RunFilter) -> bool {
+        filter.has(self.project.as_deref().map(Path::new))
     }
 }
 
-impl Summary {
+impl RunSummary {
     pub fn of(state: &RunState, supervised: bool) -> Self {
-        let (plan, origin, status) = (&state.plan, &state.origin, state.status(supervised));
-        let first_side =
-            || (0..plan.benchmarks.len()).map(BenchmarkId).filter(|&id| plan.benchmarks[id].side.0 == 0);
+        let plan = &state.plan;
+        let origin = &state.origin;
+        let status = state.status(supervised);
+        let first_side = || {
+            plan.benchmark_ids()
+                .filter(|&id| matches!(plan.role_of(id), SideRole::InPlace | SideRole::Baseline))
+        };
         let titles = || {
             first_side().take(4).map(|id| plan.benchmarks[id].title.as_str()).collect::<Vec<_>>().join(", ")
         };
-        let is_in_place = matches!(plan.kind, RunKind::Bench | RunKind::Run);
-        let sides: String =
-            plan.sides.iter().take(2).filter(|_| !is_in_place).flat_map(|side| [" ", &side.label]).collect();
+        let is_in_place = plan.side(SideRole::InPlace).is_some();
+        let revisions =
+            [SideRole::Baseline, SideRole::Candidate].into_iter().filter_map(|role| plan.side(role));
+        let sides: String = revisions.flat_map(|side| [" ", &plan.sides[side].label]).collect();
         let head = Head {
             run_id: origin.run_id.clone(),
             status,
-            cleanup: state
-                .settlement
-                .as_ref()
-                .map_or("pending".into(), |settlement| words::name_of(&settlement.grade)),
-            kind: plan.kind,
+            cleanup: state.cleanup.as_ref().map_or("pending", |cleanup| cleanup.grade.name()).into(),
+            kind: RunKind::from(&plan.mode),
             name: plan.name.clone(),
             subject: plan.name.clone().unwrap_or_else(titles) + &sides,
             project: origin.project.as_ref().map(ToString::to_string),
             started_ns: state.created(),
             duration_ns: if status == Status::Running { Timestamp::now() } else { state.last_event }.0
                 - state.created().0,
-            samples: state.benchmarks.iter().map(|progress| progress.samples.len()).sum(),
+            samples: state.benchmarks.iter().map(|measured| measured.samples.len()).sum(),
             commit: origin.source.value().map(|source| source.commit.clone()),
-            dirty: origin.source.value().is_some_and(journal::Source::is_dirty),
-            machine: machine(&origin.host, plan.settings.hardware.as_deref()),
-            shard: plan.settings.shard.clone(),
+            dirty: state.is_dirty(),
+            machine: words::machine(&origin.host, plan.settings.hardware.as_deref()),
+            shard: plan.settings.shard.clone().map(|journal::Shard { index, count, night }| Shard {
+                index,
+                count,
+                night,
+            }),
             pruned: false,
+            order_ns: origin.order,
         };
-        let counted = first_side().filter(|_| is_in_place && status == Status::ChecksPassed);
-        Self { head, benchmarks: counted.map(|id| measured(state, id)).collect() }
+        let is_history = is_in_place && status == Status::ChecksPassed;
+        let benchmarks =
+            if is_history { first_side().map(|id| measured(state, id)).collect() } else { Vec::new() };
+        Self { head, benchmarks }
     }
 
     /// From the saved summary if the run is at rest, and otherwise from its journal.
-    pub fn read(folder: &RunFolder, is_live: bool) -> Result<Self, String> {
-        let saved = fs::read(folder.summary())
-            .ok()
-            .filter(|_| !is_live)
-            .and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
-        let from_journal = || {
-            engine::snapshot(folder)
-                .map(|now| Self::of(&now.state, now.supervised))
-                .map_err(|error| error.problem.to_string())
-        };
-        saved.map_or_else(from_journal, Ok)
+    pub fn read(folder: &RunFolder, is_live: bool) -> Result<Self, Fault> {
+        if !is_live && let Some(mut saved) = Self::saved(folder) {
+            // On a full disk, pruning may not have been able to say so.
+            saved.head.pruned |= !folder.journal().exists() && !folder.report().exists();
+            return Ok(saved);
+        }
+        engine::view(folder).map(|now| Self::of(&now.state, now.supervised))
+    }
+
+    pub fn saved(folder: &RunFolder) -> Option<Self> {
+        serde_json::from_slice(&fs::read(folder.summary()).ok()?).ok()
     }
 
     pub fn write(&self, folder: &RunFolder) -> Result<(), FileError> {
@@ -144,19 +169,20 @@ impl Summary {
 }
 
 fn measured(state: &RunState, id: BenchmarkId) -> Measured {
-    let (planned, progress) = (&state.plan.benchmarks[id], &state.benchmarks[id]);
-    let all = metrics::with_reported(&BUILT_IN, &progress.samples);
-    let of = |(metric, unit, better): (&str, &str, Better)| {
-        let values = metrics::values(&progress.samples, metric);
+    let planned = &state.plan.benchmarks[id];
+    let measured = &state.benchmarks[id];
+    let all = metrics::columns(&MetricId::JUDGED, &measured.samples);
+    let of = |column: Column| {
+        let values = column.values(&measured.samples);
         (!values.is_empty()).then(|| Median {
-            metric: metric.into(),
-            unit: unit.into(),
-            better,
+            metric: column.id.name().into(),
+            unit: column.unit.into(),
+            better: column.better,
             value: median(&values),
         })
     };
     let own = state.origin.project.as_ref().unwrap_or(&state.origin.folder).as_path();
-    let executable = progress.binding.as_ref().and_then(|binding| binding.executable.value());
+    let executable = measured.binding.as_ref().and_then(|binding| binding.executable.value());
     Measured {
         name: planned.name.clone(),
         title: planned.title.clone(),
@@ -165,7 +191,9 @@ fn measured(state: &RunState, id: BenchmarkId) -> Measured {
         runtime: executable
             .filter(|file| !file.path.as_path().starts_with(own))
             .map(|file| format!("{:.16}", file.sha256)),
-        confirmation: confirm::outcome(state, id),
-        metrics: all.filter(|(name, ..)| metrics::is_meaningful(planned, name)).filter_map(of).collect(),
+        confirmation: gate::history_verdicts(state)
+            .find(|(suspect, _)| *suspect == id)
+            .map(|(_, verdict)| verdict),
+        metrics: all.filter(|column| column.id.is_meaningful_for(planned)).filter_map(of).collect(),
     }
 }

@@ -4,8 +4,8 @@ use console::style;
 use journal::Verdict;
 
 use super::series::{ChangePoint, Point, Series};
-use crate::report::table::{aligned, wrapped};
-use crate::report::{sentences, text::BARS};
+use crate::report::formats::text::BARS;
+use crate::table::{aligned, wrapped};
 use crate::words::{self, inert};
 
 const SPARKLINE: usize = 40;
@@ -34,7 +34,7 @@ fn sparkline(series: &Series) -> String {
 /// As in "12.1% worse on 2027-01-05, from 10.1 ms to 11.3 ms, in abc..def (confidence 99.9%)".
 pub fn change(series: &Series, change: &ChangePoint) -> String {
     let [before, after] = [change.before, change.after].map(|value| words::figure(value, series.unit));
-    let size = change.ratio.map(|ratio| sentences::signed(ratio) + ", ").unwrap_or_default();
+    let size = change.ratio.map(|ratio| words::signed(ratio) + ", ").unwrap_or_default();
     let point = &series.points[change.index];
     let commits = match change.last_before.zip(change.first_after) {
         Some((last, first)) if last == first => format!(", with no new commit since {last:.10}"),
@@ -47,10 +47,8 @@ pub fn change(series: &Series, change: &ChangePoint) -> String {
         format!("; its {} changed too", point.changed.join(" and "))
     };
     let acknowledged = change.acknowledged.map(|note| format!("; acknowledged: {note}")).unwrap_or_default();
-    let (direction, confidence) = (
-        if change.direction == Verdict::Slower { "worse" } else { "better" },
-        (change.confidence * 1000.0).floor().min(999.0) / 10.0,
-    );
+    let direction = if change.direction == Verdict::Slower { "worse" } else { "better" };
+    let confidence = (change.confidence * 1000.0).floor().min(999.0) / 10.0;
     format!(
         "{size}{direction} since {}: {before} to {after}{commits} (confidence {confidence:.1}%){changed}{acknowledged}",
         day(point)
@@ -61,14 +59,12 @@ pub fn suspect(series: &Series) -> Option<String> {
     let confirmed = series.points.last()?.confirmation == Some(Verdict::Slower);
     let standing =
         if confirmed { "confirmed against the last good commit" } else { "a suspect to measure again" };
-    Some(format!(
-        "the newest point is {} from those before it: {standing}",
-        sentences::signed(series.suspect?)
-    ))
+    Some(format!("the newest point is {} from those before it: {standing}", words::signed(series.suspect?)))
 }
 
 fn notes(series: &Series) -> Vec<String> {
-    let (mut lines, metric) = (Vec::new(), sentences::metric_name(series.metric));
+    let mut lines = Vec::new();
+    let metric = series.metric.in_words();
     let mut note = |mark: console::StyledObject<&str>, text: String| {
         lines.push(wrapped(&format!("  {mark} "), &inert(&format!("{metric}: {text}"))))
     };
@@ -102,7 +98,7 @@ pub fn text(all: &[Series]) -> String {
             let newest =
                 series.points.last().map(|point| words::figure(point.value, series.unit)).unwrap_or_default();
             vec![
-                format!("  {}", inert(sentences::metric_name(series.metric))),
+                format!("  {}", inert(series.metric.in_words())),
                 inert(&newest),
                 style(sparkline(series)).cyan().to_string(),
             ]

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
 
 use journal::{
-    Bytes, Digest, Exit, ExitCodes, Identity, Io, LeftBehind, Limits, Nanos, OsText, Output, Place, Reading,
+    Bytes, Digest, ExitCodes, Identity, Io, LeftBehind, Limits, Nanos, OsText, Output, Place, ProcessExit,
+    Reading,
 };
 use journal::{Survivor, Task, Timestamp, Usage};
 use nix::sys::signal::Signal;
@@ -12,16 +13,28 @@ use serde::{Deserialize, Serialize};
 
 use crate::frame;
 use crate::linux::clock::Moment;
+use crate::linux::process::PidRange;
 use crate::progress::Line;
+use journal::format::named::is_default;
 
-/// Tells a keeper to sweep and exit, from a process that has no line to it.
+/// The names that runproof is executed under, to become a keeper or the init of a PID namespace.
+pub const KEEPER: &str = "runproof-keeper";
+pub const NAMESPACE_INIT: &str = "runproof-init";
+
+/// Tells a keeper to sweep and exit, from a process that has no socket to it.
 pub const DISMISS: Signal = Signal::SIGUSR1;
 
 /// How long a sweep goes on before what still lives is called a survivor.
-pub const SWEEP_PATIENCE: Nanos = Nanos::from_secs(5);
+pub const SWEEP_TIMEOUT: Nanos = Nanos::from_secs(5);
 
 /// The most that is held of each output stream for checks and metrics.
 pub const CAPTURE_LIMIT: usize = 64 << 20;
+
+/// The variable that marks every process of the run with this token. Each run has a name of its
+/// own, so a run inside a run carries both marks.
+pub fn mark(token: &str) -> String {
+    format!("RUNPROOF_OWNER_{token}")
+}
 
 /// The first message to a keeper.
 #[derive(Debug, Serialize, Deserialize)]
@@ -104,6 +117,8 @@ pub struct Spec {
     pub compared: bool,
     /// Whether to hand back its whole output.
     pub capture: bool,
+    /// Whether to find out which pids its processes may have had.
+    pub notes_pids: bool,
     pub cold: Vec<OsText>,
     pub counters: Vec<String>,
 }
@@ -125,12 +140,13 @@ impl Spec {
             timed: false,
             compared: false,
             capture: false,
+            notes_pids: false,
             cold: Vec::new(),
             counters: Vec::new(),
         }
     }
 
-    pub fn accepts(&self, exit: Exit) -> bool {
+    pub fn accepts(&self, exit: ProcessExit) -> bool {
         self.exit_codes.accepts(exit)
     }
 }
@@ -146,6 +162,8 @@ pub enum After {
     Leave,
     /// They get TERM, and KILL after the grace.
     Terminate,
+    /// They get this long to finish, and then the same.
+    Await(Nanos),
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -169,7 +187,7 @@ pub enum Iteration {
     Sample(u32),
 }
 
-/// What the keeper saw of one job.
+/// What the keeper saw of one job. Receipts store it, so a new field needs `#[serde(default)]`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Execution {
     pub batch: u64,
@@ -179,23 +197,32 @@ pub struct Execution {
     pub ending: Ending,
     /// The leader's, as it saw it itself.
     pub pid: i32,
-    pub exit: Option<Exit>,
+    /// If the spec asked for it: a range that holds the pids of its whole tree.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pids: Option<PidRange>,
+    pub exit: Option<ProcessExit>,
     pub started: Moment,
     pub timestamp: Timestamp,
     pub wall: Nanos,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub queued: Option<Nanos>,
     pub usage: Usage,
     pub io: Reading<Io>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub counters: Vec<(String, Reading<u64>)>,
     /// Whether it was stopped, or the system suspended, along the way.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub disturbed: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub leftovers: Option<LeftBehind>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub survivors: Vec<Survivor>,
     pub printed: Printed,
 }
 
 /// Why a job ended, as distinct from its leader's exit status.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Ending {
     Exited,
     NotStarted(String),
@@ -212,11 +239,17 @@ pub enum Ending {
 pub struct Printed {
     /// The end of stderr, or of stdout if stderr was silent. Only for a job that went wrong, or
     /// whose output is yet to be checked.
-    pub tail: Vec<u8>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tail: OsText,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub length: Bytes,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub digest: Option<Digest>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub stdout: OsText,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub stderr: OsText,
     /// Whether a captured stream went past [`CAPTURE_LIMIT`].
+    #[serde(default, skip_serializing_if = "is_default")]
     pub overflowed: bool,
 }

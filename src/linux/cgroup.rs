@@ -24,22 +24,32 @@ pub fn own_folder(controller: Option<&str>) -> Option<PathBuf> {
             Some(name) => mount.fs_type == "cgroup" && mount.super_options.contains_key(name),
             None => mount.fs_type == "cgroup2",
         };
-        let below = Path::new(&own.pathname).strip_prefix(&mount.root).ok().filter(|_| fits)?;
-        Some(mount.mount_point.join(below))
+        let below = Path::new(&own.pathname).strip_prefix(&mount.root).ok()?;
+        fits.then(|| mount.mount_point.join(below))
     })
 }
 
 static OWN: LazyLock<Option<PathBuf>> = LazyLock::new(|| own_folder(None));
 
-/// Our own cgroup v2, if a run's cgroup can be made beneath it; otherwise the reason why not.
-pub fn writable_parent() -> Result<&'static Path, String> {
-    let own = OWN.as_deref().ok_or("cgroup v2 is not mounted")?;
+#[derive(Debug, thiserror::Error)]
+pub enum CgroupError {
+    #[error("cgroup v2 is not mounted")]
+    NotMounted,
+    #[error("{} is not writable", .0.display())]
+    NotWritable(&'static Path),
+    #[error("{} is a threaded cgroup", .0.display())]
+    Threaded(&'static Path),
+}
+
+/// Our own cgroup v2, if a run's cgroup can be made beneath it.
+pub fn writable_parent() -> Result<&'static Path, CgroupError> {
+    let own = OWN.as_deref().ok_or(CgroupError::NotMounted)?;
     // Starting a process in a child cgroup needs the right to move it out of this one.
     for path in [own, &own.join("cgroup.procs")] {
-        access(path, AccessFlags::W_OK).map_err(|_| format!("{} is not writable", own.display()))?;
+        access(path, AccessFlags::W_OK).map_err(|_| CgroupError::NotWritable(own))?;
     }
     match fs::read_to_string(own.join("cgroup.type")) {
-        Ok(kind) if kind.trim() != "domain" => Err(format!("{} is a threaded cgroup", own.display())),
+        Ok(kind) if kind.trim() != "domain" => Err(CgroupError::Threaded(own)),
         _ => Ok(own),
     }
 }
@@ -85,4 +95,13 @@ pub fn remove(path: &Path) -> io::Result<()> {
         Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
         _ => Ok(()),
     }
+}
+
+/// Whether this cgroup v2, or one above it, limits CPU time or memory. A process in a new cgroup beneath it is
+/// still bound by that, but a runtime that reads only its own cgroup (Go, older JVMs) sizes itself as if it were not.
+pub fn is_limited(path: &Path) -> bool {
+    let hierarchy = path.ancestors().take_while(|folder| folder.join("cgroup.procs").exists());
+    let mut limits =
+        hierarchy.flat_map(|folder| ["cpu.max", "memory.max", "memory.high"].map(|name| folder.join(name)));
+    limits.any(|file| fs::read_to_string(file).is_ok_and(|limit| !limit.starts_with("max")))
 }

@@ -30,19 +30,6 @@ pub fn host() -> Host {
     }
 }
 
-/// What must be the same for timings to be alike, each by its name.
-pub fn facts(host: &Host) -> [(&'static str, String); 4] {
-    // The kernel's count of memory varies a little from boot to boot.
-    let memory = host.memory.map(|memory| format!("{:.0} GiB", memory.0 as f64 / f64::from(1 << 30)));
-    let known = |fact: Option<String>| fact.unwrap_or_else(|| "unknown".into());
-    [
-        ("kernel", host.kernel.clone()),
-        ("CPU", known(host.cpu_model.clone())),
-        ("CPU count", host.cpus.to_string()),
-        ("memory", known(memory)),
-    ]
-}
-
 /// The first of the named fields in `/proc/cpuinfo`, which is slow to read whole on a large machine.
 pub fn cpu_field(names: &[&str]) -> Option<String> {
     BufReader::new(File::open("/proc/cpuinfo").ok()?).lines().map_while(Result::ok).find_map(|line| {

@@ -1,5 +1,6 @@
 //! What runproof asks of the kernel.
 
+pub mod activity;
 pub mod cgroup;
 pub mod clock;
 pub mod host;
@@ -9,4 +10,3 @@ pub mod surroundings;
 #[allow(unsafe_code)]
 pub mod sys;
 pub mod tree;
-pub mod weather;

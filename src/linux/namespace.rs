@@ -14,7 +14,8 @@ pub fn create() -> io::Result<()> {
     if unshare(CloneFlags::CLONE_NEWPID).is_ok() {
         return Ok(());
     }
-    let (user, group) = (geteuid(), getegid());
+    let user = geteuid();
+    let group = getegid();
     unshare(CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWPID)?;
     fs::write("/proc/self/setgroups", "deny")?;
     fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
@@ -37,7 +38,9 @@ pub struct Mounts(File);
 /// Makes our next child a member of the PID namespace whose first process is `pid`.
 pub fn join(pid: i32) -> io::Result<Mounts> {
     let open = |kind| File::open(format!("/proc/{pid}/ns/{kind}"));
-    let (user, pids, mounts) = (open("user")?, open("pid")?, open("mnt")?);
+    let user = open("user")?;
+    let pids = open("pid")?;
+    let mounts = open("mnt")?;
     if user.metadata()?.ino() != fs::metadata("/proc/self/ns/user")?.ino() {
         setns(user, CloneFlags::CLONE_NEWUSER)?;
     }

@@ -1,6 +1,7 @@
 //! Finding processes, and signalling them without ever hitting a stranger.
 
 use std::env;
+use std::fmt;
 use std::fs;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
@@ -10,9 +11,10 @@ use journal::{Identity, OsText, Place, Survivor};
 use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::signal::Signal;
 use nix::unistd::{AccessFlags, Pid, access};
-use procfs::FromRead;
 use procfs::process::Stat;
+use procfs::{Current, CurrentSI, FromRead, KernelStats, LoadAverage};
 use rustix::process::{PidfdFlags, pidfd_open, pidfd_send_signal};
+use serde::{Deserialize, Serialize};
 
 use super::clock::Moment;
 
@@ -75,6 +77,46 @@ fn is_marked(pid: Pid, variable: &str) -> bool {
 pub fn descends_from_marked(variable: &str) -> bool {
     let parent = |&child: &Pid| stat(child).map(|stat| Pid::from_raw(stat.ppid));
     std::iter::successors(Some(Pid::this()), parent).any(|pid| is_marked(pid, variable))
+}
+
+/// The pids that the kernel handed out between two moments. It hands them out in rising order, and starts
+/// again at the bottom, so all of a job's processes lie within the range that its life spans.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PidRange {
+    pub first: i32,
+    pub last: i32,
+}
+
+impl PidRange {
+    /// The number of processes that the machine has started since it booted.
+    pub fn forks() -> Option<u64> {
+        KernelStats::current().ok().map(|stats| stats.processes)
+    }
+
+    /// From `first` to the newest pid. It holds every pid if the numbers may have gone all the way round since
+    /// there were `forks_before`.
+    pub fn since(first: i32, forks_before: Option<u64>) -> Self {
+        let newest = || {
+            let forks = Self::forks()?.checked_sub(forks_before?)?;
+            let pid_max = u64::try_from(procfs::sys::kernel::pid_max().ok()?).ok()?;
+            (forks < pid_max / 2).then_some(LoadAverage::current().ok()?.latest_pid.cast_signed())
+        };
+        newest().map_or(Self { first: 1, last: i32::MAX }, |last| Self { first, last })
+    }
+
+    pub fn contains(self, pid: i32) -> bool {
+        if self.first <= self.last {
+            (self.first..=self.last).contains(&pid)
+        } else {
+            pid >= self.first || (1..=self.last).contains(&pid)
+        }
+    }
+}
+
+impl fmt::Display for PidRange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} to {}", self.first, self.last)
+    }
 }
 
 /// A hold on one process, which a later process with the same pid cannot take over.
@@ -151,12 +193,20 @@ impl Handle {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum ProgramNotFound {
+    #[error("command not found: {0}")]
+    Nowhere(OsText),
+    #[error("command not found: {0}; for the file in this folder, write ./{0}")]
+    NotOnPath(OsText),
+}
+
 /// The file that `program` names when it is run in `place`.
-pub fn find_program(program: &OsText, place: &Place) -> Result<PathBuf, String> {
+pub fn find_program(program: &OsText, place: &Place) -> Result<PathBuf, ProgramNotFound> {
     let folder = place.folder.as_path();
     if program.0.contains(&b'/') {
         let path: PathBuf = folder.join(program.as_path()).components().collect();
-        return if path.exists() { Ok(path) } else { Err(format!("command not found: {program}")) };
+        return if path.exists() { Ok(path) } else { Err(ProgramNotFound::Nowhere(program.clone())) };
     }
     let declared =
         place.env.iter().find(|(name, _)| name.0 == b"PATH").map(|(_, value)| value.as_os_str().to_owned());
@@ -164,9 +214,10 @@ pub fn find_program(program: &OsText, place: &Place) -> Result<PathBuf, String> 
         declared.or_else(|| env::var_os("PATH")).unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
     let mut candidates = env::split_paths(&search).map(|entry| folder.join(entry).join(program.as_path()));
     candidates.find(|path| path.is_file() && access(path, AccessFlags::X_OK).is_ok()).ok_or_else(|| {
-        let here = folder.join(program.as_path()).is_file();
-        let hint =
-            if here { format!("; for the file in this folder, write ./{program}") } else { String::new() };
-        format!("command not found: {program}{hint}")
+        if folder.join(program.as_path()).is_file() {
+            ProgramNotFound::NotOnPath(program.clone())
+        } else {
+            ProgramNotFound::Nowhere(program.clone())
+        }
     })
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 use journal::{Mount, Surroundings};
 use procfs::process::Process;
 
+use super::activity::CPU_CGROUPS;
 use super::host::{self, setting};
-use super::weather::CPU_CGROUPS;
 
 /// Mount options with a value that are known to be harmless to record.
 const VALUED_OPTIONS: [&str; 9] =

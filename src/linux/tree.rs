@@ -19,7 +19,7 @@ use super::process;
 const PSS_LIFETIME: f64 = 500.0;
 
 #[derive(Clone, Copy)]
-pub struct Look {
+pub struct TreeUsage {
     pub cpu: Nanos,
     pub memory: Bytes,
     pub processes: usize,
@@ -37,10 +37,10 @@ pub struct Meter {
     /// For each process, at the last reading of PSS: that PSS, and its anonymous memory.
     shares: HashMap<Pid, (u64, u64)>,
     renew_at: Moment,
-    /// Whether the last look's memory rests on an earlier reading of PSS.
+    /// Whether the last scan's memory rests on an earlier reading of PSS.
     is_estimate: bool,
-    /// The last look, and how long each process had run when it was looked at.
-    last: Option<(Look, Vec<Ran>)>,
+    /// The last scan, and each process's CPU time at that moment.
+    last: Option<(TreeUsage, Vec<Ran>)>,
 }
 
 type Ran = (Pid, Option<Nanos>);
@@ -64,19 +64,23 @@ impl Meter {
         }
     }
 
-    /// The last look, if no process has run since. A tree that sleeps can neither grow nor change.
-    pub fn unchanged(&self) -> Option<Look> {
+    /// The last scan, if no process has run since. A tree that sleeps can neither grow nor change.
+    pub fn unchanged(&self) -> Option<TreeUsage> {
         // Pages that were copied on write show only in a new reading.
-        let (look, ran) = self.last.as_ref().filter(|_| !(self.is_estimate && self.renew_at.has_passed()))?;
+        if self.is_estimate && self.renew_at.has_passed() {
+            return None;
+        }
+        let (usage, ran) = self.last.as_ref()?;
         let is_still = |&(pid, then): &Ran| then.is_some() && process_time(pid) == then;
-        (!ran.is_empty() && ran.iter().all(is_still)).then_some(*look)
+        (!ran.is_empty() && ran.iter().all(is_still)).then_some(*usage)
     }
 
-    pub fn look(&mut self) -> Look {
+    pub fn measure(&mut self) -> TreeUsage {
         let (cpu, io) = reaped(self.keeper);
         let mut cpu = cpu - self.reaped_before.0;
         let mut io = io.zip(self.reaped_before.1).map(|(now, before)| now.zip(before, u64::saturating_sub));
-        let (mut members, mut ran) = (Vec::new(), Vec::new());
+        let mut members = Vec::new();
+        let mut ran = Vec::new();
         let roots = process::children(self.keeper, 1).into_iter().filter(|pid| !self.spared.contains(pid));
         let mut pending: Vec<(Pid, Option<(u64, u64)>)> = roots.map(|pid| (pid, None)).collect();
         // A parent is read before its children, so one that is reaped meanwhile is not counted twice.
@@ -101,8 +105,8 @@ impl Meter {
                 process::children(pid, stat.num_threads).into_iter().map(|child| (child, Some(pages))),
             );
         }
-        let look = Look { cpu, memory: Bytes(self.memory(&members)), processes: members.len(), io };
-        self.last.insert((look, ran)).0
+        let usage = TreeUsage { cpu, memory: Bytes(self.memory(&members)), processes: members.len(), io };
+        self.last.insert((usage, ran)).0
     }
 
     fn memory(&mut self, members: &[Member]) -> u64 {

@@ -1,139 +1,126 @@
-//! `--metrics`: which figures the summary and the exports show, and in which units, by hyperfine's names.
+//! `--metrics`: which figures the summary and the exports show, and in which units, as hyperfine has them.
 
 use journal::{COUNTERS, Sample, Shown};
 
+use super::id::MetricId;
 use crate::words;
 
-pub const WALL: &str = "time_wall_clock";
-pub const MEMORY: &str = "memory_peak_resident";
-const TIMES: [&str; 4] = [WALL, "time_cpu", "time_user", "time_system"];
+const TIMES: [MetricId; 4] = [MetricId::Wall, MetricId::Cpu, MetricId::User, MetricId::System];
+const DEFAULT: [MetricId; 2] = [MetricId::Wall, MetricId::PeakMemory];
 
-/// Each unit with its size in seconds, bytes or counts. The first is the base.
-fn units(metric: &str) -> &'static [(&'static str, f64)] {
+/// A name, and a size in seconds, bytes or counts.
+pub type Unit = (&'static str, f64);
+
+#[derive(Debug, thiserror::Error)]
+pub enum ChoiceError {
+    #[error(
+        "there is no metric `{0}`; choose default, time or all alone, or from {known}",
+        known = words::list(all().map(MetricId::hyperfine_name), "and")
+    )]
+    UnknownMetric(String),
+    #[error("{metric} has no unit `{unit}`; choose {}", words::list(known, "or"))]
+    UnknownUnit { metric: String, unit: String, known: Vec<&'static str> },
+    #[error("{0} is named twice")]
+    Repeated(String),
+}
+
+/// The units that are picked automatically, the base unit first, and then those that must be asked for.
+fn units(metric: MetricId) -> (&'static [Unit], &'static [Unit]) {
     const K: f64 = 1024.0;
     match metric {
-        MEMORY => &[
-            ("B", 1.0),
-            ("KiB", K),
-            ("MiB", K * K),
-            ("GiB", K * K * K),
-            ("TiB", K * K * K * K),
-            ("kB", 1e3),
-            ("MB", 1e6),
-            ("GB", 1e9),
-            ("TB", 1e12),
-        ],
-        _ if TIMES.contains(&metric) => &[
-            ("s", 1.0),
-            ("ms", 1e-3),
-            ("µs", 1e-6),
-            ("us", 1e-6),
-            ("ns", 1e-9),
-            ("min", 60.0),
-            ("h", 3600.0),
-        ],
-        _ => &[("count", 1.0), ("k", 1e3), ("M", 1e6), ("B", 1e9)],
+        MetricId::PeakMemory => (
+            &[("B", 1.0), ("KiB", K), ("MiB", K * K), ("GiB", K * K * K), ("TiB", K * K * K * K)],
+            &[("kB", 1e3), ("MB", 1e6), ("GB", 1e9), ("TB", 1e12)],
+        ),
+        _ if metric.is_time() => (
+            &[("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)],
+            &[("us", 1e-6), ("ns", 1e-9), ("min", 60.0), ("h", 3600.0)],
+        ),
+        _ => (&[("count", 1.0), ("k", 1e3), ("M", 1e6), ("B", 1e9)], &[]),
     }
 }
 
-pub fn names() -> impl Iterator<Item = &'static str> {
-    TIMES.into_iter().chain([MEMORY]).chain(COUNTERS)
+fn all_units(metric: MetricId) -> impl Iterator<Item = Unit> + use<> {
+    let (automatic, others) = units(metric);
+    automatic.iter().chain(others).copied()
 }
 
-pub fn parse(text: &str) -> Result<Vec<Shown>, String> {
-    let plain = |names: Vec<&str>| {
-        Ok(names.into_iter().map(|name| Shown { metric: name.into(), unit: None }).collect())
+/// The metrics that hyperfine knows.
+pub fn all() -> impl Iterator<Item = MetricId<'static>> {
+    TIMES.into_iter().chain([MetricId::PeakMemory]).chain(COUNTERS.map(MetricId::Counter))
+}
+
+pub fn metric(shown: &Shown) -> MetricId<'_> {
+    MetricId::of_either_name(&shown.metric)
+}
+
+fn in_any_unit<'a>(metrics: impl IntoIterator<Item = MetricId<'a>>) -> Vec<Shown> {
+    metrics.into_iter().map(|metric| Shown { metric: metric.hyperfine_name().into(), unit: None }).collect()
+}
+
+pub fn parse(text: &str) -> Result<Vec<Shown>, ChoiceError> {
+    let chosen: Vec<Shown> = match text {
+        "default" => in_any_unit(DEFAULT),
+        "time" => in_any_unit(TIMES),
+        "all" => in_any_unit(all()),
+        _ => text.split(',').map(|item| parse_item(item.trim())).collect::<Result<_, _>>()?,
     };
-    let one = |item: &str| {
-        let (metric, unit) =
-            item.trim().split_once(':').map_or((item.trim(), None), |(metric, unit)| (metric, Some(unit)));
-        let metric = synonyms().find(|(_, ours)| *ours == metric).map_or(metric, |(theirs, _)| theirs);
-        if !names().any(|name| name == metric) {
-            return Err(format!(
-                "there is no metric `{metric}`; choose default, time or all alone, or from {}",
-                words::list(names(), "and")
-            ));
+    match chosen.iter().find(|one| chosen.iter().filter(|other| other.metric == one.metric).count() > 1) {
+        Some(twice) => Err(ChoiceError::Repeated(twice.metric.clone())),
+        None => Ok(chosen),
+    }
+}
+
+fn parse_item(item: &str) -> Result<Shown, ChoiceError> {
+    let (name, unit) = item.split_once(':').map_or((item, None), |(name, unit)| (name, Some(unit)));
+    let metric = MetricId::of_either_name(name);
+    if all().all(|known| known != metric) {
+        return Err(ChoiceError::UnknownMetric(name.into()));
+    }
+    let known: Vec<&str> = all_units(metric).map(|unit| unit.0).collect();
+    let metric = metric.hyperfine_name().to_owned();
+    match unit {
+        Some(unit) if !known.contains(&unit) => {
+            Err(ChoiceError::UnknownUnit { metric, unit: unit.into(), known })
         }
-        match unit.filter(|unit| units(metric).iter().all(|(name, _)| name != unit)) {
-            Some(unknown) => Err(format!(
-                "{metric} has no unit `{unknown}`; choose {}",
-                words::list(units(metric).iter().map(|unit| unit.0), "or")
-            )),
-            None => Ok(Shown { metric: metric.into(), unit: unit.map(Into::into) }),
-        }
-    };
-    let all: Vec<Shown> = match text {
-        "default" => return plain(vec![WALL, MEMORY]),
-        "time" => return plain(TIMES.into()),
-        "all" => return plain(names().collect()),
-        _ => text.split(',').map(one).collect::<Result<_, _>>()?,
-    };
-    match all.iter().find(|one| all.iter().filter(|other| other.metric == one.metric).count() > 1) {
-        Some(twice) => Err(format!("{} is named twice", twice.metric)),
-        None => Ok(all),
+        _ => Ok(Shown { metric, unit: unit.map(Into::into) }),
     }
 }
 
-/// What the user chose, or the default.
-pub fn chosen(plan: &journal::Plan) -> Vec<Shown> {
-    if plan.settings.shown.is_empty() {
-        parse("default").unwrap_or_default()
-    } else {
-        plan.settings.shown.clone()
-    }
+/// What the user chose, or else the default. The first is the primary metric.
+pub fn or_default(chosen: &[Shown]) -> Vec<Shown> {
+    if chosen.is_empty() { in_any_unit(DEFAULT) } else { chosen.to_vec() }
 }
 
 /// In seconds, bytes or counts.
-pub fn value(sample: &Sample, metric: &str) -> Option<f64> {
-    let scale = if TIMES.contains(&metric) { 1e9 } else { 1.0 };
-    Some(super::value(sample, own_name(metric), 0)? / scale)
+pub fn value(sample: &Sample, metric: MetricId) -> Option<f64> {
+    let scale = if metric.is_time() { 1e9 } else { 1.0 };
+    Some(metric.value(sample, 0)? / scale)
 }
 
-/// hyperfine's name for each metric that we call otherwise, and ours.
-fn synonyms() -> impl Iterator<Item = (&'static str, &'static str)> {
-    names().zip([super::WALL, super::CPU, super::USER, super::SYSTEM, super::MEMORY])
-}
-
-/// Its name in our reports.
-pub fn own_name(metric: &str) -> &str {
-    synonyms().find(|(theirs, _)| *theirs == metric).map_or(metric, |(_, ours)| ours)
-}
-
-pub fn values(samples: &[Sample], metric: &str) -> Vec<f64> {
+pub fn values(samples: &[Sample], metric: MetricId) -> Vec<f64> {
     samples.iter().filter_map(|sample| value(sample, metric)).collect()
 }
 
 /// The unit that was asked for, or else one that suits `typical`, or without that the base unit.
-pub fn unit(shown: &Shown, typical: Option<f64>) -> (&'static str, f64) {
-    let all = units(&shown.metric);
-    let automatic = all.iter().take(if shown.metric == MEMORY {
-        5
-    } else if all[0].0 == "s" {
-        3
-    } else {
-        4
-    });
-    let fitting = || {
-        typical.and_then(|value| {
-            automatic.clone().filter(|unit| unit.1 <= value).max_by(|one, other| one.1.total_cmp(&other.1))
-        })
-    };
-    let smallest = || typical.and_then(|_| automatic.clone().min_by(|one, other| one.1.total_cmp(&other.1)));
-    *all.iter()
-        .find(|unit| Some(unit.0) == shown.unit.as_deref())
-        .or_else(fitting)
-        .or_else(smallest)
-        .unwrap_or(&all[0])
+pub fn unit(shown: &Shown, typical: Option<f64>) -> Unit {
+    if let Some(asked) = all_units(metric(shown)).find(|unit| Some(unit.0) == shown.unit.as_deref()) {
+        return asked;
+    }
+    let mut automatic = units(metric(shown)).0.to_vec();
+    let Some(typical) = typical else { return automatic[0] };
+    automatic.sort_by(|one, other| one.1.total_cmp(&other.1));
+    *automatic.iter().rfind(|unit| unit.1 <= typical).unwrap_or(&automatic[0])
 }
 
-/// The metric's title, and its unit in hyperfine's JSON.
-pub fn describe(metric: &str) -> (String, Option<&'static str>) {
+/// The metric's heading in a table.
+pub fn title(metric: MetricId) -> String {
     match metric {
-        WALL => ("Wall Time".into(), Some("second")),
-        "time_cpu" => ("CPU Time".into(), Some("second")),
-        "time_user" => ("User Time".into(), Some("second")),
-        "time_system" => ("System Time".into(), Some("second")),
-        MEMORY => ("Memory".into(), Some("byte")),
-        counter => (counter.replace('_', " "), None),
+        MetricId::Wall => "Wall Time".into(),
+        MetricId::Cpu => "CPU Time".into(),
+        MetricId::User => "User Time".into(),
+        MetricId::System => "System Time".into(),
+        MetricId::PeakMemory => "Memory".into(),
+        counter => counter.name().replace('_', " "),
     }
 }

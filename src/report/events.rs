@@ -1,9 +1,12 @@
 //! Every event of a journal, one to a line.
 
-use journal::{Entry, Event, Outcome, Resource, RunState, Task, TaskResult};
+use journal::{Entry, Event, Resource, RunState, Task, TaskOutcome, TaskResult};
 use serde::Serialize;
 
-use super::timestamp;
+use super::wording;
+use crate::analysis::comparison;
+use crate::metrics::MetricId;
+use crate::public_names::Named;
 use crate::words;
 
 #[derive(Serialize)]
@@ -15,13 +18,13 @@ pub struct EventReport {
 
 fn task_name(state: &RunState, task: Task) -> String {
     match task {
-        Task::Benchmark(id, step) => format!("{} of {}", words::name_of(&step), state.plan.label(id)),
-        task => super::describe(state, task),
+        Task::Benchmark(id, step) => format!("{} of {}", step.name(), state.plan.label(id)),
+        task => words::task(state, task),
     }
 }
 
-fn outcomes(state: &RunState, outcomes: &[Outcome]) -> String {
-    let is_good = |outcome: &&Outcome| {
+fn outcomes(state: &RunState, outcomes: &[TaskOutcome]) -> String {
+    let is_good = |outcome: &&TaskOutcome| {
         matches!(outcome.result, TaskResult::Passed | TaskResult::Measured(_) | TaskResult::Answered(..))
     };
     let troubles = outcomes.iter().filter_map(|outcome| {
@@ -41,7 +44,7 @@ fn resource(resource: &Resource) -> String {
         Resource::Cgroup(path) => format!("cgroup {path}"),
         Resource::Namespace(first) => format!("PID namespace of pid {}", first.pid),
         Resource::Keeper { role, keeper, guard } => {
-            format!("{} keeper, pid {}, guarded by pid {}", words::name_of(role), keeper.pid, guard.pid)
+            format!("{} keeper, pid {}, guarded by pid {}", role.name(), keeper.pid, guard.pid)
         }
         Resource::Checkout(path) => format!("checkout {path}"),
     }
@@ -51,12 +54,12 @@ fn resource(resource: &Resource) -> String {
 pub fn event(state: &RunState, entry: &Entry) -> EventReport {
     let label = |&id: &_| state.plan.label(id);
     let (event, detail) = match &entry.event {
-        Event::Created(..) => ("created", super::invocation(state)),
+        Event::Created(..) => ("created", wording::invocation(&state.origin)),
         Event::Supervised(supervision) => ("supervised", format!("by pid {}", supervision.supervisor.pid)),
         Event::Resumed => ("resumed", String::new()),
         Event::IterationRestarted => ("iteration_restarted", String::new()),
-        Event::EpochStarted(level) => ("epoch_started", format!("contained by {}", words::name_of(level))),
-        Event::Entered(phase) => ("entered", words::name_of(phase)),
+        Event::EpochStarted(level) => ("epoch_started", format!("contained by {}", level.name())),
+        Event::Entered(phase) => ("entered", phase.name().into()),
         Event::Acquired(acquired) => ("acquired", resource(acquired)),
         Event::Released(id) => ("released", resource(&state.resources[*id].resource)),
         Event::BatchStarted { id, tasks } => {
@@ -72,36 +75,36 @@ pub fn event(state: &RunState, entry: &Entry) -> EventReport {
             let files = binding.files().map(|file| format!("{} ({:.12})", file.path, file.sha256));
             ("bound", format!("{}: {}", label(id), words::list(files, "and")))
         }
-        Event::ScopeOpened(members) => ("scope_opened", words::list(members.iter().map(label), "and")),
-        Event::ScopeClosed => ("scope_closed", String::new()),
-        Event::Enough(id) => ("enough", label(id)),
-        Event::Judged(judged) => (
-            "judged",
-            judged
-                .comparisons
-                .iter()
-                .take(1)
-                .map(|wall| super::sentences::sentence(state, judged, wall))
-                .collect(),
-        ),
+        Event::BlockOpened { members, .. } => ("scope_opened", words::list(members.iter().map(label), "and")),
+        Event::BlockClosed => ("scope_closed", String::new()),
+        Event::SamplingDone(id) => ("enough", label(id)),
+        Event::Judged(judged) => {
+            let predicate = comparison::of_wall(judged).map(|wall| wording::predicate(judged, wall));
+            (
+                "judged",
+                wording::sentence(
+                    &label(&judged.pair.candidate),
+                    MetricId::Wall,
+                    &predicate.unwrap_or_default(),
+                ),
+            )
+        }
         Event::GroupFinished => ("group_finished", String::new()),
         Event::Extended { group, .. } => ("extended", words::list(group.members.iter().map(label), "and")),
         Event::Found(finding) => (
             "found",
             format!("{}: {}", finding.first_bad.as_deref().unwrap_or("nothing"), finding.explanation),
         ),
-        Event::Observed(weather) => {
-            ("observed", weather.load.value().map(|load| format!("load {load}")).unwrap_or_default())
+        Event::HostObserved(activity) => {
+            ("observed", activity.load.value().map(|load| format!("load {load}")).unwrap_or_default())
         }
         Event::Noted(caveat) => ("noted", caveat.message.clone()),
         Event::Stopped(reason) => ("stopped", format!("{reason:?}")),
-        Event::Settled(settlement) => {
-            ("settled", format!("{}: {}", words::name_of(&settlement.grade), settlement.grounds))
-        }
+        Event::CleanedUp(cleanup) => ("settled", format!("{}: {}", cleanup.grade.name(), cleanup.grounds)),
         Event::Checked { failure, .. } => {
             ("checked", failure.as_ref().map_or("unchanged".into(), |failure| failure.message.clone()))
         }
-        Event::Finished(status) => ("finished", words::name_of(status)),
+        Event::Finished(status) => ("finished", status.name().into()),
     };
-    EventReport { at: format!("{:.6}", timestamp(entry.at)), event, detail }
+    EventReport { at: format!("{:.6}", words::timestamp(entry.at)), event, detail }
 }

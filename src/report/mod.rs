@@ -1,21 +1,25 @@
-//! From a run's state to its report, and from that to each format. `docs/results.md` defines the fields.
+//! The report of a run, and its formats. `docs/results.md` defines the fields.
+//!
+//! The types here are the public JSON. They repeat what they show of the journal's types, so that those can
+//! change without changing it. A field with `#[serde(skip)]` is for the other formats, which never see the state.
 
-mod caveats;
-pub mod ci;
-mod conditions;
+mod bisection;
+mod comparisons;
 pub mod events;
-pub mod hyperfine;
-pub mod iterations;
-pub mod markdown;
-pub mod markup;
+mod failure;
+pub mod formats;
 mod model;
+mod provenance;
 mod results;
-pub mod saved;
-pub mod sentences;
-pub mod story;
-pub mod table;
-pub mod text;
-pub mod workers;
+mod samples;
+mod unstarted;
+mod wording;
+mod worker;
 
-pub use model::*;
-pub use results::*;
+pub use failure::FailureReport;
+pub use model::{Report, RunKind, SCHEMA};
+pub use results::parameter;
+
+pub use unstarted::Unstarted;
+
+pub use provenance::SurvivorReport;

@@ -1,31 +1,35 @@
-//! When the samples of a comparison are looked at, and how much of its error rate each look spends.
+//! Alpha spending for a group sequential test: when a comparison has an interim look, and how much of its error
+//! rate each look spends.
 //!
-//! The shares of all possible looks add up to less than one. So however long sampling goes on, and
-//! wherever it stops, the chance that any interval was wrong stays within the error rate.
+//! The shares of all possible looks add up to less than one. By the union bound, the chance that any interval
+//! was wrong then stays within the error rate, however long sampling goes on and wherever it stops.
 
 /// The chance of any false alarm in a whole run.
 pub const ERROR_RATE: f64 = 0.01;
 
-/// The part of it that goes to the metrics that can fail a gate.
+/// The part of it that goes to the metrics that can fail a gate. It is most, since only those prolong sampling.
 pub const GATING_SHARE: f64 = 0.8;
 
-/// No early verdict comes before this many rounds.
+/// No early verdict comes before this many rounds. With fewer, the t quantile at these error rates is so large
+/// that a look would rarely decide anything.
 pub const FIRST: usize = 5;
 
 /// The first look has a large share, so that a gross change is caught at once.
 const FIRST_SHARE: f64 = 0.15;
-/// The look when the budget is spent.
+/// The look when the budget is spent has the most samples, and so the largest share.
 pub const LAST_SHARE: f64 = 0.25;
 /// Half of the rest goes to this many looks after the first.
 const HALF_LIFE: f64 = 8.0;
 
-/// The rounds that `same` needs before the budget is spent; see `tails.rs`.
+/// The rounds that `same` needs before the budget is spent: the fewest in which the e-value of `tails.rs` can
+/// rule out a change in one sample of five.
 pub const ROUNDS_FOR_SAME: usize = 20;
-/// What the looks that may say `same` divide among them, and the number that get half of it.
+/// What the looks that may say `same` divide among them, and the number that get half of it. It is what
+/// `LAST_SHARE` leaves, less a margin for the late looks, whose ordinary shares are the larger.
 const SHARE_OF_SAME: f64 = 0.7;
 const HALF_LIFE_OF_SAME: f64 = 3.0;
 
-/// The numbers of rounds at which to look.
+/// The numbers of rounds at which to look. Each is a sixth more than the last, so a verdict is at most that late.
 fn schedule() -> impl Iterator<Item = usize> {
     let growing = std::iter::successors(Some(ROUNDS_FOR_SAME), |&rounds| rounds.checked_add(rounds / 6));
     [FIRST, 6, 8, 10, 12, 15].into_iter().chain(growing)

@@ -1,9 +1,9 @@
 //! Statistics: numbers in, numbers out. `docs/verdicts.md` explains the method.
 
-pub mod dice;
-mod interval;
+pub mod interval;
 pub mod looks;
 pub mod paired;
+pub mod round_rng;
 pub mod steps;
 pub mod summary;
 mod tails;

@@ -5,16 +5,17 @@ use super::looks::{self, ROUNDS_FOR_SAME};
 use super::summary::{mean, middle, sorted};
 use super::tails::Tails;
 
-/// How one look's error rate is divided among the three intervals.
+/// How one look's error rate is divided between the interval for the typical round and that for the total. Most
+/// changes show in the first.
 const TYPICAL_SHARE: f64 = 0.85;
 const TOTAL_SHARE: f64 = 0.15;
 
-/// Without pairs, each side is cut into this many stretches, whose means are compared. Neighbouring
-/// samples share the machine's mood, so counting each of them would overstate the evidence.
+/// Without pairs, batch means are compared: each side is cut into this many stretches. Neighbouring samples are
+/// autocorrelated, so counting each of them would overstate the evidence.
 const STRETCHES: usize = 10;
 
 #[derive(Debug, Clone, Copy)]
-pub struct Question {
+pub struct TestParams {
     /// The relative change that matters.
     pub threshold: f64,
     /// This comparison's part of the run's error rate, over all looks.
@@ -34,7 +35,7 @@ pub enum Change {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Answer {
+pub struct Estimate {
     pub change: Change,
     /// Candidate over baseline. If `has_ratio` is false, this and the interval only tell the direction.
     pub ratio: f64,
@@ -82,7 +83,7 @@ impl Scale {
             .collect()
     }
 
-    fn answer(self, estimate: f64, interval: Option<Interval>, threshold: f64) -> Answer {
+    fn answer(self, estimate: f64, interval: Option<Interval>, threshold: f64) -> Estimate {
         let to_ratio =
             |change: f64| if matches!(self, Self::Logarithmic) { change.exp() } else { 1.0 + change };
         let ratio = to_ratio(interval.map_or(estimate, |(low, high)| estimate.clamp(low, high)));
@@ -94,7 +95,7 @@ impl Scale {
             Some((low, high)) if low >= 1.0 - threshold && high <= 1.0 + threshold => Change::Same,
             _ => Change::Unknown,
         };
-        Answer { change, ratio, interval, has_ratio: true, uneven: false }
+        Estimate { change, ratio, interval, has_ratio: true, uneven: false }
     }
 }
 
@@ -103,20 +104,20 @@ fn has_ratio(baseline: &[f64], candidate: &[f64]) -> bool {
 }
 
 /// Compares values that were taken side by side, one of each in a round. There must be at least one.
-pub fn compare_paired(baseline: &[f64], candidate: &[f64], question: Question) -> Answer {
-    let Question { threshold, last, .. } = question;
-    let alpha = question.error_rate * question.share;
-    let doubt = interval::too_few(baseline.len(), question.error_rate);
+pub fn compare_paired(baseline: &[f64], candidate: &[f64], params: TestParams) -> Estimate {
+    let TestParams { threshold, last, .. } = params;
+    let alpha = params.error_rate * params.share;
+    let with_prior = interval::sign_test_is_powerless(baseline.len(), params.error_rate);
 
     let scale = Scale::of(baseline, candidate);
     let changes = sorted(&scale.changes(baseline, candidate));
-    let typical = typical(&changes, scale, question, doubt);
+    let typical = typical(&changes, scale, params, with_prior);
 
     let linear = Scale::linear(baseline, candidate);
     let differences = linear.changes(baseline, candidate);
     let total = linear.answer(
         mean(&differences),
-        interval::of_mean(&differences, alpha * TOTAL_SHARE, doubt),
+        interval::of_mean(&differences, alpha * TOTAL_SHARE, with_prior),
         threshold,
     );
 
@@ -126,18 +127,18 @@ pub fn compare_paired(baseline: &[f64], candidate: &[f64], question: Question) -
         if tails.are_ruled_out() { !(means_differ && tails.are_lopsided()) } else { last && !means_differ };
     let answer = match (typical.change, total.change) {
         (Change::Higher | Change::Lower, _) if !opposed(typical.change, total.change) => typical,
-        (_, Change::Higher | Change::Lower) => Answer {
+        (_, Change::Higher | Change::Lower) => Estimate {
             uneven: (typical.ratio - 1.0).abs() <= threshold || opposed(typical.change, total.change),
             ..total
         },
         (Change::Same, _) if !trusted => {
             let both = typical.interval.zip(total.interval);
             let interval = both.map(|(one, other)| (one.0.min(other.0).max(0.0), one.1.max(other.1)));
-            Answer { change: Change::Unknown, interval, ..typical }
+            Estimate { change: Change::Unknown, interval, ..typical }
         }
         _ => typical,
     };
-    Answer { has_ratio: has_ratio(baseline, candidate), ..answer }
+    Estimate { has_ratio: has_ratio(baseline, candidate), ..answer }
 }
 
 fn opposed(one: Change, other: Change) -> bool {
@@ -145,20 +146,20 @@ fn opposed(one: Change, other: Change) -> bool {
 }
 
 /// What the typical round says. `sorted` are the rounds' changes.
-fn typical(sorted: &[f64], scale: Scale, question: Question, doubt: bool) -> Answer {
+fn typical(sorted: &[f64], scale: Scale, params: TestParams, with_prior: bool) -> Estimate {
     let answer = |share: f64, of_centre: &dyn Fn(f64) -> Option<Interval>| {
-        let interval = typical_interval(sorted, question.error_rate * share * TYPICAL_SHARE, of_centre);
-        scale.answer(middle(sorted), interval, question.threshold)
+        let interval = typical_interval(sorted, params.error_rate * share * TYPICAL_SHARE, of_centre);
+        scale.answer(middle(sorted), interval, params.threshold)
     };
-    let plain = answer(question.share, &|alpha| interval::of_mean(sorted, alpha, doubt));
+    let plain = answer(params.share, &|alpha| interval::of_mean(sorted, alpha, with_prior));
     if sorted.len() < ROUNDS_FOR_SAME || matches!(plain.change, Change::Higher | Change::Lower) {
         return plain;
     }
     // Trimming raises no alarm: under noise on two levels, it can leave one level and no spread.
-    let share = looks::share_for_same(sorted.len()).max(question.share);
+    let share = looks::share_for_same(sorted.len()).max(params.share);
     match (answer(share, &|alpha| interval::of_trimmed_mean(sorted, alpha)), plain.change) {
-        (trimmed @ Answer { change: Change::Same, .. }, _) => trimmed,
-        (trimmed, Change::Same) => Answer { change: Change::Unknown, ..trimmed },
+        (trimmed @ Estimate { change: Change::Same, .. }, _) => trimmed,
+        (trimmed, Change::Same) => Estimate { change: Change::Unknown, ..trimmed },
         _ => plain,
     }
 }
@@ -174,7 +175,8 @@ fn typical_interval(
     let overlap = of_mean(alpha / 2.0).map(|mean| (mean.0.max(median.0), mean.1.min(median.1)));
     // If the overlap misses the median, or points where only half of the rounds do, the changes are
     // skewed, and their mean is no typical one.
-    let (lower_middle, upper_middle) = (sorted[(sorted.len() - 1) / 2], sorted[sorted.len() / 2]);
+    let lower_middle = sorted[(sorted.len() - 1) / 2];
+    let upper_middle = sorted[sorted.len() / 2];
     let is_typical = |&(low, high): &Interval| {
         (low..=high).contains(&middle(sorted))
             && (low <= 0.0 || lower_middle > 0.0)
@@ -184,7 +186,7 @@ fn typical_interval(
 }
 
 /// Compares values that were taken at different times. Each side must have at least one.
-pub fn compare_unpaired(baseline: &[f64], candidate: &[f64], question: Question) -> Answer {
+pub fn compare_unpaired(baseline: &[f64], candidate: &[f64], params: TestParams) -> Estimate {
     let scale = Scale::of(baseline, candidate);
     let stretches = |values: &[f64]| -> Vec<f64> {
         let count = values.len().min(STRETCHES);
@@ -192,22 +194,25 @@ pub fn compare_unpaired(baseline: &[f64], candidate: &[f64], question: Question)
             |index: usize| &values[index * values.len() / count..(index + 1) * values.len() / count];
         (0..count).map(|index| scale.apply(mean(stretch(index)))).collect()
     };
-    let (before, after) = (stretches(baseline), stretches(candidate));
-    let doubt = interval::too_few(before.len().min(after.len()), question.error_rate);
-    let interval = interval::of_difference(&before, &after, question.error_rate * question.share, doubt);
-    let answer = scale.answer(mean(&after) - mean(&before), interval, question.threshold);
-    Answer { has_ratio: has_ratio(baseline, candidate), ..answer }
+    let before = stretches(baseline);
+    let after = stretches(candidate);
+    let with_prior = interval::sign_test_is_powerless(before.len().min(after.len()), params.error_rate);
+    let interval = interval::of_difference(&before, &after, params.error_rate * params.share, with_prior);
+    let answer = scale.answer(mean(&after) - mean(&before), interval, params.threshold);
+    Estimate { has_ratio: has_ratio(baseline, candidate), ..answer }
 }
 
-/// The rounds in all that would probably settle an unknown answer, if the estimate stays put.
-pub fn rounds_needed(answer: &Answer, rounds: usize, threshold: f64) -> u64 {
+/// The rounds in all that would probably decide an unknown answer, if the estimate stays put.
+pub fn rounds_needed(answer: &Estimate, rounds: usize, threshold: f64) -> u64 {
     let change = (answer.ratio - 1.0).abs();
     let margin = if change > threshold { change } else { (threshold - change).max(threshold / 4.0) };
     // With very few rounds the interval says more about their number than about the noise.
-    let by_width = answer
-        .interval
-        .filter(|_| rounds >= looks::FIRST)
-        .map_or(0.0, |(low, high)| rounds as f64 * ((high - low) / 2.0 / margin.max(1e-3)).powi(2));
+    let by_width = match answer.interval {
+        Some((low, high)) if rounds >= looks::FIRST => {
+            rounds as f64 * ((high - low) / 2.0 / margin.max(1e-3)).powi(2)
+        }
+        _ => 0.0,
+    };
     let least = if change > threshold { 2 * looks::FIRST } else { ROUNDS_FOR_SAME };
     (by_width as u64).max(least.max(rounds + rounds / 2) as u64)
 }

@@ -1,4 +1,4 @@
-//! Finds the lasting steps in a series, in spite of spikes and of noise that carries over from one
+//! Finds the lasting steps in a series, in spite of spikes and of autocorrelation from one
 //! point to the next.
 
 use std::ops::Range;
@@ -68,7 +68,7 @@ pub fn steps(values: &[f64]) -> Vec<Step> {
     }
 }
 
-/// Replaces each value that is far from the median of the five around it, which leaves a step sharp.
+/// A Hampel filter: replaces each value that is far from the median of the five around it, which leaves a step sharp.
 fn without_spikes(values: &[f64], scatter: f64) -> Vec<f64> {
     let tame = |(index, &value): (usize, &f64)| {
         let start = index.saturating_sub(2).min(values.len() - 5);
@@ -96,7 +96,8 @@ impl Series {
     /// The difference of the means on the two sides of a cut, and that over its standard error for a
     /// noise of 1.
     fn contrast(&self, start: usize, cut: usize, end: usize) -> (f64, f64) {
-        let (left, right) = ((cut - start) as f64, (end - cut) as f64);
+        let left = (cut - start) as f64;
+        let right = (end - cut) as f64;
         let difference =
             ((self.sums[end] - self.sums[cut]) / right - (self.sums[cut] - self.sums[start]) / left).abs();
         (difference, difference * (left * right / (left + right)).sqrt())
@@ -107,7 +108,7 @@ impl Series {
         cuts.map(|cut| (cut, self.contrast(start, cut, end).1)).max_by(|one, other| one.1.total_cmp(&other.1))
     }
 
-    /// Cuts generously. Windows of every scale are tried, since a step and its undoing cancel in the whole.
+    /// Finds candidate cuts, more than will pass the test. Windows of every scale are tried, since a step and its undoing cancel in the whole.
     fn propose(&self, whole: Range<usize>, scatter: f64, cuts: &mut Vec<usize>) {
         let mut pending = vec![whole];
         while let Some(Range { start, end }) = pending.pop() {
@@ -140,9 +141,10 @@ impl Series {
             let level = mean(stretch);
             residuals.extend(stretch.iter().map(|value| value - level));
         }
-        let (count, stretches) = (residuals.len() as f64, (cuts.len() - 1) as f64);
+        let count = residuals.len() as f64;
+        let stretches = (cuts.len() - 1) as f64;
         let squares = residuals.iter().map(|residual| residual * residual).sum::<f64>().max(1e-24);
-        // Fitting levels absorbs some of the carry-over, which the second term gives back.
+        // Fitting levels biases the autocorrelation downwards, which the second term corrects.
         let seen = residuals.windows(2).map(|pair| pair[0] * pair[1]).sum::<f64>() / squares;
         let carry_over = (seen + stretches * (1.0 + 3.0 * seen) / count).clamp(0.0, 0.9);
         let long_run = (squares / (count - stretches) * (1.0 + carry_over) / (1.0 - carry_over)).sqrt();

@@ -1,5 +1,6 @@
 //! Describes one set of values.
 
+use crate::public_names::{self, public_names};
 use serde::Serialize;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -14,15 +15,19 @@ pub struct Summary {
     pub min: f64,
     pub max: f64,
     /// `None` for a single value, or without a `cv`.
+    #[serde(with = "public_names::optional")]
     pub stability: Option<Stability>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stability {
     Stable,
     Moderate,
     HighVariance,
+}
+
+public_names! {
+    Stability { Stable = "stable", Moderate = "moderate", HighVariance = "high_variance" }
 }
 
 impl Stability {
@@ -38,7 +43,8 @@ impl Stability {
 impl Summary {
     pub fn of(values: &[f64]) -> Option<Self> {
         let sorted = sorted(values);
-        let (&min, &max) = (sorted.first()?, sorted.last()?);
+        let &min = sorted.first()?;
+        let &max = sorted.last()?;
         let mean = mean(values);
         let stddev = (squared_deviations(values) / values.len() as f64).sqrt();
         let cv = (mean != 0.0).then(|| stddev / mean.abs()).or((stddev == 0.0).then_some(0.0));
@@ -50,7 +56,7 @@ impl Summary {
             cv,
             min,
             max,
-            stability: cv.filter(|_| values.len() > 1).map(Stability::of),
+            stability: if values.len() > 1 { cv.map(Stability::of) } else { None },
         })
     }
 }
@@ -77,15 +83,6 @@ pub fn middle(sorted: &[f64]) -> f64 {
 
 pub fn median(values: &[f64]) -> f64 {
     middle(&sorted(values))
-}
-
-/// Whether the median's 95% interval lies within `tolerance` of it, as a fraction.
-pub fn median_is_known(values: &[f64], tolerance: f64) -> bool {
-    let sorted = sorted(values);
-    super::interval::of_median(&sorted, 0.05).is_some_and(|(low, high)| {
-        let median = middle(&sorted);
-        (median - low).max(high - median) <= median * tolerance
-    })
 }
 
 /// How many values fall in each of `bins` equal parts of a range. Those outside count at its ends.

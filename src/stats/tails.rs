@@ -2,10 +2,13 @@
 
 /// The rarest confined change that must not pass for `same`: one sample in five.
 const RARITY: f64 = 0.2;
-/// The odds against such a change that are needed to rule it out.
-const ODDS: f64 = 50.0;
-/// Stakes on "there is none", each with its weight. The first is just short of all in: it wins in twenty
-/// clean rounds, and survives an outlier. The others do better where outliers are common noise.
+/// The e-value that rules such a change out. By Ville's inequality, a real change reaches it at any look with a
+/// chance of at most 1/50.
+const MIN_E_VALUE: f64 = 50.0;
+/// The e-value is a mixture of betting martingales, and these are their stakes and weights. A round multiplies
+/// each by 1 + stake × (RARITY - outcome), so a stake must be below 1 / (1 - RARITY) = 1.25 to survive an
+/// outlier. Twenty clean rounds give 0.76 × 1.23^20 + 0.19 × 1.16^20 + 0.05 × 1.09^20 = 51.7, which is enough.
+/// The smaller stakes do better where outliers are common noise.
 const STAKES: [(f64, f64); 3] = [(1.15, 0.76), (0.8, 0.19), (0.45, 0.05)];
 
 /// The rounds that stand out from the typical one, in each direction.
@@ -27,16 +30,16 @@ impl Tails {
         self.up == self.down
     }
 
-    /// Whether one direction leads by more than noise, which strikes both sides alike, usually does.
+    /// A lenient sign test on the outliers' directions: z² = lead² / count ≥ 2.
     pub fn are_lopsided(&self) -> bool {
         let lead = self.up.abs_diff(self.down);
         lead >= 2 && lead * lead >= 2 * (self.up + self.down)
     }
 
-    /// Whether the rounds rule out that either side has one more outlier in five than the other. This
-    /// is a test by betting, so it too holds at any look. Twenty clean rounds suffice.
+    /// Whether the rounds rule out that either side has one more outlier in five than the other. The test uses an
+    /// e-value, so it holds at any look.
     pub fn are_ruled_out(&self) -> bool {
-        let wealth = |against: usize, with: usize| -> f64 {
+        let e_value = |against: usize, with: usize| -> f64 {
             let gain = |stake: f64, outcome: f64, count: usize| {
                 if count == 0 { 0.0 } else { count as f64 * (1.0 + stake * (RARITY - outcome)).max(0.0).ln() }
             };
@@ -45,6 +48,6 @@ impl Tails {
                 |stake| (gain(stake, 1.0, against) + gain(stake, -1.0, with) + gain(stake, 0.0, plain)).exp();
             STAKES.iter().map(|&(stake, weight)| weight * of_stake(stake)).sum()
         };
-        wealth(self.up, self.down).min(wealth(self.down, self.up)) >= ODDS
+        e_value(self.up, self.down).min(e_value(self.down, self.up)) >= MIN_E_VALUE
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use journal::{BenchmarkId, Plan, Role, SideId, Task};
+use journal::{BenchmarkId, Plan, Role, SideId, SideRole, Task};
 
 const NAME_LENGTH: usize = 40;
 
@@ -44,13 +44,18 @@ impl RunFolder {
         self.path.join("SHA256SUMS")
     }
 
+    /// A piped input, as it was saved.
+    pub fn input(&self, position: usize) -> PathBuf {
+        self.path.join(if position == 0 { "input".into() } else { format!("input-{}", position + 1) })
+    }
+
     /// Present if the run came from another store.
     pub fn imported(&self) -> PathBuf {
         self.path.join("imported")
     }
 
     /// Space that is set aside while the run lives, and given up when the disk is full.
-    pub fn ballast(&self) -> PathBuf {
+    pub fn reserved_space(&self) -> PathBuf {
         self.path.join("ballast")
     }
 
@@ -89,11 +94,9 @@ impl RunFolder {
 
     /// The folder of one benchmark's own files.
     pub fn benchmark(&self, plan: &Plan, id: BenchmarkId) -> PathBuf {
-        // Benchmarks that are added later, on other sides, must not move the first one's files.
-        if id.0 == 0
-            && plan.sides[0].checkout.is_none()
-            && plan.benchmarks.get(1).is_none_or(|next| next.side.0 != 0)
-        {
+        // A lone benchmark has the run's folder, and keeps it when follow-up work adds others.
+        let mut in_place = plan.benchmark_ids().take_while(|&other| plan.role_of(other) == SideRole::InPlace);
+        if in_place.next() == Some(id) && in_place.next().is_none() {
             return self.path.clone();
         }
         let words = plan.benchmarks[id].name.split(|letter: char| !letter.is_ascii_alphanumeric());
@@ -166,7 +169,7 @@ impl WorkerFiles {
     pub fn make_fresh(&self, attempt: u64) -> std::io::Result<()> {
         let aside = self.0.join(format!("before-batch-{attempt}"));
         for path in [self.answer(), self.partial(), self.stores(), self.tmp()] {
-            if let Some(name) = path.file_name().filter(|_| path.symlink_metadata().is_ok()) {
+            if let (Some(name), Ok(_)) = (path.file_name(), path.symlink_metadata()) {
                 std::fs::create_dir_all(&aside)?;
                 std::fs::rename(&path, aside.join(name))?;
             }

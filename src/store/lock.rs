@@ -8,9 +8,10 @@ use std::path::Path;
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, fcntl};
 
-use super::RunFolder;
+use super::folder::RunFolder;
 use crate::files::{FileError, at};
 use crate::linux::sys::byte_lock;
+use std::os::unix::fs::MetadataExt;
 
 /// Each fact is a lock on one byte of the run's `lock` file.
 #[derive(Clone, Copy)]
@@ -34,6 +35,19 @@ pub(super) fn try_take(file: &File, byte: Byte) -> io::Result<bool> {
     }
 }
 
+/// Opens a file, making it if need be, and waits for the sole right to it.
+pub(super) fn wait_for(path: &Path) -> Result<File, FileError> {
+    let file = open(path)?;
+    let taken = fcntl(&file, FcntlArg::F_OFD_SETLKW(&byte_lock(libc::F_WRLCK, Byte::Writer as i64)));
+    taken.map(|_| file).map_err(|error| at(path)(error.into()))
+}
+
+/// Whether the path still leads to this very file.
+pub(super) fn is_at(file: &File, path: &Path) -> bool {
+    let identity = |file: io::Result<std::fs::Metadata>| file.ok().map(|file| (file.dev(), file.ino()));
+    identity(path.metadata()) == identity(file.metadata())
+}
+
 /// The sole right to write a run.
 pub struct Claim {
     pub folder: RunFolder,
@@ -48,10 +62,12 @@ impl Claim {
     }
 
     pub(super) fn wait(folder: RunFolder) -> Result<Self, FileError> {
-        let file = open(&folder.path().join("lock"))?;
-        let taken = fcntl(&file, FcntlArg::F_OFD_SETLKW(&byte_lock(libc::F_WRLCK, Byte::Writer as i64)));
-        taken.map_err(|error| at(folder.path())(error.into()))?;
-        Ok(Self { folder, file })
+        Ok(Self { file: wait_for(&folder.path().join("lock"))?, folder })
+    }
+
+    /// False if the folder was removed, moved or replaced since it was claimed.
+    pub fn is_in_place(&self) -> bool {
+        is_at(&self.file, &self.folder.path().join("lock"))
     }
 
     /// From now on the run shows as running.

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use journal::{Event, JournalError, Origin};
 
-use super::{RunFolder, Store};
+use super::folder::RunFolder;
+use super::root::Store;
 use crate::files::FileError;
 
 #[derive(Debug, thiserror::Error)]
@@ -28,21 +29,24 @@ pub fn project_of(folder: &Path) -> Option<&Path> {
 
 /// Which runs `latest` and `list` mean.
 #[derive(Debug, Clone)]
-pub enum Scope {
+pub enum RunFilter {
     Project(PathBuf),
     Store,
 }
 
-impl Scope {
+impl RunFilter {
     pub fn here() -> Self {
         let folder = std::env::current_dir().unwrap_or_default();
         project_of(&folder).map_or(Self::Store, |project| Self::Project(project.to_owned()))
     }
 
-    /// A repository's runs include those of the suites in its subfolders.
+    /// A repository's runs include those of the suites in its subfolders, and not those of a repository inside it.
     pub fn has(&self, project: Option<&Path>) -> bool {
         match self {
-            Self::Project(top) => project.is_some_and(|own| own.starts_with(top)),
+            Self::Project(top) => project.is_some_and(|own| {
+                let mut between = own.ancestors().take_while(|folder| folder != top);
+                own.starts_with(top) && !between.any(|folder| folder.join(".git").exists())
+            }),
             Self::Store => true,
         }
     }
@@ -63,7 +67,7 @@ impl RunFolder {
 }
 
 impl Store {
-    /// The runs that were started, newest first.
+    /// The runs that were started, by falling id.
     pub fn runs(&self) -> Result<impl Iterator<Item = RunFolder>, FileError> {
         Ok(self.ids()?.into_iter().rev().map(|id| self.run(&id)).filter(RunFolder::was_started))
     }

@@ -8,7 +8,7 @@ use journal::Host;
 use serde::{Deserialize, Serialize};
 
 use super::lock::{self, Byte};
-use super::{Store, private_folder};
+use super::root::{Store, private_folder};
 use crate::files::{FileError, at};
 
 /// The run whose turn it is.

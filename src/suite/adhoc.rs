@@ -6,17 +6,16 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use journal::{
-    Benchmark, BenchmarkId, Bytes, ExitCodes, Expect, Hooks, Leftovers, Limits, OsText, Output, Pair, Place,
-    Plan, RunKind, Side, SideId,
+    Benchmark, BenchmarkId, Bytes, ExitCodes, Expect, Hooks, Leftovers, Limits, Mode, OsText, Output, Pair,
+    Place, Plan, Side, SideId,
 };
 
-use super::Refusal;
-use super::assemble::{Draft, assemble};
+use super::assemble::{AssemblyError, Draft, assemble};
 use super::expand::within;
-use super::parameters::ParameterFlags;
-use super::shell::{self, Shell};
+use super::parameters::{ParameterError, ParameterFlags};
+use super::shell::{self, Shell, ShellError};
 use super::template::{self, Parameters, fill};
-use super::tuning::Tuning;
+use super::tuning::{Tuning, TuningError};
 
 /// A quick measurement should leave a small folder, however much its commands print.
 const LOG_LIMIT: Bytes = Bytes(32 << 10);
@@ -69,38 +68,58 @@ pub struct Flags {
     parameters: ParameterFlags,
 }
 
-fn exit_codes(text: &str) -> Result<ExitCodes, String> {
+#[derive(Debug, thiserror::Error)]
+pub enum FlagError {
+    #[error("`{0}` is not an exit code")]
+    NoExitCode(String),
+    #[error("{flag} is given {given} times; give it once, or once for each command ({commands} here)")]
+    Count { flag: &'static str, given: usize, commands: usize },
+    #[error("there are {names} names for {}", crate::words::count(*commands, "command"))]
+    Names { names: usize, commands: usize },
+    #[error("--env has a quote that is never closed")]
+    UnclosedEnv,
+    #[error("--env: `{0}` is not NAME=VALUE")]
+    NoAssignment(OsText),
+    #[error("--output {0} is not pipe, null or inherit; for a file, write ./{0}")]
+    Output(String),
+    #[error(transparent)]
+    Shell(#[from] ShellError),
+    #[error(transparent)]
+    Parameter(#[from] ParameterError),
+    #[error(transparent)]
+    Assembly(#[from] AssemblyError),
+    #[error(transparent)]
+    Tuning(#[from] TuningError),
+}
+
+fn exit_codes(text: &str) -> Result<ExitCodes, FlagError> {
     if matches!(text, "all-non-zero" | "") {
         return Ok(ExitCodes::Any);
     }
-    let code = |code: &str| {
-        code.trim().parse::<u8>().map(i32::from).map_err(|_| format!("`{code}` is not an exit code"))
-    };
+    let code =
+        |code: &str| code.trim().parse::<u8>().map(i32::from).map_err(|_| FlagError::NoExitCode(code.into()));
     Ok(ExitCodes::Only([Ok(0)].into_iter().chain(text.split(',').map(code)).collect::<Result<_, _>>()?))
 }
 
 /// The value of a flag for one of `count` commands.
 fn for_command<'a, T>(
-    flag: &str,
+    flag: &'static str,
     values: &'a [T],
     index: usize,
     count: usize,
-) -> Result<Option<&'a T>, String> {
+) -> Result<Option<&'a T>, FlagError> {
     match values {
         [] | [_] => Ok(values.first()),
         _ if values.len() == count => Ok(values.get(index)),
-        _ => Err(format!(
-            "{flag} is given {} times; give it once, or once for each command ({count} here)",
-            values.len()
-        )),
+        _ => Err(FlagError::Count { flag, given: values.len(), commands: count }),
     }
 }
 
-fn assignments(text: &OsString) -> Result<Vec<(OsText, OsText)>, String> {
-    let words = shlex::bytes::split(text.as_bytes()).ok_or("--env has a quote that is never closed")?;
+fn assignments(text: &OsString) -> Result<Vec<(OsText, OsText)>, FlagError> {
+    let words = shlex::bytes::split(text.as_bytes()).ok_or(FlagError::UnclosedEnv)?;
     let assignment = |word: Vec<u8>| match word.iter().position(|&byte| byte == b'=') {
         Some(at @ 1..) => Ok((OsText(word[..at].into()), OsText(word[at + 1..].into()))),
-        _ => Err(format!("--env: `{}` is not NAME=VALUE", OsText(word))),
+        _ => Err(FlagError::NoAssignment(OsText(word))),
     };
     let latest: indexmap::IndexMap<_, _> = words.into_iter().map(assignment).collect::<Result<_, _>>()?;
     Ok(latest.into_iter().collect())
@@ -115,16 +134,14 @@ impl Flags {
         }
     }
 
-    fn output(&self, named: Option<&PathBuf>, folder: &Path) -> Result<Output, String> {
+    fn output(&self, named: Option<&PathBuf>, folder: &Path) -> Result<Output, FlagError> {
         Ok(match named.map(|path| (path.to_str(), path)) {
             None if self.show_output => Output::Inherit,
             None | Some((Some("pipe"), _)) => Output::Pipe,
             Some((Some("null"), _)) => Output::Null,
             Some((Some("inherit"), _)) => Output::Inherit,
             Some((Some(word), _)) if !word.contains(['/', '.']) => {
-                return Err(format!(
-                    "--output {word} is not pipe, null or inherit; for a file, write ./{word}"
-                ));
+                return Err(FlagError::Output(word.into()));
             }
             Some((_, path)) => Output::File(within(folder, &path.as_path().into())),
         })
@@ -138,29 +155,30 @@ impl Flags {
         index: usize,
         count: usize,
         folder: &Path,
-    ) -> Result<Draft, String> {
-        let (shell, text) = (self.shell(), fill(&typed.0, parameters));
+    ) -> Result<Draft, FlagError> {
+        let shell = self.shell();
+        let text = fill(&typed.0, parameters);
         let hook = |flag, values| {
             let given = for_command::<OsString>(flag, values, index, count)?.filter(|text| !text.is_empty());
-            Ok::<_, String>(given.map(|text| shell.script(fill(text.as_bytes(), parameters))))
+            Ok::<_, FlagError>(given.map(|text| shell.script(fill(text.as_bytes(), parameters))))
         };
         let given = self.command_name.get(if parameters.is_empty() || self.command_name.len() > 1 {
             index
         } else {
             0
         });
-        let family = given.cloned().unwrap_or_else(|| typed.to_string());
+        let name_template = given.cloned().unwrap_or_else(|| typed.to_string());
         let env = for_command("--env", &self.env, index, count)?.map(assignments).transpose()?;
         let benchmark = Benchmark {
-            name: template::fill_text(&family, parameters),
-            title: template::title(&family, parameters),
-            family,
+            name: template::fill_text(&name_template, parameters),
+            title: template::title(&name_template, parameters),
+            name_template,
             parameters: parameters.clone(),
-            least_samples: None,
-            most_samples: None,
+            min_samples: None,
+            max_samples: None,
             cold: Vec::new(),
             counters: Vec::new(),
-            harness: None,
+            microbench: None,
             side: SideId(0),
             command: shell.command(text.clone(), shell::is_needed(&text.0))?,
             place: Place {
@@ -200,16 +218,11 @@ impl Flags {
 }
 
 /// Each command is compared with the first.
-pub fn plan(commands: &[OsText], flags: &Flags, tuning: &Tuning, folder: &Path) -> Result<Plan, Refusal> {
+pub fn plan(commands: &[OsText], flags: &Flags, tuning: &Tuning, folder: &Path) -> Result<Plan, FlagError> {
     let combinations = flags.parameters.combinations(commands.len())?;
     let count = commands.len() * combinations.len();
     if flags.command_name.len() > count {
-        return Err(format!(
-            "there are {} names for {}",
-            flags.command_name.len(),
-            crate::words::count(count, "command")
-        )
-        .into());
+        return Err(FlagError::Names { names: flags.command_name.len(), commands: count });
     }
     let all = combinations.iter().flat_map(|parameters| commands.iter().map(move |text| (text, parameters)));
     let drafts = all
@@ -222,16 +235,13 @@ pub fn plan(commands: &[OsText], flags: &Flags, tuning: &Tuning, folder: &Path) 
         (1..count).map(|index| Pair { baseline: BenchmarkId(0), candidate: BenchmarkId(index) }).collect();
     let (benchmarks, groups) = assemble(drafts, &pairs, tuning)?;
     Ok(Plan {
-        kind: RunKind::Bench,
+        mode: Mode::Bench,
         name: None,
         pinned: Vec::new(),
-        sides: vec![Side { label: String::new(), checkout: None, build: None }],
+        sides: vec![Side::in_place(None)],
         benchmarks,
         groups,
-        search: None,
-        harness: None,
-        observation: false,
-        watch: None,
+
         settings: tuning.settings(false, LOG_LIMIT)?,
     })
 }

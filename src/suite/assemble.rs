@@ -1,11 +1,20 @@
 //! Puts benchmarks and their pairs together into a plan.
 
 use indexmap::IndexMap;
-use journal::{Benchmark, BenchmarkId, Group, Layout, Pair};
+use journal::{Benchmark, BenchmarkId, Group, Layout, Pair, Purpose};
 
-use super::shell::Shell;
+use super::shell::{Shell, ShellError};
 use super::tuning::{Order, Tuning};
-use crate::metrics;
+use crate::analysis::gate::{self, UnknownGate};
+use crate::engine::schedule::grouping;
+
+#[derive(Debug, thiserror::Error)]
+pub enum AssemblyError {
+    #[error(transparent)]
+    Gate(#[from] UnknownGate),
+    #[error(transparent)]
+    Shell(#[from] ShellError),
+}
 
 /// A benchmark whose shell still depends on those that it is compared with.
 #[derive(Debug, Clone)]
@@ -20,13 +29,13 @@ pub fn assemble(
     drafts: Vec<Draft>,
     pairs: &[Pair],
     tuning: &Tuning,
-) -> Result<(Vec<Benchmark>, Vec<Group>), String> {
+) -> Result<(Vec<Benchmark>, Vec<Group>), AssemblyError> {
     let (mut benchmarks, shells): (Vec<Benchmark>, Vec<Shell>) =
         drafts.into_iter().map(|draft| (draft.benchmark, draft.shell)).unzip();
-    // A worker or a harness names its metrics only when it has run.
-    if benchmarks.iter().all(|benchmark| benchmark.worker.is_none() && benchmark.harness.is_none()) {
+    // A worker or a microbenchmark tool names its metrics only when it has run.
+    if benchmarks.iter().all(|benchmark| benchmark.worker.is_none() && benchmark.microbench.is_none()) {
         let declared = benchmarks.iter().flat_map(|benchmark| &benchmark.metrics);
-        metrics::check_gates(&tuning.gate, declared.map(|metric| metric.name.as_str()))?;
+        gate::check_names(&tuning.gate, declared.map(|metric| metric.name.as_str()))?;
     }
     let groups = group(&benchmarks, pairs, tuning);
     for group in &groups {
@@ -47,12 +56,14 @@ pub fn group(benchmarks: &[Benchmark], pairs: &[Pair], tuning: &Tuning) -> Vec<G
         std::iter::successors(Some(id.0), |&at| (links[at] != at).then(|| links[at])).last().unwrap_or(id.0)
     };
     for pair in pairs {
-        let (one, other) = (root(&links, pair.baseline), root(&links, pair.candidate));
+        let one = root(&links, pair.baseline);
+        let other = root(&links, pair.candidate);
         links[one.max(other)] = one.min(other);
     }
     let mut groups: IndexMap<usize, Group> = IndexMap::new();
     for id in (0..benchmarks.len()).map(BenchmarkId) {
         let empty = || Group {
+            purpose: Purpose::Measure,
             members: Vec::new(),
             pairs: Vec::new(),
             layout: Layout::Rounds,
@@ -64,7 +75,7 @@ pub fn group(benchmarks: &[Benchmark], pairs: &[Pair], tuning: &Tuning) -> Vec<G
     for group in groups.values_mut().filter(|group| group.members.len() > 1) {
         group.layout = match tuning.order {
             Some(Order::Sequential) => Layout::Sequential,
-            _ => Layout::suiting(&group.members.iter().map(|id| &benchmarks[id.0]).collect::<Vec<_>>()),
+            _ => grouping::closest_layout(group.members.iter().map(|id| &benchmarks[id.0])),
         };
     }
     groups.into_values().collect()

@@ -11,12 +11,12 @@ use super::diagnostic::Mistake;
 use super::file::{Baseline, BenchmarkTable};
 
 /// One `[[benchmark]]` table, and the positions of the benchmarks that it expanded into.
-pub struct Family {
+pub struct Expansion {
     pub table: BenchmarkTable,
     pub members: Range<usize>,
 }
 
-impl Family {
+impl Expansion {
     pub fn name(&self) -> &str {
         self.table.name.as_ref().map_or("", |name| name.get_ref())
     }
@@ -26,22 +26,22 @@ fn values(benchmark: &Benchmark) -> IndexMap<&str, String> {
     benchmark.parameters.iter().map(|(name, value)| (name.as_str(), value.to_string())).collect()
 }
 
-pub fn pairs(families: &[Family], drafts: &[Draft]) -> Result<Vec<Pair>, Mistake> {
-    let (mut pairs, by_name) =
-        (Vec::new(), families.iter().rev().map(|one| (one.name(), one)).collect::<HashMap<_, _>>());
-    for family in families {
-        let Some(declared) = &family.table.baseline else { continue };
+pub fn pairs(expansions: &[Expansion], drafts: &[Draft]) -> Result<Vec<Pair>, Mistake> {
+    let by_name: HashMap<_, _> = expansions.iter().rev().map(|one| (one.name(), one)).collect();
+    let mut pairs = Vec::new();
+    for expansion in expansions {
+        let Some(declared) = &expansion.table.baseline else { continue };
         let mistake = |message: String| Mistake::at(declared.span(), message);
         let (source, fixed) = match declared.get_ref() {
             Baseline::Benchmark(name) => {
                 let unknown = || {
-                    let names: Vec<&str> = families.iter().map(Family::name).collect();
+                    let names: Vec<&str> = expansions.iter().map(Expansion::name).collect();
                     mistake(format!("there is no benchmark `{name}`")).suggest(name, &names)
                 };
                 (*by_name.get(name.as_str()).ok_or_else(unknown)?, IndexMap::new())
             }
             Baseline::Parameters(fixed) => (
-                family,
+                expansion,
                 fixed.iter().map(|(name, value)| (name.as_str(), value.parameter().to_string())).collect(),
             ),
         };
@@ -54,7 +54,7 @@ pub fn pairs(families: &[Family], drafts: &[Draft]) -> Result<Vec<Pair>, Mistake
             .clone()
             .map(|index| (values(&drafts[index].benchmark).into_values().collect(), index))
             .collect();
-        for candidate in family.members.clone() {
+        for candidate in expansion.members.clone() {
             let own = values(&drafts[candidate].benchmark);
             let wanted: Option<Vec<String>> =
                 axes.iter().map(|axis| fixed.get(axis).or(own.get(axis)).cloned()).collect();

@@ -5,7 +5,6 @@ use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
-use super::Refusal;
 use crate::words;
 
 pub struct Mistake {
@@ -33,8 +32,8 @@ const SYNONYMS: [(&str, &str); 14] = [
 ];
 
 impl Mistake {
-    pub fn at(span: Range<usize>, message: impl Into<String>) -> Self {
-        Self { span, message: message.into(), help: None }
+    pub fn at(span: Range<usize>, message: impl std::fmt::Display) -> Self {
+        Self { span, message: message.to_string(), help: None }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
@@ -59,7 +58,7 @@ impl Mistake {
             Self::at(text.span(), format!("this is not an expression: {problem}"))
                 .help("use + - * / // % **, comparisons, and, or, not, min and max")
         };
-        match crate::metrics::formula::names(text.get_ref())
+        match crate::formula::names(text.get_ref())
             .map_err(unreadable)?
             .iter()
             .find(|name| !known.contains(&name.as_str()))
@@ -72,7 +71,8 @@ impl Mistake {
     }
 
     pub fn from_toml(error: &toml::de::Error) -> Self {
-        let (span, message) = (error.span().unwrap_or_default(), error.message());
+        let span = error.span().unwrap_or_default();
+        let message = error.message();
         // serde puts the offending word and the alternatives between backticks.
         let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
         match quoted.split_first() {
@@ -90,7 +90,7 @@ impl Mistake {
         }
     }
 
-    pub fn shown_in(self, path: &Path, source: &str) -> Refusal {
+    pub fn shown_in(self, path: &Path, source: &str) -> String {
         let snippet = Snippet::source(source)
             .path(path.to_string_lossy())
             .annotation(AnnotationKind::Primary.span(self.span));
@@ -99,6 +99,6 @@ impl Mistake {
             .element(snippet)
             .elements(self.help.map(|help| Level::HELP.message(help)));
         let renderer = if console::colors_enabled_stderr() { Renderer::styled() } else { Renderer::plain() };
-        Refusal::InFile(renderer.render(&[group]))
+        renderer.render(&[group])
     }
 }

@@ -5,19 +5,21 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use journal::{
-    Benchmark, ExitCodes, Expect, HarnessResults, Hooks, Limits, Metric, MetricSource, Nanos, OsText, Output,
+    Benchmark, ExitCodes, Expect, Hooks, Limits, Metric, MetricSource, Microbench, Nanos, OsText, Output,
     OutputRule, Parameter, Place, SideId,
 };
 use toml::Spanned;
 
-use super::MOST_BENCHMARKS;
 use super::assemble::Draft;
 use super::diagnostic::Mistake;
 use super::file::{BenchmarkTable, Codes, CommandLine, Env, MetricTable, Scalar};
 use super::shell::{self, Shell};
 use super::template::{self, Parameters, fill, fill_command, fill_text};
+use super::values::MAX_BENCHMARKS;
 use crate::actors::validator::pattern;
-use crate::metrics::{self, MEASURED};
+use crate::analysis::gate;
+use crate::metrics::MetricId;
+use crate::public_names::Name;
 use crate::words;
 
 const DEFAULT_TIMEOUT: Nanos = Nanos::from_secs(600);
@@ -54,7 +56,7 @@ pub fn expand(
     let too_many = || {
         Mistake::at(
             name.span(),
-            format!("with this matrix, the suite is over the limit of {MOST_BENCHMARKS} benchmarks"),
+            format!("with this matrix, the suite is over the limit of {MAX_BENCHMARKS} benchmarks"),
         )
     };
 
@@ -72,12 +74,12 @@ pub fn expand(
         let benchmark = Benchmark {
             name: fill_text(name.get_ref(), &parameters),
             title: template::title(name.get_ref(), &parameters),
-            family: name.get_ref().clone(),
-            least_samples: None,
-            most_samples: None,
+            name_template: name.get_ref().clone(),
+            min_samples: None,
+            max_samples: None,
             cold: table.cold.iter().flatten().map(|path| fill(path.as_bytes(), &parameters)).collect(),
             counters: Vec::new(),
-            harness: table.harness.map(|kind| HarnessResults {
+            microbench: table.harness.map(|Name(kind)| Microbench {
                 kind,
                 file: table.results.as_ref().map(|path| fill(path.as_bytes(), &parameters)),
             }),
@@ -100,7 +102,7 @@ pub fn expand(
             warmups: table.warmups.map_or(u32::from(table.harness.is_none()), |count| count.0),
             repetitions: table.repetitions.map(|count| count.0),
             limits: limits(table),
-            leftovers: table.leftovers.unwrap_or_default(),
+            leftovers: table.leftovers.unwrap_or_default().0,
             expect: expect(table, &parameters)?,
             metrics: metrics.clone(),
             gating: gating.clone(),
@@ -196,7 +198,7 @@ fn expect(table: &BenchmarkTable, parameters: &Parameters) -> Result<Expect, Mis
 }
 
 fn metric(name: &Spanned<String>, table: &MetricTable) -> Result<Metric, Mistake> {
-    if MEASURED.contains(&name.get_ref().as_str()) {
+    if MetricId::MEASURED.contains(&MetricId::of(name.get_ref())) {
         return Err(Mistake::at(name.span(), format!("`{name}` is measured by runproof itself"))
             .help("choose another name"));
     }
@@ -216,12 +218,12 @@ fn metric(name: &Spanned<String>, table: &MetricTable) -> Result<Metric, Mistake
         (None, Some(pointer)) => MetricSource::JsonPointer(pointer.get_ref().clone()),
         _ => return Err(Mistake::at(name.span(), "a metric needs either `regex` or `json`")),
     };
-    Ok(Metric { name: name.get_ref().clone(), source, unit: table.unit.clone(), better: table.better })
+    Ok(Metric { name: name.get_ref().clone(), source, unit: table.unit.clone(), better: table.better.0 })
 }
 
 fn gating(table: &BenchmarkTable) -> Result<Vec<String>, Mistake> {
-    let known = metrics::gateable(table.metrics.keys().map(|name| name.get_ref().as_str()));
-    // A worker or a harness names its metrics only when it has run.
+    let known = gate::known_names(table.metrics.keys().map(|name| name.get_ref().as_str()));
+    // A worker or a microbenchmark tool names its metrics only when it has run.
     let is_open = table.worker == Some(true) || table.harness.is_some();
     let listed = table.gate.iter().flatten();
     if let Some(unknown) = listed.clone().find(|name| !is_open && !known.contains(&name.get_ref().as_str())) {

@@ -1,15 +1,16 @@
 //! The shape of `runproof.toml`. `docs/suite.md` describes each key.
 
 use indexmap::IndexMap;
-use journal::{Better, HarnessKind, Leftovers, Level, Parameter};
+use journal::{Better, Leftovers, Level, MicrobenchTool, Parameter};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::admission::{Observation, WorkerTable};
 use super::phases::HarnessTable;
 use super::tuning::Order;
 use super::values::{Allowance, Count, Cpus, Percent, Size, Time};
+use super::worker::{Observation, WorkerTable};
+use crate::public_names::Name;
 use crate::quoting;
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -17,10 +18,10 @@ use crate::quoting;
 pub struct SuiteFile {
     pub name: Option<String>,
     pub deadline: Option<Allowance>,
+    pub max_wait: Option<Allowance>,
     pub reserve: Option<Allowance>,
     pub grace: Option<Time>,
-    #[schemars(with = "Option<names::Level>")]
-    pub contain: Option<Level>,
+    pub contain: Option<Name<Level>>,
     pub threshold: Option<Percent>,
     pub budget: Option<Allowance>,
     pub order: Option<Order>,
@@ -50,13 +51,13 @@ pub struct BuildTable {
     pub command: Spanned<CommandLine>,
     #[serde(default)]
     pub artifacts: Vec<String>,
+    pub timeout: Option<Allowance>,
     #[serde(default)]
     #[schemars(with = "IndexMap<String, Scalar>")]
     pub env: Env,
     pub cwd: Option<String>,
     #[serde(default)]
-    #[schemars(with = "names::Leftovers")]
-    pub leftovers: Leftovers,
+    pub leftovers: Name<Leftovers>,
 }
 
 pub type Env = IndexMap<Spanned<String>, Scalar>;
@@ -90,8 +91,7 @@ pub struct BenchmarkTable {
     pub memory_limit: Option<Size>,
     pub cpu_limit: Option<Allowance>,
     pub cpus: Option<Cpus>,
-    #[schemars(with = "Option<names::Leftovers>")]
-    pub leftovers: Option<Leftovers>,
+    pub leftovers: Option<Name<Leftovers>>,
     pub expect: Option<ExpectTable>,
     #[serde(default)]
     #[schemars(with = "IndexMap<String, MetricTable>")]
@@ -100,8 +100,7 @@ pub struct BenchmarkTable {
     pub gate: Option<Vec<Spanned<String>>>,
     pub worker: Option<bool>,
     pub cold: Option<Vec<String>>,
-    #[schemars(with = "Option<names::HarnessKind>")]
-    pub harness: Option<HarnessKind>,
+    pub harness: Option<Name<MicrobenchTool>>,
     pub results: Option<String>,
 }
 
@@ -125,8 +124,7 @@ pub struct MetricTable {
     #[serde(default)]
     pub unit: String,
     /// No default could be right for both a rate and a latency.
-    #[schemars(with = "names::Better")]
-    pub better: Better,
+    pub better: Name<Better>,
     #[serde(default)]
     pub gate: bool,
 }
@@ -220,31 +218,5 @@ impl BenchmarkTable {
             harness: self.harness.or(defaults.harness),
             results: self.results.or(defaults.results),
         }
-    }
-}
-
-/// The journal's choices, for the JSON Schema alone.
-mod names {
-    macro_rules! choices {
-        ($($name:ident: $($choice:literal)|+;)+) => {$(
-            pub struct $name;
-
-            impl schemars::JsonSchema for $name {
-                fn schema_name() -> std::borrow::Cow<'static, str> {
-                    stringify!($name).into()
-                }
-
-                fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-                    schemars::json_schema!({ "enum": [$($choice),+] })
-                }
-            }
-        )+};
-    }
-
-    choices! {
-        Level: "subreaper" | "cgroup" | "namespace";
-        Leftovers: "kill" | "fail" | "keep";
-        Better: "lower" | "higher";
-        HarnessKind: "google-benchmark" | "jmh" | "go" | "pytest-benchmark" | "criterion";
     }
 }

@@ -4,8 +4,8 @@ use clap::Args;
 use journal::Parameter;
 use rust_decimal::Decimal;
 
-use super::MOST_BENCHMARKS;
 use super::template::{Parameters, combinations};
+use super::values::MAX_BENCHMARKS;
 
 #[derive(Debug, Clone, Default, Args)]
 #[command(next_help_heading = "Parameters")]
@@ -28,53 +28,64 @@ pub struct ParameterFlags {
     parameter_list: Vec<String>,
 }
 
-fn too_many() -> String {
-    format!("the commands and parameters make more than the limit of {MOST_BENCHMARKS} benchmarks")
+#[derive(Debug, thiserror::Error)]
+pub enum ParameterError {
+    #[error("the commands and parameters make more than the limit of {MAX_BENCHMARKS} benchmarks")]
+    TooMany,
+    #[error("the parameter `{0}` is given twice")]
+    Repeated(String),
+    #[error("`{0}` is not a number; write one like 12 or 0.5")]
+    NoNumber(String),
+    #[error("a scan over decimals needs a step; give -D")]
+    NoStep,
+    #[error(
+        "there is no scan from {min} to {max} in steps of {step}; MIN comes first, and the step is positive"
+    )]
+    EmptyScan { min: Decimal, max: Decimal, step: Decimal },
 }
 
 impl ParameterFlags {
     /// Every combination, with the first parameter varying fastest.
-    pub fn combinations(&self, commands: usize) -> Result<Vec<Parameters>, String> {
+    pub fn combinations(&self, commands: usize) -> Result<Vec<Parameters>, ParameterError> {
         let scans =
             self.parameter_scan.chunks(3).map(|scan| Ok((scan[0].clone(), self.scan(&scan[1], &scan[2])?)));
         let lists = self.parameter_list.chunks(2).map(|list| Ok((list[0].clone(), split(&list[1]))));
-        let mut axes: Vec<(String, Vec<Parameter>)> = scans.chain(lists).collect::<Result<_, String>>()?;
+        let mut axes: Vec<(String, Vec<Parameter>)> =
+            scans.chain(lists).collect::<Result<_, ParameterError>>()?;
         if let Some((twice, _)) =
             axes.iter().find(|(name, _)| axes.iter().filter(|(other, _)| other == name).count() > 1)
         {
-            return Err(format!("the parameter `{twice}` is given twice"));
+            return Err(ParameterError::Repeated(twice.clone()));
         }
         axes.reverse();
-        let mut all = combinations(&axes, MOST_BENCHMARKS / commands.max(1))
-            .filter(|_| commands <= MOST_BENCHMARKS)
-            .ok_or_else(too_many)?;
+        if commands > MAX_BENCHMARKS {
+            return Err(ParameterError::TooMany);
+        }
+        let mut all = combinations(&axes, MAX_BENCHMARKS / commands.max(1)).ok_or(ParameterError::TooMany)?;
         all.iter_mut().for_each(|parameters| parameters.reverse());
         Ok(all)
     }
 
     /// Decimals are exact, so that 0.3 and two steps of 0.2 make 0.7.
-    fn scan(&self, min: &str, max: &str) -> Result<Vec<Parameter>, String> {
-        let number = |text: &str| {
-            text.parse::<Decimal>().map_err(|_| format!("`{text}` is not a number; write one like 12 or 0.5"))
-        };
-        let (min, max) = (number(min)?, number(max)?);
+    fn scan(&self, min: &str, max: &str) -> Result<Vec<Parameter>, ParameterError> {
+        let number = |text: &str| text.parse::<Decimal>().map_err(|_| ParameterError::NoNumber(text.into()));
+        let min = number(min)?;
+        let max = number(max)?;
         let step = match &self.parameter_step_size {
             Some(step) => number(step)?,
             None if min.scale() + max.scale() > 0 => {
-                return Err("a scan over decimals needs a step; give -D".into());
+                return Err(ParameterError::NoStep);
             }
             None => Decimal::ONE,
         };
         if step <= Decimal::ZERO || min > max {
-            return Err(format!(
-                "there is no scan from {min} to {max} in steps of {step}; MIN comes first, and the step is positive"
-            ));
+            return Err(ParameterError::EmptyScan { min, max, step });
         }
         let all = std::iter::successors(Some(min), |value| value.checked_add(step))
             .take_while(|&value| value <= max);
         let values: Vec<Parameter> =
-            all.take(MOST_BENCHMARKS + 1).map(|value| Parameter::Text(value.to_string())).collect();
-        if values.len() > MOST_BENCHMARKS { Err(too_many()) } else { Ok(values) }
+            all.take(MAX_BENCHMARKS + 1).map(|value| Parameter::Text(value.to_string())).collect();
+        if values.len() > MAX_BENCHMARKS { Err(ParameterError::TooMany) } else { Ok(values) }
     }
 }
 

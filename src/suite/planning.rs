@@ -3,17 +3,40 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
-use journal::{BenchmarkId, Bytes, Group, Layout, Pair, Plan, RunKind, Shard, Side};
+use journal::{BenchmarkId, Bytes, Group, Layout, Mode, Pair, Plan, Purpose, Shard, Side};
 
-use super::admission::{Case, WorkerFlags};
-use super::assemble::{Draft, assemble, group};
-use super::baselines::Family;
+use super::assemble::{AssemblyError, Draft, assemble, group};
+use super::baselines::Expansion;
+use super::load::Suite;
 use super::phases::DEFAULT_ITERATIONS;
-use super::tuning::Tuning;
-use super::{Refusal, Suite, shards};
+use super::shards;
+use super::tuning::{Tuning, TuningError};
+use super::worker::{BrokenRule, Case, WorkerFlags};
 use crate::words;
 
 const LOG_LIMIT: Bytes = Bytes(2 << 20);
+
+#[derive(Debug, thiserror::Error)]
+pub enum PlanError {
+    #[error("the suite has no benchmark `{name}`; {hint}")]
+    UnknownBenchmark { name: String, hint: String },
+    #[error("the phases of an iteration belong together, and cannot be split into shards")]
+    ShardedPhases,
+    #[error("--profile, --set, --attributed and --observe need a benchmark with `worker = true`")]
+    NoWorker,
+    #[error("the suite has no [observation] with cases")]
+    NoObservation,
+    #[error("an observation is of one worker; name it")]
+    SeveralWorkers,
+    #[error("in the case `{0}`, {1}")]
+    Case(String, BrokenRule),
+    #[error(transparent)]
+    Worker(#[from] BrokenRule),
+    #[error(transparent)]
+    Assembly(#[from] AssemblyError),
+    #[error(transparent)]
+    Tuning(#[from] TuningError),
+}
 
 impl Suite {
     /// The flags, with the suite's own value for each that was not given.
@@ -21,9 +44,11 @@ impl Suite {
         let file = &self.file;
         Tuning {
             deadline: flags.deadline.or(file.deadline),
+            max_wait: flags.max_wait.or(file.max_wait),
+            build_timeout: flags.build_timeout.or(file.build.as_ref().and_then(|build| build.timeout)),
             reserve: flags.reserve.or(file.reserve),
             grace: flags.grace.or(file.grace),
-            contain: flags.contain.or(file.contain),
+            contain: flags.contain.or(file.contain.map(|level| level.0)),
             threshold: flags.threshold.or(file.threshold),
             budget: flags.budget.or(file.budget),
             order: flags.order.or(file.order),
@@ -33,6 +58,10 @@ impl Suite {
             hardware: flags.hardware.clone().or(file.hardware.clone()),
             ..flags.clone()
         }
+    }
+
+    pub fn on_failure(&self) -> Option<&str> {
+        self.file.on_failure.as_deref()
     }
 
     /// The ignored files that both sides of a `compare` get.
@@ -60,11 +89,8 @@ impl Suite {
         tuning: &Tuning,
         flags: &WorkerFlags,
         in_place: bool,
-    ) -> Result<Plan, Refusal> {
-        let mut chosen = self.choose(names)?;
-        if self.harness.is_some() && !in_place {
-            chosen = self.choose(&[])?;
-        }
+    ) -> Result<Plan, PlanError> {
+        let mut chosen = self.choose(if self.scoring.is_some() && !in_place { &[] } else { names })?;
         let declared =
             self.pairs.iter().filter(|pair| in_place && !flags.observe && chosen.contains(&pair.candidate.0));
         let mut pairs: Vec<Pair> = declared.copied().collect();
@@ -78,42 +104,49 @@ impl Suite {
             |pair: &Pair| Pair { baseline: ids[&pair.baseline.0], candidate: ids[&pair.candidate.0] };
         let mut drafts: Vec<Draft> = chosen.iter().map(|&index| self.drafts[index].clone()).collect();
         for Draft { benchmark, .. } in &mut drafts {
-            if self.harness.is_some() && in_place {
+            if self.scoring.is_some() && in_place {
                 benchmark.repetitions.get_or_insert(DEFAULT_ITERATIONS);
             }
             tuning.apply(benchmark);
         }
         let has_workers = drafts.iter().any(|draft| draft.is_worker);
-        let drafts = self.admit(drafts, flags, tuning)?;
+        let drafts = self.assign(drafts, flags, tuning)?;
         let (benchmarks, mut groups) =
             assemble(drafts, &pairs.iter().map(renumbered).collect::<Vec<_>>(), tuning)?;
-        if self.harness.is_some() {
+        if let Some(scoring) = &self.scoring {
+            let purpose = if in_place { Purpose::Iterations(scoring.clone()) } else { Purpose::Measure };
             groups = vec![Group {
+                purpose,
                 members: ids.into_values().collect(),
                 layout: Layout::Phases,
                 ..groups.swap_remove(0)
             }];
         }
+        if flags.observe
+            && in_place
+            && let Some((control, cases)) = groups.split_last_mut()
+        {
+            control.purpose = Purpose::Control;
+            cases.iter_mut().for_each(|case| case.purpose = Purpose::Case);
+        }
         let mut build = self.build.clone();
-        build.iter_mut().filter(|_| has_workers).for_each(|build| self.file.worker.scrub(&mut build.place));
+        if has_workers && let Some(build) = &mut build {
+            self.file.worker.scrub(&mut build.place);
+        }
         Ok(Plan {
-            kind: RunKind::Run,
+            mode: Mode::Run,
             name: self.file.name.clone(),
             pinned: vec![self.fingerprint.clone()],
-            sides: vec![Side { label: String::new(), checkout: None, build }],
+            sides: vec![Side::in_place(build)],
             benchmarks,
             groups,
-            search: None,
-            harness: self.harness.clone().filter(|_| in_place),
-            watch: None,
-            observation: flags.observe && in_place,
             settings: tuning.settings(true, self.file.worker.caps.log.map_or(LOG_LIMIT, |size| size.0))?,
         })
     }
 
     /// In a comparison of revisions, keeps the verdicts to the named phases.
-    pub fn judge_only(&self, names: &[String], plan: &mut Plan) -> Result<(), String> {
-        if self.harness.is_none() {
+    pub fn judge_only(&self, names: &[String], plan: &mut Plan) -> Result<(), PlanError> {
+        if self.scoring.is_none() {
             return Ok(());
         }
         let titles: BTreeSet<&String> =
@@ -131,9 +164,9 @@ impl Suite {
         pairs: &[Pair],
         shard: &Shard,
         tuning: &Tuning,
-    ) -> Result<BTreeSet<usize>, String> {
-        if self.harness.is_some() {
-            return Err("the phases of an iteration belong together, and cannot be split into shards".into());
+    ) -> Result<BTreeSet<usize>, PlanError> {
+        if self.scoring.is_some() {
+            return Err(PlanError::ShardedPhases);
         }
         let all: Vec<_> = self.drafts.iter().map(|draft| draft.benchmark.clone()).collect();
         let mut groups = group(&all, pairs, tuning);
@@ -148,26 +181,24 @@ impl Suite {
     }
 
     /// Gives each worker its assignment, or with `--observe` one for each case.
-    fn admit(
+    fn assign(
         &self,
         mut drafts: Vec<Draft>,
         flags: &WorkerFlags,
         tuning: &Tuning,
-    ) -> Result<Vec<Draft>, String> {
+    ) -> Result<Vec<Draft>, PlanError> {
         let workers = drafts.iter().filter(|draft| draft.is_worker).count();
         if workers == 0
             && !drafts.is_empty()
             && (flags.profile.is_some() || !flags.set.is_empty() || flags.attributed || flags.observe)
         {
-            return Err(
-                "--profile, --set, --attributed and --observe need a benchmark with `worker = true`".into()
-            );
+            return Err(PlanError::NoWorker);
         }
         let table = &self.file.worker;
         if !flags.observe {
             let mut workers = drafts.iter_mut().filter(|draft| draft.is_worker);
             workers
-                .try_for_each(|draft| table.admit(&mut draft.benchmark, &Case::default(), flags, tuning))?;
+                .try_for_each(|draft| table.assign(&mut draft.benchmark, &Case::default(), flags, tuning))?;
             return Ok(drafts);
         }
         let observation = self
@@ -175,48 +206,44 @@ impl Suite {
             .observation
             .as_ref()
             .filter(|one| !one.cases.is_empty())
-            .ok_or("the suite has no [observation] with cases")?;
-        let worker = drafts
-            .into_iter()
-            .find(|draft| draft.is_worker)
-            .filter(|_| workers == 1)
-            .ok_or("an observation is of one worker; name it")?;
+            .ok_or(PlanError::NoObservation)?;
+        drafts.retain(|draft| draft.is_worker);
+        let [worker] = drafts.as_slice() else { return Err(PlanError::SeveralWorkers) };
         let mut control = observation.cases[0].clone();
         control.name += " again";
         let for_case = |case: &Case| {
             let mut draft = worker.clone();
             let benchmark = &mut draft.benchmark;
-            (benchmark.name, benchmark.title) = (case.name.clone(), case.name.clone());
+            benchmark.name.clone_from(&case.name);
+            benchmark.title.clone_from(&case.name);
             benchmark.limits.timeout =
                 tuning.timeout.or(observation.timeout).map(|time| time.0).or(benchmark.limits.timeout);
             table
-                .admit(benchmark, case, flags, tuning)
-                .map_err(|rule| format!("in the case `{}`, {rule}", case.name))?;
+                .assign(benchmark, case, flags, tuning)
+                .map_err(|rule| PlanError::Case(case.name.clone(), rule))?;
             Ok(draft)
         };
         observation.cases.iter().chain([&control]).map(for_case).collect()
     }
 
-    fn choose(&self, names: &[String]) -> Result<BTreeSet<usize>, String> {
+    fn choose(&self, names: &[String]) -> Result<BTreeSet<usize>, PlanError> {
         let mut chosen: BTreeSet<usize> =
             if names.is_empty() { (0..self.drafts.len()).collect() } else { BTreeSet::new() };
         for name in names {
-            let fits = |family: &Family, index: usize| {
+            let fits = |expansion: &Expansion, index: usize| {
                 let benchmark = &self.drafts[index].benchmark;
-                [family.name(), &benchmark.name, &benchmark.title].contains(&name.as_str())
+                [expansion.name(), &benchmark.name, &benchmark.title].contains(&name.as_str())
             };
             let found: Vec<usize> = self
-                .families
+                .expansions
                 .iter()
-                .flat_map(|family| family.members.clone().filter(|&index| fits(family, index)))
+                .flat_map(|expansion| expansion.members.clone().filter(|&index| fits(expansion, index)))
                 .collect();
             if found.is_empty() {
-                let known = || self.families.iter().map(Family::name);
+                let known = || self.expansions.iter().map(Expansion::name);
                 let hint = words::nearest(name, known()).map(|meant| format!("did you mean `{meant}`?"));
-                return Err(format!(
-                    "the suite has no benchmark `{name}`; {}",
-                    hint.unwrap_or_else(|| format!("it has {}", words::list(known().take(20), "and")))
-                ));
+                let hint = hint.unwrap_or_else(|| format!("it has {}", words::list(known().take(20), "and")));
+                return Err(PlanError::UnknownBenchmark { name: name.clone(), hint });
             }
             chosen.extend(found);
         }

@@ -2,15 +2,43 @@
 
 use std::path::{Path, PathBuf};
 
-use journal::{Benchmark, Checkout, Group, Layout, OsText, Plan, RunKind, Search, Side, SideId};
+use journal::{Benchmark, Checkout, Group, Mode, OsText, Plan, Purpose, Side, SideId, SideRole};
 
 use super::assemble::group;
 use super::tuning::Tuning;
-use crate::evidence::checkout::{Submodule, submodules};
+use crate::engine::schedule::grouping;
 use crate::evidence::fingerprint::{self, Fingerprinter};
-use crate::evidence::git::Repository;
 use crate::evidence::source;
+use crate::files::FileError;
+use crate::git::checkout::{Submodule, submodules};
+use crate::git::{GitError, Repository};
 use crate::store::{RunFolder, Store};
+
+#[derive(Debug, thiserror::Error)]
+pub enum RevisionError {
+    #[error("{0}, so there are no revisions to compare")]
+    NoRepository(GitError),
+    #[error(transparent)]
+    Git(#[from] GitError),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error("`{0}` names both revisions already")]
+    TwoHeads(String),
+    #[error("this repository has no revision `{name}`{hint}")]
+    Unknown { name: String, hint: String },
+    #[error("{base} and {head} have no commit in common{hint}")]
+    Unrelated { base: String, head: String, hint: String },
+    #[error("{good} must come before {bad} in the history{hint}")]
+    WrongOrder { good: String, bad: String, hint: String },
+    #[error("the input {0} is not in the repository's folder")]
+    InputOutside(OsText),
+    #[error("the submodule {path} lacks commit {commit:.12}; try `git -C {path} fetch origin {commit}`")]
+    SubmoduleCommit { path: OsText, commit: String },
+    #[error(
+        "the submodule {0} differs, and is not checked out; try `git submodule update --init --recursive`"
+    )]
+    SubmoduleMissing(OsText),
+}
 
 #[derive(Debug, Clone)]
 pub struct Revision {
@@ -28,13 +56,17 @@ pub struct Ends {
 impl Ends {
     /// `base` may be `A..B` or `A...B`, where `...` means the commit at which B left A. With no head,
     /// it is the working tree.
-    pub fn resolve(folder: &Path, base: &str, head: Option<&str>, store: &Store) -> Result<Self, String> {
-        let repository = Repository::around(folder)
-            .map_err(|error| format!("{error}, so there are no revisions to compare"))?;
-        repository.text(&["rev-parse", "--git-dir"]).map_err(|error| error.to_string())?;
+    pub fn resolve(
+        folder: &Path,
+        base: &str,
+        head: Option<&str>,
+        store: &Store,
+    ) -> Result<Self, RevisionError> {
+        let repository = Repository::around(folder).map_err(RevisionError::NoRepository)?;
+        repository.text(&["rev-parse", "--git-dir"])?;
         let (from, to) = base.split_once("...").or_else(|| base.split_once("..")).unwrap_or((base, ""));
         if !to.is_empty() && head.is_some() {
-            return Err(format!("`{base}` names both revisions already"));
+            return Err(RevisionError::TwoHeads(base.into()));
         }
         let head = match head.or(Some(to).filter(|to| !to.is_empty())) {
             Some(name) => named(&repository, name)?,
@@ -43,12 +75,10 @@ impl Ends {
         let mut baseline = named(&repository, if from.is_empty() { "HEAD" } else { from })?;
         if base.contains("...") {
             let fork = repository.text(&["merge-base", &baseline.commit, &head.commit]);
-            let missing = |_| {
-                format!(
-                    "{from} and {} have no commit in common{}",
-                    head.label,
-                    deepen(&repository, "--unshallow")
-                )
+            let missing = |_| RevisionError::Unrelated {
+                base: from.into(),
+                head: head.label.clone(),
+                hint: deepen(&repository, "--unshallow"),
             };
             baseline = Revision { label: format!("{from}..."), commit: fork.map_err(missing)?, dirty: false };
         }
@@ -67,56 +97,58 @@ impl Ends {
         inputs: &[PathBuf],
         run: &RunFolder,
         tuning: &Tuning,
-    ) -> Result<Plan, String> {
+    ) -> Result<Plan, RevisionError> {
         let top = &self.repository.top;
         let copied =
             fingerprint::expand(top, inputs.iter().map(PathBuf::as_path).filter(|path| path.exists()))?;
         plan.pinned.extend(Fingerprinter::default().all(Path::new(""), &copied)?);
         let ids = [SideId(0), SideId(1)];
-        let sides = ids
-            .iter()
-            .map(|&id| {
-                side(&self.repository, self.revisions[id.0].clone(), &plan, folder, inputs, &run.checkout(id))
-            })
-            .collect::<Result<_, _>>()?;
+        let side = |role, id: SideId| {
+            let recipe = side(
+                &self.repository,
+                self.revisions[id.0].clone(),
+                &plan,
+                folder,
+                inputs,
+                &run.checkout(id),
+            );
+            recipe.map(|recipe| Side { role, ..recipe })
+        };
+        let sides = vec![side(SideRole::Baseline, ids[0])?, side(SideRole::Candidate, ids[1])?];
         let on_both =
             |benchmark: &Benchmark| ids.map(|id| benchmark.for_checkout(id, top, &run.checkout(id)));
         let benchmarks: Vec<Benchmark> = plan.benchmarks.iter().flat_map(on_both).collect();
-        let both =
-            |layout| Group::of_two_sides(0, &vec![true; plan.benchmarks.len()], layout, tuning.threshold());
-        let groups = if plan.groups.first().is_some_and(|phases| plan.can_alternate(phases)) {
-            vec![both(Layout::Phases)]
-        } else {
-            group(&benchmarks, &both(Layout::Rounds).pairs, tuning)
-        };
-        Ok(Plan { kind: RunKind::Compare, sides, benchmarks, groups, ..plan })
+        let count = plan.benchmarks.len();
+        let groups =
+            match plan.groups.iter().find(|group| grouping::alternating_phases(&plan, group).is_some()) {
+                Some(phases) => vec![grouping::two_sided(
+                    Purpose::Measure,
+                    0,
+                    &vec![true; count],
+                    phases.layout,
+                    phases.threshold,
+                )],
+                None => group(&benchmarks, &grouping::two_sided_pairs(0, count).collect::<Vec<_>>(), tuning),
+            };
+        Ok(Plan { mode: Mode::Compare, sides, benchmarks, groups, ..plan })
     }
 
     /// Makes the comparison of the ends into the first step of a bisection.
-    pub fn bisection(&self, mut plan: Plan, tuning: &Tuning) -> Result<Plan, String> {
+    pub fn bisection(&self, mut plan: Plan, tuning: &Tuning) -> Result<Plan, RevisionError> {
         let [good, bad] = &self.revisions;
         if good.commit == bad.commit
             || self.repository.text(&["merge-base", "--is-ancestor", &good.commit, &bad.commit]).is_err()
         {
-            return Err(format!(
-                "{} must come before {} in the history{}",
-                good.label,
-                bad.label,
-                deepen(&self.repository, "--unshallow")
-            ));
+            return Err(RevisionError::WrongOrder {
+                good: good.label.clone(),
+                bad: bad.label.clone(),
+                hint: deepen(&self.repository, "--unshallow"),
+            });
         }
-        let all = plan.groups.drain(..).reduce(|mut all, group| {
-            all.members.extend(group.members);
-            all.pairs.extend(group.pairs);
-            all.layout = if all.layout == Layout::Rounds { group.layout } else { all.layout };
-            all
-        });
-        let search = Search {
-            good: good.commit.clone(),
-            bad: bad.commit.clone(),
-            fixed_threshold: tuning.threshold.is_some(),
-        };
-        Ok(Plan { kind: RunKind::Bisect, groups: all.into_iter().collect(), search: Some(search), ..plan })
+        let ends = grouping::merged(std::mem::take(&mut plan.groups))
+            .map(|all| Group { purpose: Purpose::BisectEnds, ..all });
+        let mode = Mode::Bisect { fixed_threshold: tuning.threshold.is_some() };
+        Ok(Plan { mode, groups: ends.into_iter().collect(), ..plan })
     }
 }
 
@@ -128,17 +160,19 @@ fn side(
     folder: &Path,
     inputs: &[PathBuf],
     path: &Path,
-) -> Result<Side, String> {
-    let (top, Revision { label, commit, dirty }) = (&repository.top, revision);
+) -> Result<Side, RevisionError> {
+    let top = &repository.top;
+    let Revision { label, commit, dirty } = revision;
     let relative = |path: &Path| match path.strip_prefix(top) {
         Ok(below) if path.symlink_metadata().is_ok() => Ok(OsText::from(below)),
-        _ => Err(format!("the input {} is not in the repository's folder", path.display())),
+        _ => Err(RevisionError::InputOutside(path.into())),
     };
-    let (inputs, folder) =
-        (inputs.iter().map(|path| relative(path)).collect::<Result<_, _>>()?, relative(folder)?);
-    let mut build = plan.sides[0].build.clone();
+    let inputs = inputs.iter().map(|path| relative(path)).collect::<Result<_, _>>()?;
+    let folder = relative(folder)?;
+    let mut build = plan.side(SideRole::InPlace).and_then(|own| plan.sides[own].build.clone());
     build.iter_mut().for_each(|build| build.place.folder.rebase(top, path));
     Ok(Side {
+        role: SideRole::Added,
         label,
         build,
         checkout: Some(Checkout {
@@ -159,9 +193,10 @@ pub fn tonight(
     inputs: &[PathBuf],
     run: &RunFolder,
     store: &Store,
-) -> Result<Side, String> {
-    let source = source::describe(folder, false, &[store.root()]).map_err(|error| error.to_string())?;
-    let (dirty, repository) = (source.is_dirty(), Repository { top: source.repository.as_path().into() });
+) -> Result<Side, RevisionError> {
+    let source = source::describe(folder, false, &[store.root()])?;
+    let dirty = source.is_dirty();
+    let repository = Repository { top: source.repository.as_path().into() };
     let label = if dirty { "working tree (dirty)".into() } else { format!("{:.10}", source.commit) };
     side(
         &repository,
@@ -181,7 +216,7 @@ fn deepen(repository: &Repository, how: &str) -> String {
     }
 }
 
-fn named(repository: &Repository, name: &str) -> Result<Revision, String> {
+fn named(repository: &Repository, name: &str) -> Result<Revision, RevisionError> {
     if let Some(commit) = repository.commit(name) {
         let label = if commit == name { format!("{commit:.10}") } else { name.into() };
         return Ok(Revision { label, commit, dirty: false });
@@ -204,11 +239,11 @@ fn named(repository: &Repository, name: &str) -> Result<Revision, String> {
             ),
         )
     };
-    Err(format!("this repository has no revision `{name}`{hint}"))
+    Err(RevisionError::Unknown { name: name.into(), hint })
 }
 
-fn working_tree(folder: &Path, store: &Store) -> Result<Revision, String> {
-    let source = source::describe(folder, true, &[store.root()]).map_err(|error| error.to_string())?;
+fn working_tree(folder: &Path, store: &Store) -> Result<Revision, RevisionError> {
+    let source = source::describe(folder, true, &[store.root()])?;
     let dirty = source.is_dirty();
     Ok(Revision {
         label: if dirty { "working tree (dirty)" } else { "HEAD" }.into(),
@@ -218,23 +253,20 @@ fn working_tree(folder: &Path, store: &Store) -> Result<Revision, String> {
 }
 
 /// Each side builds its own pinned submodules, from the user's copies, with no network.
-fn check_submodules(repository: &Repository, commits: [&String; 2]) -> Result<(), String> {
-    let [before, after] =
-        commits.map(|commit| submodules(repository, commit).map_err(|error| error.to_string()));
+fn check_submodules(repository: &Repository, commits: [&String; 2]) -> Result<(), RevisionError> {
+    let [before, after] = commits.map(|commit| submodules(repository, commit));
     let all: Vec<Submodule> = before?.into_iter().chain(after?).collect();
     for Submodule { path, commit, repository: copy } in &all {
-        let shown = path.display();
         match copy {
             Some(copy) if copy.commit(commit).is_none() => {
-                return Err(format!(
-                    "the submodule {shown} lacks commit {commit:.12}; try `git -C {shown} fetch origin {commit}`"
-                ));
+                return Err(RevisionError::SubmoduleCommit {
+                    path: path.clone().into(),
+                    commit: commit.clone(),
+                });
             }
             // One that the user does without stays empty, unless it is part of the change.
             None if all.iter().filter(|other| other.path == *path && other.commit == *commit).count() < 2 => {
-                return Err(format!(
-                    "the submodule {shown} differs, and is not checked out; try `git submodule update --init --recursive`"
-                ));
+                return Err(RevisionError::SubmoduleMissing(path.clone().into()));
             }
             _ => {}
         }

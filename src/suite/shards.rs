@@ -13,10 +13,12 @@ pub fn assign(groups: &[(String, usize)], shards: usize) -> Vec<usize> {
         Sha256::new().chain_update(name).chain_update((shard as u64).to_be_bytes()).finalize()
     };
     let total: usize = groups.iter().map(|(_, size)| size).sum();
-    let (part, mut spare) = (total / shards, total % shards);
+    let part = total / shards;
+    let mut spare = total % shards;
     let mut order: Vec<usize> = (0..groups.len()).collect();
     order.sort_by_cached_key(|&index| (Reverse(groups[index].1), hash(&groups[index].0, usize::MAX)));
-    let (mut loads, mut assigned) = (vec![0; shards], vec![0; groups.len()]);
+    let mut loads = vec![0; shards];
+    let mut assigned = vec![0; groups.len()];
     for index in order {
         let (name, size) = &groups[index];
         let with_room = (0..shards).filter(|&shard| loads[shard] + size <= part + usize::from(spare > 0));

@@ -15,6 +15,18 @@ const SHELL_WORDS: [&str; 30] = [
     "umask", "unset", "until", "while",
 ];
 
+#[derive(Debug, thiserror::Error)]
+pub enum ShellError {
+    #[error("`{0}` is not a shell's command line")]
+    NoShell(String),
+    #[error("a command must not be empty, or hold a NUL byte")]
+    Empty,
+    #[error("`{0}` in `{1}` needs a shell; leave out -N, or quote it to pass it on")]
+    NeedsShell(char, OsText),
+    #[error("`{0}` has a quote that is never closed, or no program")]
+    Unclosed(OsText),
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Shell {
     /// The default shell for a command that needs one, and for all that are compared with it.
@@ -26,15 +38,15 @@ pub enum Shell {
 }
 
 impl FromStr for Shell {
-    type Err = String;
+    type Err = ShellError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, ShellError> {
         match text {
             "auto" => Ok(Self::IfNeeded),
             "none" => Ok(Self::None),
             "default" => Ok(Self::by_default()),
             _ if shlex::split(text).is_some_and(|words| !words.is_empty()) => Ok(Self::Named(text.into())),
-            _ => Err(format!("`{text}` is not a shell's command line")),
+            _ => Err(ShellError::NoShell(text.into())),
         }
     }
 }
@@ -43,7 +55,8 @@ impl FromStr for Shell {
 fn active_bytes(text: &[u8]) -> impl Iterator<Item = (u8, bool)> {
     let mut quoting = Quoting::default();
     text.trim_ascii().iter().filter_map(move |&byte| {
-        let (context, starts_word) = (quoting.context(), quoting.starts_word());
+        let context = quoting.context();
+        let starts_word = quoting.starts_word();
         quoting.pass(byte);
         let active = context == Context::Bare || (context == Context::Double && matches!(byte, b'$' | b'`'));
         active.then_some((byte, starts_word))
@@ -79,22 +92,19 @@ impl Shell {
     }
 
     /// A measured command. `needed` says whether it, or one that it is compared with, needs a shell.
-    pub fn command(&self, text: OsText, needed: bool) -> Result<Command, String> {
+    pub fn command(&self, text: OsText, needed: bool) -> Result<Command, ShellError> {
         if text.0.trim_ascii().is_empty() || text.0.contains(&0) {
-            return Err("a command must not be empty, or hold a NUL byte".into());
+            return Err(ShellError::Empty);
         }
         match self {
             Self::Named(shell) => Ok(through(shell, text)),
             Self::IfNeeded if needed => Ok(through(DEFAULT, text)),
             Self::IfNeeded | Self::None => {
                 if let Some(operator) = operator(&text.0) {
-                    return Err(format!(
-                        "`{operator}` in `{text}` needs a shell; leave out -N, or quote it to pass it on"
-                    ));
+                    return Err(ShellError::NeedsShell(operator, text));
                 }
                 let words = shlex::bytes::split(&text.0).filter(|words| !words.is_empty());
-                let words = words
-                    .ok_or_else(|| format!("`{text}` has a quote that is never closed, or no program"))?;
+                let words = words.ok_or_else(|| ShellError::Unclosed(text.clone()))?;
                 Ok(Command { argv: words.into_iter().map(OsText).collect(), text, shell: None })
             }
         }

@@ -159,13 +159,13 @@ fn cargo(folder: &Path) -> Recipe {
 }
 
 fn cmake(folder: &Path) -> Recipe {
-    let (lists, configure) =
-        (folder.join("CMakeLists.txt"), "cmake -S . -B build-bench -DCMAKE_BUILD_TYPE=Release");
+    let lists = folder.join("CMakeLists.txt");
+    let configure = "cmake -S . -B build-bench -DCMAKE_BUILD_TYPE=Release";
     let project = captures(&lists, r"(?im)^\s*project\s*\(\s*([\w.+-]+)").pop().unwrap_or_default();
     let programs = captures(&lists, r"(?im)^add_executable\s*\(\s*([\w.+-]+|\$\{(?:CMAKE_)?PROJECT_NAME\})");
     let placed_elsewhere = !captures(&lists, r"(OUTPUT_DIRECTORY|OUTPUT_PATH|OUTPUT_NAME)").is_empty();
-    match programs.first().filter(|_| !placed_elsewhere) {
-        Some(name) => {
+    match programs.first() {
+        Some(name) if !placed_elsewhere => {
             let path = format!("build-bench/{}", if name.starts_with('$') { &project } else { name });
             Recipe::program(
                 &format!("{configure} && cmake --build build-bench --clean-first"),
@@ -173,7 +173,7 @@ fn cmake(folder: &Path) -> Recipe {
                 format!("{path} --help"),
             )
         }
-        None => Recipe::task("compile", Some(configure), "cmake --build build-bench --clean-first"),
+        _ => Recipe::task("compile", Some(configure), "cmake --build build-bench --clean-first"),
     }
 }
 
@@ -189,8 +189,8 @@ fn maven(folder: &Path) -> Recipe {
     // With dependencies, the class path is Maven's to work out.
     let stands_alone = captures(&folder.join("pom.xml"), "(<dependency>)").len()
         == captures(&folder.join("pom.xml"), r"(<scope>\s*test)").len();
-    match main.as_deref().and_then(|file| file.strip_prefix(&sources).ok()).filter(|_| stands_alone) {
-        Some(file) => {
+    match main.as_deref().and_then(|file| file.strip_prefix(&sources).ok()) {
+        Some(file) if stands_alone => {
             let class = file.with_extension("").to_string_lossy().replace('/', ".");
             Recipe::program(
                 &format!("{maven} -B -q clean compile"),
@@ -198,7 +198,7 @@ fn maven(folder: &Path) -> Recipe {
                 format!("java -cp target/classes {}", word(&class)),
             )
         }
-        None => Recipe::task(
+        _ => Recipe::task(
             "tests",
             Some(&format!("{maven} -B -q clean test")),
             &format!("{maven} -B -q -o test"),
@@ -235,7 +235,8 @@ fn linked_program(makefile: &str) -> Option<String> {
     }
     pattern(r"(?m)^((?:[\w-]+/)*[\w-]+)[ \t]*:([^=\n].*)?((?:\n\t.*)*)").captures_iter(&text).find_map(
         |rule| {
-            let (target, words) = (&rule[1], rule[0].split_whitespace().collect::<Vec<_>>());
+            let target = &rule[1];
+            let words = rule[0].split_whitespace().collect::<Vec<_>>();
             let links = words.windows(2).any(|pair| pair[0] == "-o" && ["$@", target].contains(&pair[1]));
             let is_built_in = rule[3].is_empty()
                 && ["c", "o"].iter().any(|ending| words.contains(&format!("{target}.{ending}").as_str()));

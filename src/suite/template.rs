@@ -7,10 +7,10 @@ use crate::quoting::{Context, Quoting};
 pub type Parameters = Vec<(String, Parameter)>;
 
 /// Every combination of the values, with the last name varying fastest. `None` if there are more
-/// than `most`.
-pub fn combinations(axes: &[(String, Vec<Parameter>)], most: usize) -> Option<Vec<Parameters>> {
+/// than `max`.
+pub fn combinations(axes: &[(String, Vec<Parameter>)], max: usize) -> Option<Vec<Parameters>> {
     axes.iter().try_fold(1_usize, |count, (_, values)| {
-        count.checked_mul(values.len()).filter(|&count| count <= most)
+        count.checked_mul(values.len()).filter(|&count| count <= max)
     })?;
     let extend = |all: Vec<Parameters>, (name, values): &(String, Vec<Parameter>)| {
         let with_each = |known: Parameters| {
@@ -32,7 +32,8 @@ fn placeholder(text: &[u8], parameters: &Parameters) -> Option<(String, usize)> 
 
 /// Puts each value in as it is.
 pub fn fill(text: &[u8], parameters: &Parameters) -> OsText {
-    let (mut filled, mut at) = (Vec::new(), 0);
+    let mut filled = Vec::new();
+    let mut at = 0;
     while let Some(&byte) = text.get(at) {
         let (part, length) = placeholder(&text[at..], parameters)
             .map_or((vec![byte], 1), |(value, length)| (value.into(), length));
@@ -46,21 +47,24 @@ pub fn fill_text(text: &str, parameters: &Parameters) -> String {
     fill(text.as_bytes(), parameters).to_string()
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the value `{0}` cannot be quoted safely after a here-document, a backtick or other intricate shell syntax"
+)]
+pub struct Unquotable(String);
+
 /// Puts each value into a command so that it stays text within one argument. `${name}` is the shell's.
-pub fn fill_command(text: &[u8], parameters: &Parameters) -> Result<OsText, String> {
-    let (mut filled, mut at, mut quoting) = (Vec::new(), 0, Quoting::default());
+pub fn fill_command(text: &[u8], parameters: &Parameters) -> Result<OsText, Unquotable> {
+    let mut filled = Vec::new();
+    let mut at = 0;
+    let mut quoting = Quoting::default();
     while let Some(&byte) = text.get(at) {
         let is_the_shells = quoting.context() == Context::Escaped || text[..at].ends_with(b"$");
-        let (part, length) = match placeholder(&text[at..], parameters).filter(|_| !is_the_shells) {
-            Some((value, length)) => {
-                let unquotable = || {
-                    format!(
-                        "the value `{value}` cannot be quoted safely after a here-document, a backtick or other intricate shell syntax"
-                    )
-                };
-                (quoting.escape(value.as_bytes()).ok_or_else(unquotable)?, length)
+        let (part, length) = match placeholder(&text[at..], parameters) {
+            Some((value, length)) if !is_the_shells => {
+                (quoting.escape(value.as_bytes()).ok_or(Unquotable(value))?, length)
             }
-            None => (vec![byte], 1),
+            _ => (vec![byte], 1),
         };
         text[at..at + length].iter().for_each(|&byte| quoting.pass(byte));
         filled.extend(part);
@@ -119,16 +123,17 @@ mod tests {
     const VALUES: [&str; 4] = ["a;>RAN", "$(>RAN)`>RAN`", "';>RAN;'\";>RAN;\"", "\n>RAN\n"];
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+            #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
-        #[test]
-        fn a_value_is_never_run_by_the_shell(pieces in prop::collection::vec(prop::sample::select(&PIECES[..]), 1..10)) {
-            let (folder, template) = (tempfile::tempdir().unwrap(), pieces.concat());
-            for value in VALUES {
-                let Ok(script) = fill_command(template.as_bytes(), &vec![("v".into(), Parameter::Text(value.into()))]) else { continue };
-                std::process::Command::new("sh").arg("-c").arg(script.as_os_str()).current_dir(&folder).output().unwrap();
-                prop_assert!(!folder.path().join("RAN").exists(), "{script}");
+            #[test]
+            fn a_value_is_never_run_by_the_shell(pieces in prop::collection::vec(prop::sample::select(&PIECES[..]), 1..10)) {
+                let folder = tempfile::tempdir().unwrap();
+    let template = pieces.concat();
+                for value in VALUES {
+                    let Ok(script) = fill_command(template.as_bytes(), &vec![("v".into(), Parameter::Text(value.into()))]) else { continue };
+                    std::process::Command::new("sh").arg("-c").arg(script.as_os_str()).current_dir(&folder).output().unwrap();
+                    prop_assert!(!folder.path().join("RAN").exists(), "{script}");
+                }
             }
         }
-    }
 }

@@ -6,17 +6,28 @@ use clap::builder::{PossibleValuesParser, StringValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use journal::{Benchmark, Bytes, Leftovers, Level, Nanos, Settings, Shard, Shown, Turn};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
-use super::values::{Allowance, Count, Cpus, Percent, Size, Time, variant};
-use crate::metrics::shown;
+use super::values::{Allowance, Count, Cpus, Percent, Size, Time};
+use crate::metrics::{MetricId, shown};
+use crate::public_names::Named;
 
 const DEFAULT_THRESHOLD: f64 = 0.02;
 pub const DEFAULT_HEARTBEAT: Nanos = Nanos::from_secs(30);
+/// Both are far beyond an ordinary night, and short enough that a hang is told before the next night.
+const DEFAULT_BUILD_TIMEOUT: Nanos = Nanos::from_secs(2 * 3600);
+const DEFAULT_MAX_WAIT: Nanos = Nanos::from_secs(6 * 3600);
 const DEFAULT_GRACE: Nanos = Nanos::from_secs(1);
 /// Unless it is given, the reserve is a tenth of the deadline, within these bounds; but a short
 /// deadline gives up no more than a quarter.
 const RESERVE: (Nanos, Nanos) = (Nanos::from_secs(2), Nanos::from_secs(30));
+
+#[derive(Debug, thiserror::Error)]
+pub enum TuningError {
+    #[error("--min-runs is more than --max-runs")]
+    Bounds,
+    #[error("the reserve is part of the deadline, and must be shorter than it")]
+    Reserve,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -33,10 +44,8 @@ pub enum FailOn {
     Never,
 }
 
-fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
-    names: &[&'static str],
-) -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(names.to_vec()).try_map(|name| variant::<T>(&name))
+fn one_of<T: Named + Send + Sync + 'static>() -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(T::NAMES).map(|name| T::from_name(&name).expect("clap has checked the name"))
 }
 
 #[derive(Debug, Clone, Default, Args)]
@@ -76,12 +85,18 @@ pub struct Tuning {
     #[arg(long, help_heading = "Verdicts")]
     pub require_verdict: bool,
     /// Let a metric besides wall time prolong sampling and fail the gate, such as `peak_memory_bytes`
-    #[arg(long, value_name = "METRIC", value_parser = StringValueParser::new().map(|name| shown::own_name(&name).to_owned()), help_heading = "Verdicts")]
+    #[arg(long, value_name = "METRIC", value_parser = StringValueParser::new().map(|name| MetricId::of_either_name(&name).name().to_owned()), help_heading = "Verdicts")]
     pub gate: Vec<String>,
 
     /// Stop one execution after this long [default: none; in a suite, 10m]
     #[arg(long, value_name = "TIME", help_heading = "Limits")]
     pub timeout: Option<Allowance>,
+    /// Stop a build after this long [default: 2h]
+    #[arg(long, value_name = "TIME", help_heading = "Limits")]
+    pub build_timeout: Option<Allowance>,
+    /// Fail if another suite run on this host keeps this one waiting for so long [default: 6h]
+    #[arg(long, value_name = "TIME", help_heading = "Limits")]
+    pub max_wait: Option<Allowance>,
     /// End the whole run within this time, build and cleanup included
     #[arg(long, value_name = "TIME", help_heading = "Limits")]
     pub deadline: Option<Allowance>,
@@ -101,11 +116,11 @@ pub struct Tuning {
     #[arg(long, value_name = "LIST", help_heading = "Limits")]
     pub cpus: Option<Cpus>,
 
-    /// Demand this level of containment [default: cgroup where possible, else subreaper]
-    #[arg(long, value_name = "LEVEL", value_parser = one_of::<Level>(&["subreaper", "cgroup", "namespace"]), help_heading = "Containment")]
+    /// Demand this level of containment [default: cgroup where that is possible and hides no limit, else subreaper]
+    #[arg(long, value_name = "LEVEL", value_parser = one_of::<Level>(), help_heading = "Containment")]
     pub contain: Option<Level>,
     /// What to do about a process that a measured command leaves [default: kill]
-    #[arg(long, value_name = "ACTION", value_parser = one_of::<Leftovers>(&["kill", "fail", "keep"]), help_heading = "Containment")]
+    #[arg(long, value_name = "ACTION", value_parser = one_of::<Leftovers>(), help_heading = "Containment")]
     pub leftovers: Option<Leftovers>,
     /// Start at once, even if another suite run is measuring on this host
     #[arg(long, help_heading = "Containment")]
@@ -117,7 +132,7 @@ pub struct Tuning {
     /// What to show and export: default, time, all, or a list such as `time_cpu:ms,instructions`
     #[arg(long, value_name = "METRIC[:UNIT],…", value_parser = shown::parse, help_heading = "Output")]
     pub metrics: Option<std::vec::Vec<Shown>>,
-    /// Run this after a failure or a regression, with the report on stdin and in `$RUNPROOF_REPORT`
+    /// Run this if the exit is not 0, with the report on stdin and in `$RUNPROOF_REPORT`
     #[arg(long, value_name = "CMD", help_heading = "Output")]
     pub on_failure: Option<String>,
     #[arg(skip)]
@@ -135,15 +150,15 @@ impl Tuning {
         self.threshold.map_or(DEFAULT_THRESHOLD, |percent| percent.0)
     }
 
-    pub fn settings(&self, takes_turns: bool, log_limit: Bytes) -> Result<Settings, String> {
-        if self.min_runs.zip(self.max_runs).is_some_and(|(least, most)| least.0 > most.0) {
-            return Err("--min-runs is more than --max-runs".into());
+    pub fn settings(&self, takes_turns: bool, log_limit: Bytes) -> Result<Settings, TuningError> {
+        if self.min_runs.zip(self.max_runs).is_some_and(|(min, max)| min.0 > max.0) {
+            return Err(TuningError::Bounds);
         }
         let deadline = self.deadline.map(|time| time.0);
         let by_deadline = |all: Nanos| all.times(0.1).clamp(RESERVE.0, RESERVE.1).min(all.times(0.25));
         let reserve = self.reserve.map_or_else(|| deadline.map_or(RESERVE.1, by_deadline), |time| time.0);
         if deadline.is_some_and(|all| reserve >= all) {
-            return Err("the reserve is part of the deadline, and must be shorter than it".into());
+            return Err(TuningError::Reserve);
         }
         Ok(Settings {
             // A seed that is made up stays within what any JSON reader holds exactly.
@@ -160,6 +175,8 @@ impl Tuning {
                 (true, true) => Turn::Try,
                 (true, false) => Turn::Wait,
             },
+            max_wait: Some(self.max_wait.map_or(DEFAULT_MAX_WAIT, |time| time.0)),
+            build_timeout: Some(self.build_timeout.map_or(DEFAULT_BUILD_TIMEOUT, |time| time.0)),
             log_limit,
             heartbeat: self.heartbeat.map_or(DEFAULT_HEARTBEAT, |time| time.0),
             hardware: self.hardware.clone(),
@@ -182,8 +199,9 @@ impl Tuning {
         }
         benchmark.repetitions = self.runs.map(|count| count.0).or(benchmark.repetitions);
         if self.min_runs.or(self.max_runs).is_some() {
-            (benchmark.repetitions, benchmark.least_samples, benchmark.most_samples) =
-                (None, self.min_runs.map(|count| count.0), self.max_runs.map(|count| count.0));
+            benchmark.repetitions = None;
+            benchmark.min_samples = self.min_runs.map(|count| count.0);
+            benchmark.max_samples = self.max_runs.map(|count| count.0);
         }
         benchmark.cold.extend(self.cold.iter().map(|path| path.as_path().into()));
         benchmark.gating.extend(self.gate.iter().cloned());

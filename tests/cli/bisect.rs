@@ -76,7 +76,8 @@ fn a_crashed_bisection_resumes_without_repeating_its_steps() {
         format!("cat out; grep -q 11 out && cd {} && ./workload trapped 2; true", sandbox.path("").display());
     sandbox.write("runproof.toml", COST_SUITE.replace("cat out", &trapped));
     sandbox.crash(&format!("bisect {}", commits[0]));
-    let (before, after) = (sandbox.json("inspect latest"), sandbox.json("resume latest"));
+    let before = sandbox.json("inspect latest");
+    let after = sandbox.json("resume latest");
     assert!(
         after["first_bad"] == commits[4]
             && list(&before["steps"]).len() > 1

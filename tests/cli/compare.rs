@@ -112,7 +112,8 @@ fn a_shallow_clone_is_refused_with_the_fetch_that_helps() {
 
 #[test]
 fn each_side_builds_its_own_pinned_submodule() {
-    let (library, (sandbox, _)) = (project().0, project());
+    let library = project().0;
+    let (sandbox, _) = project();
     sandbox.write("runproof.toml", COST_SUITE.replace("cp cost", "cp lib/cost"));
     sandbox
         .shell(&format!(

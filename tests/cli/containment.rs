@@ -39,7 +39,8 @@ fn a_clean_command_is_never_said_to_leave_anything() {
 fn kept_leftovers_live_until_the_run_ends() {
     let suite = "build = { command = './workload leave daemon', leftovers = 'keep' }\n[[benchmark]]\nname = 'a'\ncommand = '! flock -n alive true'";
     for level in &*LEVELS {
-        let (built, measured) = (Sandbox::with_suite(suite), Sandbox::new());
+        let built = Sandbox::with_suite(suite);
+        let measured = Sandbox::new();
         built.json(&format!("run -r 2 --contain {level}"));
         let report = measured.json(&format!("bench -r 3 --leftovers keep --contain {level} 'if flock -n alive true; then echo >>log; ./workload leave daemon; fi'"));
         assert!(built.is_deserted() && measured.is_deserted() && measured.read("log") == "\n");
@@ -89,7 +90,8 @@ fn killing_the_keeper_stops_the_run_through_cleanup() {
 #[test]
 fn when_everything_dies_at_once_recovery_ends_the_rest_and_spares_bystanders() {
     for level in &*LEVELS {
-        let (sandbox, elsewhere) = (Sandbox::new(), Sandbox::new());
+        let sandbox = Sandbox::new();
+        let elsewhere = Sandbox::new();
         let bystander = Running::start(elsewhere.program(&*WORKLOAD).arg("hang"));
         sandbox
             .start_trapped(&format!("bench -r 9 --contain {level} './workload trapped 3'"))
@@ -123,7 +125,8 @@ fn a_runs_cgroup_is_removed() {
 
 #[test]
 fn measured_commands_can_be_pinned() {
-    let (sandbox, cpu) = (Sandbox::new(), runproof::linux::host::allowed_cpus()[0]);
+    let sandbox = Sandbox::new();
+    let cpu = runproof::internals::allowed_cpus()[0];
     sandbox
         .json(&format!("bench -r 1 --cpus {cpu} --output ./seen 'grep Cpus_allowed_list /proc/self/status'"));
     assert_eq!(sandbox.log("seen"), format!("Cpus_allowed_list:\t{cpu}"));

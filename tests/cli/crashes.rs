@@ -40,7 +40,7 @@ fn strike(running: Running, victim: Victim) {
     match victim {
         Victim::Supervisor => running.kill_supervisor(),
         Victim::Both => running.kill_with(&["runproof-keeper"]),
-        Victim::Everyone => running.kill_with(&["runproof-keeper", "runproof-guard", "runproof-warden"]),
+        Victim::Everyone => running.kill_with(&["runproof-keeper", "runproof-guard", "runproof-init"]),
         Victim::Keepers => {
             running
                 .descendants(&["runproof-keeper"])
@@ -109,8 +109,8 @@ fn at_every_commit(victim: Victim) {
     let elsewhere = Sandbox::new();
     let mut points = 0;
     for (sync, level) in (1..).zip(LEVELS.iter().cycle()) {
-        let (sandbox, bystander) =
-            (Sandbox::with_suite(SUITE), Running::start(elsewhere.program(&*WORKLOAD).arg("hang")));
+        let sandbox = Sandbox::with_suite(SUITE);
+        let bystander = Running::start(elsewhere.program(&*WORKLOAD).arg("hang"));
         let Some(running) = frozen(&sandbox, &format!("run --contain {level}"), sync) else { break };
         println!("sync {sync}, {level}");
         strike(running, victim);
@@ -157,16 +157,19 @@ fn a_recovery_dies_at_every_commit() {
 #[test]
 fn kills_at_random_moments() {
     let kills = std::env::var("RUNPROOF_TEST_KILLS").map_or(12, |count| count.parse().unwrap());
-    let (elsewhere, began) = (Sandbox::with_suite(SUITE), Instant::now());
+    let elsewhere = Sandbox::with_suite(SUITE);
+    let began = Instant::now();
     elsewhere.json("run");
-    let (length, mut dice, mut tally) =
-        (began.elapsed(), Xoshiro256PlusPlus::seed_from_u64(1), BTreeMap::new());
+    let length = began.elapsed();
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+    let mut tally = BTreeMap::new();
     for kill in 0..kills {
-        let (victim, level) = (VICTIMS[kill % VICTIMS.len()], LEVELS[kill / VICTIMS.len() % LEVELS.len()]);
-        let (sandbox, bystander) =
-            (Sandbox::with_suite(SUITE), Running::start(elsewhere.program(&*WORKLOAD).arg("hang")));
+        let victim = VICTIMS[kill % VICTIMS.len()];
+        let level = LEVELS[kill / VICTIMS.len() % LEVELS.len()];
+        let sandbox = Sandbox::with_suite(SUITE);
+        let bystander = Running::start(elsewhere.program(&*WORKLOAD).arg("hang"));
         let running = sandbox.start(&format!("run --contain {level}"));
-        std::thread::sleep(dice.random_range(Duration::ZERO..length));
+        std::thread::sleep(rng.random_range(Duration::ZERO..length));
         strike(running, victim);
         *tally.entry((victim, mend(&sandbox, victim))).or_insert(0) += 1;
         assert_ne!(bystander.state(), 'Z');

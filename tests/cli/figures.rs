@@ -50,14 +50,14 @@ fn an_orphans_cpu_time_counts() {
 fn io_counters_are_the_workloads_alone() {
     let sandbox = Sandbox::new();
     let writer = "'dd if=/dev/zero bs=1000 count=500 status=none'";
-    let (alone, compared) =
-        (sandbox.json(&format!("bench -r 3 {writer}")), sandbox.json(&format!("bench -r 3 {writer} true")));
-    let first = &samples(&alone, 0)[0]["io"];
+    let single_threaded = sandbox.json(&format!("bench -r 3 {writer}"));
+    let compared = sandbox.json(&format!("bench -r 3 {writer} true"));
+    let first = &samples(&single_threaded, 0)[0]["io"];
     assert!(
         first["wchar"] == 500_000 && first["syscw"] == 500 && first.as_object().unwrap().len() == 7,
         "{first}"
     );
-    for sample in samples(&alone, 0).iter().chain(samples(&compared, 0)) {
+    for sample in samples(&single_threaded, 0).iter().chain(samples(&compared, 0)) {
         assert!(
             ["rchar", "wchar", "syscr", "syscw"].iter().all(|name| sample["io"][name] == first[name]),
             "{sample} {first}"

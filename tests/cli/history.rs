@@ -38,9 +38,10 @@ fn nights(sandbox: &Sandbox, times: &[f64], machine: &str) {
 }
 
 #[test]
-fn a_month_with_a_regression_a_noisy_night_and_a_crash_raises_one_alarm() {
+fn a_month_with_a_regression_a_noisy_night_and_a_crash_raises_one_regression() {
     let sandbox = project();
-    let (mut commits, mut alarms) = (Vec::new(), Vec::new());
+    let mut commits = Vec::new();
+    let mut alarms = Vec::new();
     for night in 0..30 {
         sandbox.write("cost", if night < 20 { "10" } else { "100" });
         commits.push(sandbox.commit());
@@ -56,7 +57,10 @@ fn a_month_with_a_regression_a_noisy_night_and_a_crash_raises_one_alarm() {
         }
     }
     let [(20, alarm)] = alarms.as_slice() else { panic!("{alarms:?}") };
-    assert_eq!(fs::read_to_string(sandbox.outside("alarms")).unwrap().trim(), alarm["run_id"]);
+    let told = fs::read_to_string(sandbox.outside("alarms")).unwrap();
+    let [crashed, regressed] = told.lines().collect::<Vec<_>>()[..] else { panic!("{told}") };
+    assert!(sandbox.run(&format!("inspect {crashed} --json")).json()["status"] == "crashed");
+    assert_eq!(regressed, alarm["run_id"]);
     assert!(sandbox.outside("handed").exists());
     let cost = &series(&sandbox, "cost")[0];
     let [change] = list(&cost["change_points"]).as_slice() else { panic!("{cost}") };

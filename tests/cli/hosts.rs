@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 
 use nix::pty::{Winsize, openpty};
 
-use crate::support::{RUNPROOF, Running, Sandbox};
+use crate::support::{REFUSE, RUNPROOF, Running, Sandbox, list};
 
 /// Runs a script in a session whose terminal has this width and already holds `typed`. Returns the screen.
 fn at_terminal(sandbox: &Sandbox, script: &str, columns: u16, typed: &str) -> String {
@@ -88,4 +88,18 @@ fn it_runs_as_process_1_in_a_read_only_checkout() {
         .shell(&format!("unshare --mount-proc --pid --fork sh -ec '{inside}'"))
         .exits(0)
         .says("cleanup proven");
+}
+
+#[test]
+fn doctor_notices_a_missing_pidfd_open_and_an_old_git() {
+    let sandbox = Sandbox::new();
+    sandbox.script("old/git", "echo git version 2.17.1");
+    let failing = |prefix: &str| {
+        let checks = sandbox.shell(&format!("{prefix} $RUNPROOF doctor --json")).exits(0).json();
+        let wanting = list(&checks["checks"]).iter().filter(|check| check["ok"] == false);
+        ["pidfd", "git"].map(|name| wanting.clone().any(|check| check["name"] == name))
+    };
+    assert_eq!(failing(""), [false, false]);
+    assert_eq!(failing(&format!("{} pidfd", REFUSE.display())), [true, false]);
+    assert_eq!(failing("PATH=$PWD/old:$PATH"), [false, true]);
 }

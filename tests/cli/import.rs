@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Sandbox, each, list};
+use crate::support::{REFUSE, Sandbox, each, list};
 
 const OLD: &str = r#"{"results": [{"command": "é", "times": [0.1, 0.3, 0.2], "user": 0.1, "system": 0.05, "exit_codes": [0, 0, 0]}]}"#;
 
@@ -111,5 +111,27 @@ fn a_run_whose_evidence_was_rejected_is_no_history_and_no_baseline() {
     for (store, is_new) in [("../store", false), ("../other", true)] {
         assert_eq!(sandbox.json(&format!("--store {store} import export.json"))["runs"][0]["new"], is_new);
         assert_eq!(sandbox.json(&format!("--store {store} history"))["series"], json!([]));
+    }
+}
+
+#[test]
+fn concurrent_imports_of_one_run_all_succeed_and_one_brings_it() {
+    let sandbox = Sandbox::new();
+    sandbox.json("--store ../far bench -r 200 true");
+    let imports: Vec<_> = (0..8).map(|_| sandbox.start("import ../far --json")).collect();
+    let results: Vec<_> = imports.into_iter().map(|one| one.finish().exits(0).json()).collect();
+    assert_eq!(results.iter().filter(|result| result["runs"][0]["new"] == true).count(), 1);
+    sandbox.run("verify latest").exits(0);
+}
+
+#[test]
+fn a_run_and_its_resumed_self_are_imported_where_renaming_takes_no_flags() {
+    let sandbox = Sandbox::new();
+    let import = format!("{} rename-flags $RUNPROOF --store ../home import ../store", REFUSE.display());
+    sandbox.crash("bench -r 3 './workload trapped 1'");
+    for (step, status) in [("recover", "crashed"), ("resume latest", "checks_passed")] {
+        sandbox.json(step);
+        sandbox.shell(&import).exits(0);
+        assert_eq!(sandbox.json("--store ../home verify latest")["status"], status);
     }
 }

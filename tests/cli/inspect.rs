@@ -72,7 +72,8 @@ fn events_show_every_transition_in_order() {
 fn a_run_is_named_by_id_prefix_latest_or_path() {
     let sandbox = Sandbox::new();
     sandbox.run("inspect latest").exits(2).says("no runs yet");
-    let (first, second) = (sandbox.json("bench -r 1 true"), sandbox.json("bench -r 1 true"));
+    let first = sandbox.json("bench -r 1 true");
+    let second = sandbox.json("bench -r 1 true");
     let id = first["run_id"].as_str().unwrap();
     for name in [id, &id[..id.len() - 2], sandbox.folder_of(&first).to_str().unwrap()] {
         assert_eq!(sandbox.json(&format!("inspect {name}"))["run_id"], id);

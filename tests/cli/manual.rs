@@ -60,7 +60,8 @@ fn commands(page: &str) -> Vec<&str> {
 fn each_command_in_the_manual_runs() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     for page in pages() {
-        let (text, sandbox) = (fs::read_to_string(&page).unwrap(), project(root));
+        let text = fs::read_to_string(&page).unwrap();
+        let sandbox = project(root);
         for line in commands(&text) {
             if let Some((_, script)) = ELSEWHERE.iter().find(|(start, _)| line.starts_with(start)) {
                 assert!(root.join(script).exists(), "{script}");

@@ -6,11 +6,10 @@ mod properties;
 use std::fs;
 use std::path::Path;
 
-use rand::rngs::Xoshiro256PlusPlus as Dice;
+use rand::rngs::Xoshiro256PlusPlus as RoundRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
-use runproof::frame;
-use runproof::keeper::protocol::Reply;
+use runproof::internals::{Reply, encode_frame, read_frame};
 
 const PIECES: [&str; 14] = [
     "-",
@@ -31,17 +30,17 @@ const PIECES: [&str; 14] = [
 
 fn mutate(good: &[u8], mut check: impl FnMut(&[u8])) {
     check(good);
-    let mut dice = Dice::seed_from_u64(3);
+    let mut rng = RoundRng::seed_from_u64(3);
     for _ in 0..1000 {
         let mut bytes = good.to_vec();
-        for _ in 0..dice.random_range(1..4) {
-            let start = dice.random_range(0..=bytes.len());
-            let end = bytes.len().min(start + dice.random_range(0..6));
-            let piece = match dice.random_range(0..4) {
+        for _ in 0..rng.random_range(1..4) {
+            let start = rng.random_range(0..=bytes.len());
+            let end = bytes.len().min(start + rng.random_range(0..6));
+            let piece = match rng.random_range(0..4) {
                 0 => Vec::new(),
-                1 => vec![dice.random()],
-                2 => good[dice.random_range(0..good.len())..].iter().copied().take(24).collect(),
-                _ => PIECES.choose(&mut dice).unwrap().as_bytes().to_vec(),
+                1 => vec![rng.random()],
+                2 => good[rng.random_range(0..good.len())..].iter().copied().take(24).collect(),
+                _ => PIECES.choose(&mut rng).unwrap().as_bytes().to_vec(),
             };
             bytes.splice(start..end, piece);
         }
@@ -64,11 +63,12 @@ fn only_whole_valid_progress_lines_are_captured() {
 
 #[test]
 fn a_damaged_frame_is_never_read_as_another() {
-    let good = frame::encode(&Reply::Broken("the reason".into())).unwrap();
-    mutate(&good[frame::HEADER..], properties::frames);
+    let good = encode_frame(&Reply::Broken("the reason".into())).unwrap();
+    let length_and_checksum = 8;
+    mutate(&good[length_and_checksum..], properties::frames);
     mutate(&good, |mut bytes| {
         let is_intact = bytes.starts_with(&good);
-        assert_eq!(frame::read::<Reply>(&mut bytes).is_ok(), is_intact);
+        assert_eq!(read_frame::<Reply>(&mut bytes).is_ok(), is_intact);
     });
 }
 
@@ -79,6 +79,6 @@ fn an_envelope_that_is_read_is_json() {
 }
 
 #[test]
-fn a_harness_yields_finite_figures_or_an_error() {
-    mutate_seeds("harness", properties::harness);
+fn a_microbenchmark_tool_yields_finite_figures_or_an_error() {
+    mutate_seeds("microbench", properties::microbench);
 }

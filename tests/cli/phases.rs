@@ -31,7 +31,8 @@ fn a_resume_starts_the_unfinished_iteration_from_its_first_phase() {
 
 #[test]
 fn a_slower_phase_is_confirmed_compared_and_bisected_together_with_the_phase_that_it_needs() {
-    let (sandbox, mut commits) = (Sandbox::with_suite(SUITE), Vec::new());
+    let sandbox = Sandbox::with_suite(SUITE);
+    let mut commits = Vec::new();
     for (cost, exit) in [("10", 0), ("10", 0), ("100", 4), ("100", 4)] {
         sandbox.write("cost", cost);
         commits.push(sandbox.commit());

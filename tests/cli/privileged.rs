@@ -64,3 +64,26 @@ fn a_full_disk_stops_the_measuring_cleans_up_and_can_be_resumed() {
     assert!((30..2000).contains(&samples(&stopped, 0).len()) && samples(&resumed, 0).len() == 2000);
     assert!(samples(&resumed, 0).starts_with(samples(&stopped, 0)));
 }
+
+#[test]
+#[ignore = "needs root"]
+fn a_full_store_is_told_of_and_can_be_pruned() {
+    let sandbox =
+        Sandbox::with_suite("on_failure = 'cat >told'\nbenchmark = [{ name = 'a', command = 'true' }]");
+    sandbox.write(
+        "script",
+        r"
+        mkdir ../store
+        mount -t tmpfs -o size=2m tmpfs ../store
+        $RUNPROOF run -r 1 >&2
+        cat /dev/zero >../store/filler || true
+        code=0
+        $RUNPROOF run -r 1 >&2 || code=$?
+        test $code = 70
+        $RUNPROOF prune --keep 0 --json
+        test $(ls ../store/runs/*/* | wc -l) = 1
+        $RUNPROOF list | grep -q checks_passed",
+    );
+    let pruned = sandbox.shell("unshare --mount sh -e script").exits(0).json();
+    assert!(pruned["pruned"][0]["run_id"].is_string() && sandbox.read("told").contains("No space left"));
+}

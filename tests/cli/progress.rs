@@ -25,8 +25,8 @@ fn printing(script: &str) -> Sandbox {
 
 #[test]
 fn only_a_whole_valid_line_reaches_the_channel_and_it_survives_a_failure() {
-    let (good, split) =
-        (line("oracle"), line("validate").replace("total", "to'; sleep 0.05; printf '%s\\n' 'tal"));
+    let good = line("oracle");
+    let split = line("validate").replace("total", "to'; sleep 0.05; printf '%s\\n' 'tal");
     let sandbox = printing(&format!(
         "echo '{good}' >&2; sleep 0.05; printf '{split}'; echo '{good} hunter2'; echo 'hunter2 {good}'; exit 1"
     ));
@@ -66,7 +66,8 @@ fn each_of_our_own_phases_has_a_line_and_a_heartbeat_even_when_silent() {
     ] {
         let suite = format!("heartbeat = '20ms'\n{keys}\nbenchmark = [{{ name = 'a', command = 'HANG' }}]");
         let sandbox = Sandbox::with_suite(&suite.replace("HANG", "./workload hang"));
-        let (running, said) = (sandbox.start("run"), format!("phase={phase}"));
+        let running = sandbox.start("run");
+        let said = format!("phase={phase}");
         wait_for("three heartbeats", || running.stderr().matches(&said).count() > 3);
         running.signal(Signal::SIGTERM);
         running.finish().exits(143);

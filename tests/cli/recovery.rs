@@ -4,7 +4,7 @@ use std::fs;
 
 use journal::{Event, Identity, PidSpace, Resource, Role, Supervision, Writer};
 use nix::sys::signal::Signal;
-use runproof::linux::{host, process};
+use runproof::internals::{identify, pid_space};
 use serde_json::{Value, json};
 
 use crate::support::{Running, Sandbox, WORKLOAD, caveat, contents, each, list, samples};
@@ -151,7 +151,8 @@ fn resume_names_what_has_changed() {
 /// Makes a crashed run whose journal names `keeper`, on a host and in a PID space of our choosing.
 fn forge(sandbox: &Sandbox, keeper: Identity, alter: impl FnOnce(&mut journal::Origin, &mut PidSpace)) {
     let path = sandbox.folder_of(&sandbox.json("bench -r 1 true")).join("journal.redb");
-    let (mut state, mut pids) = (journal::read(&path).unwrap(), host::pid_space().unwrap());
+    let mut state = journal::read(&path).unwrap();
+    let mut pids = pid_space().unwrap();
     alter(&mut state.origin, &mut pids);
     for name in ["journal.redb", "report.json", "summary.json"] {
         fs::remove_file(path.with_file_name(name)).unwrap();
@@ -178,7 +179,7 @@ fn a_process_that_merely_has_a_recorded_pid_is_never_signalled() {
     for (earlier, alter, grade, code) in cases {
         let sandbox = Sandbox::new();
         let bystander = Running::start(sandbox.program(&*WORKLOAD).arg("hang"));
-        let identity = process::identify(bystander.pid()).unwrap();
+        let identity = identify(bystander.pid()).unwrap();
         forge(&sandbox, Identity { start_time: identity.start_time - earlier, ..identity }, alter);
         assert_eq!(sandbox.run("recover --json").exits(code).json()["runs"][0]["cleanup"], grade);
         assert_ne!(bystander.state(), 'Z');

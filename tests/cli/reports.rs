@@ -83,3 +83,30 @@ fn values_beyond_drawing_cost_only_their_chart() {
         Sandbox::with_suite("[[benchmark]]\nname = 'a'\ncommand = 'true'\nmatrix.n = [-1.7e308, 1.7e308]");
     sandbox.run("run -r 2 --format html").exits(0).says("Samples in order");
 }
+
+#[test]
+fn junit_holds_only_characters_that_xml_allows() {
+    let sandbox = Sandbox::new();
+    sandbox.write("said", "a\u{fffe}\u{ffff}\u{1}\u{1b}b");
+    sandbox.run("bench -r 1 -n 'n\u{fffe}' 'cat said; false'").exits(1);
+    let junit = &sandbox.run("report latest --format junit").stdout;
+    let is_forbidden = |letter: char| matches!(letter, '\0'..='\u{8}' | '\u{b}' | '\u{c}' | '\u{e}'..='\u{1f}' | '\u{fffe}' | '\u{ffff}');
+    assert!(junit.contains("<failure") && !junit.contains(is_forbidden), "{junit:?}");
+}
+
+#[test]
+fn each_unit_of_a_go_benchmark_has_a_name_for_bencher_and_a_column_in_csv() {
+    let sandbox = Sandbox::with_suite(
+        "[[benchmark]]\nname = 'a'\nharness = 'go'\ncommand = 'cat said'\nrepetitions = 1",
+    );
+    sandbox.write("said", "BenchmarkA-2 10 5 ns/op 7 % 8 µ\n");
+    sandbox.json("run");
+    let all = sandbox.run("report latest --format bencher").exits(0).json();
+    let measures: Vec<&String> =
+        all.as_object().unwrap().values().flat_map(|one| one.as_object().unwrap().keys()).collect();
+    assert!(
+        measures.iter().any(|name| *name == "percent") && measures.iter().all(|name| !name.is_empty()),
+        "{all}"
+    );
+    assert!(sandbox.run("report latest --format csv").exits(0).stdout.matches("BenchmarkA").count() >= 3);
+}

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use nix::sys::signal::Signal::{SIGCONT, SIGHUP, SIGINT, SIGTERM, SIGTSTP};
-use runproof::linux::process;
+use runproof::internals::stat;
 use serde_json::json;
 
 use crate::support::{LEVELS, Running, Sandbox, caveat, each, samples, wait_for};
@@ -85,7 +85,7 @@ fn ctrl_z_stops_the_workload_too_and_its_round_is_taken_again() {
         let workload = running.descendants(&["workload"]);
         running.signal(SIGTSTP);
         wait_for("all to stop", || {
-            running.state() == 'T' && workload.iter().all(|one| process::stat(one.pid).unwrap().state == 'T')
+            running.state() == 'T' && workload.iter().all(|one| stat(one.pid).unwrap().state == 'T')
         });
         sandbox.remove("trap");
         running.signal(SIGCONT);
@@ -113,7 +113,7 @@ fn a_workload_that_answers_term_with_an_accepted_exit_yields_no_sample() {
     let workload = running.descendants(&["graceful"]).remove(0);
     workload.signal(SIGTERM);
     crate::support::wait_for("the workload to end first", || {
-        workload.wait(runproof::linux::clock::Moment::now())
+        workload.wait(runproof::internals::Moment::now())
     });
     helpers.iter().for_each(|process| process.signal(SIGTERM));
     running.signal(SIGTERM);

@@ -13,7 +13,8 @@ fn suite_runs_take_turns_and_say_what_they_wait_for() {
     let sandbox = Sandbox::with_suite(SUITE);
     let first = sandbox.start_trapped("run --json held");
     let id = sandbox.json("inspect latest")["run_id"].as_str().unwrap().to_owned();
-    let (second, third) = (sandbox.start("run --json quick"), sandbox.start("run quick"));
+    let second = sandbox.start("run --json quick");
+    let third = sandbox.start("run quick");
     wait_for("both to wait", || {
         [&second, &third].iter().all(|run| run.stderr().contains(&format!("waiting for run {id}")))
     });

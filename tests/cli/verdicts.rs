@@ -151,7 +151,7 @@ fn saved_runs_are_compared_unpaired_with_the_differences_in_their_conditions() {
         .run(&format!(
             "compare --json --saved {} {}",
             id("1", ""),
-            id("3", &format!("--cpus {}", runproof::linux::host::allowed_cpus()[0]))
+            id("3", &format!("--cpus {}", runproof::internals::allowed_cpus()[0]))
         ))
         .exits(4)
         .json();

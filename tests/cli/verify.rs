@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use crate::support::Sandbox;
 use crate::support::worker::good;
+use crate::support::{Sandbox, list};
 
 /// Moves the latest run out of its store, alters it, and has `verify` refuse it.
 #[track_caller]
@@ -54,10 +54,11 @@ fn any_edit_to_a_workers_evidence_is_found() {
     refuses(&sandbox, "sed -i 's/3000,1000/3000,1001/' worker.json", true, "per_second");
     refuses(
         &sandbox,
-        "sed -i 's/\"wall_ns\":9000/\"wall_ns\":8000/' worker.json",
+        "sed -i 's/\"wall_ns\":9000/\"wall_ns\":8000/2' worker.json",
         true,
         "the journal's samples",
     );
+    refuses(&sandbox, "sed -i 's/9000/8000/' worker.json", true, "worker.json: expected SHA-256");
     refuses(&sandbox, "sed -i 's/42/43/' request.json", true, "request.json");
     refuses(&sandbox, "echo >>stores/measured/history", false, "length: expected 31");
 }
@@ -82,4 +83,45 @@ fn a_crashed_run_verifies_only_once_it_is_recovered() {
     sandbox.run("verify latest").exits(1).says("has not finished");
     sandbox.json("recover");
     sandbox.run("verify latest").exits(0).says("its status is crashed");
+}
+
+#[test]
+fn an_untracked_script_makes_a_run_dirty_and_a_stray_file_does_not() {
+    for command in ["sh job.sh", "./job.sh", "cd . && bash -e job.sh | cat"] {
+        let sandbox = Sandbox::with_suite(&format!(
+            "benchmark = [{{ name = 'a', command = '{command}', repetitions = 1 }}]"
+        ));
+        let commit = sandbox.commit();
+        sandbox.script("job.sh", "true");
+        assert_eq!(sandbox.json("run")["source"]["dirty"], true, "{command}");
+        sandbox.run(&format!("verify --expect-source {commit}")).exits(1).says("job.sh");
+
+        let commit = sandbox.commit();
+        sandbox.json("run");
+        sandbox.write("notes.txt", "stray");
+        assert_eq!(sandbox.json("run")["source"]["dirty"], false);
+        sandbox.json(&format!("verify --expect-source {commit}"));
+        let series = sandbox.json("history --metric wall_ns")["series"].take();
+        let clean = list(&series).iter().filter(|one| one["points"][0]["commit"] == commit);
+        assert!(clean.map(|one| list(&one["points"]).len()).eq([2]), "{series}");
+    }
+}
+
+#[test]
+fn a_workers_run_verifies_without_its_stores_and_says_what_it_did_not_check() {
+    let sandbox = Sandbox::with_worker(&good(2), "", "");
+    fs::remove_dir_all(sandbox.folder_of(&sandbox.json("run")).join("stores")).unwrap();
+    sandbox.run("verify latest").exits(0).says("were not checked");
+    refuses(&sandbox, "sed -i 's/3000,1000/3000,1001/' worker.json", true, "per_second");
+}
+
+#[test]
+fn a_report_in_other_words_still_verifies() {
+    let sandbox = Sandbox::new();
+    sandbox.json("bench -r 6 'echo a' 'echo b'");
+    let reword = r#"sed -i 's/"message":"/&once: /g; s/"cleanup_grounds":"/&once: /; s/"stddev":/"old":1,&/g' report.json"#;
+    let reseal = "sha256sum $(cut -c67- SHA256SUMS) >sums; mv sums SHA256SUMS";
+    sandbox.shell(&format!("cd ../store/runs/*; {reword}; grep -q once report.json; {reseal}")).exits(0);
+    sandbox.run("verify latest").exits(0);
+    sandbox.run("--store ../other import ../store").exits(0);
 }

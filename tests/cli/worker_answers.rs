@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::worker::{declared, good};
-use crate::support::{Sandbox, samples};
+use crate::support::{LEVELS, Sandbox, samples};
 
 fn altered(mut answer: Value, pointer: &str, value: Option<Value>) -> Value {
     let (parent, key) = pointer.rsplit_once('/').unwrap();
@@ -63,8 +63,8 @@ fn a_wrong_binding_or_figure_is_rejected_with_the_field_and_both_values() {
         ("/reason", json!("why"), "reason: expected no such key"),
         ("/iterations/1/warmup", json!(true), "iterations[1].warmup: expected false"),
         ("/iterations/1/index", json!(1), "iterations[1].index: expected 0, found 1"),
-        ("/iterations/1/wall_ns", json!(-1), "iterations[1].wall_ns: invalid value"),
-        ("/iterations/1/wall_ns", json!(1.5), "iterations[1].wall_ns: invalid type"),
+        ("/iterations/1/wall_ns", json!(-1), "iterations[1].wall_ns: expected at least 1, found -1"),
+        ("/iterations/1/wall_ns", json!(1.5), "iterations[1].wall_ns: expected"),
         ("/iterations/1/wall_ns", json!(2500), "samples_ns: expected at most 2500"),
         ("/iterations/1/wall_ns", json!(u64::MAX), "the life of the process"),
         ("/iterations/1/user_ns", json!(u64::MAX), "the CPU time of the process"),
@@ -238,4 +238,71 @@ fn a_failed_or_unsupported_answer_is_bound_to_its_request_too() {
         "",
         "schema: expected 2, found 1",
     );
+}
+
+#[test]
+fn an_operation_that_the_suite_does_not_declare_is_rejected() {
+    let put = good(2)["iterations"][1]["operations"]["put"].clone();
+    let answer = altered(good(2), "/iterations/1/operations/get", Some(put));
+    is_rejected(&Sandbox::with_worker(&answer, "", ""), "", "only those that the suite's [worker] declares");
+}
+
+#[test]
+fn times_that_are_a_thousand_times_too_small_are_rejected() {
+    let sandbox = Sandbox::with_worker(&good(2), "sleep 0.06", "");
+    sandbox.write("runproof.toml", sandbox.read("runproof.toml").replace("min_timed_share = 0", ""));
+    is_rejected(&sandbox, "", "give nanoseconds");
+}
+
+#[test]
+fn the_corpus_must_be_the_same_in_each_repetition_and_is_reported() {
+    let history = good(2)["iterations"][1]["files"][0]["sha256"].clone();
+    let corpus = |digit: &str| json!({ "schedule_sha256": digit.repeat(64), "history_sha256": history });
+    let worker = |last: Option<Value>| {
+        let mut answer = good(2);
+        answer["warmups"] = 0.into();
+        answer["repetitions"] = 2.into();
+        answer["iterations"][0]["warmup"] = false.into();
+        answer["iterations"][1]["index"] = 1.into();
+        answer["iterations"][0]["corpus"] = corpus("a");
+        Sandbox::with_worker(&altered(answer, "/iterations/1/corpus", last), "", "")
+    };
+    let flags = "--warmups 0 --repetitions 2";
+    let report = worker(Some(corpus("a"))).json(&format!("run {flags}"));
+    assert_eq!(report["results"][0]["worker"]["answer"]["corpus"], corpus("a"));
+    for other in [Some(corpus("b")), None] {
+        is_rejected(&worker(other), flags, "iterations[1].corpus: expected");
+    }
+    is_rejected(&Sandbox::with_worker(&good(2), "", "corpus = true"), "", "corpus: expected a value");
+}
+
+#[test]
+fn a_worker_may_be_any_process_of_its_jobs_tree() {
+    for level in &*LEVELS {
+        for command in ["./answer 2>&1; true", "./wrapper"] {
+            let sandbox = Sandbox::with_worker(&good(2), "", "");
+            sandbox.script("wrapper", "sh -c './answer; true'; true");
+            sandbox.write("runproof.toml", sandbox.read("runproof.toml").replace("./answer", command));
+            sandbox.json(&format!("run --contain {level}"));
+        }
+    }
+}
+
+#[test]
+fn all_of_an_answers_errors_are_told_at_once_and_a_failed_workers_reason_is_kept() {
+    let wrong = altered(altered(good(2), "/seed", Some(json!(43))), "/iterations/1/index", Some(json!(1)));
+    Sandbox::with_worker(&wrong, "", "").run("run").exits(1).says("seed: expected").says("index: expected");
+    let incomplete = altered(altered(good(2), "/seed", None), "/iterations/1/wall_ns", None);
+    Sandbox::with_worker(&incomplete, "", "").run("run").exits(1).says("`seed`").says("`wall_ns`");
+    let hasty = json!({ "outcome": "failed", "reason": "the disk is full" });
+    Sandbox::with_worker(&hasty, "exit 1", "")
+        .run("run")
+        .exits(1)
+        .says("the worker failed: the disk is full");
+}
+
+#[test]
+fn a_build_log_past_its_cap_fails_a_workers_run() {
+    let more = "caps.log = '10kB'\n[build]\ncommand = 'seq 100000'";
+    Sandbox::with_worker(&good(2), "", more).run("run").exits(1).says("the build failed: printed more than");
 }

@@ -1,12 +1,10 @@
 //! What must hold of each parser, whatever it is fed. The fuzzer and `tests/cli/parsers.rs` share these.
 
-use journal::HarnessKind;
-use runproof::actors::validator::harnesses;
-use runproof::evidence::worker::envelope::Envelope;
-use runproof::keeper::protocol::{Execution, Reply, Request};
-use runproof::keeper::{Lines, Stream};
-use runproof::progress::Line;
-use runproof::{frame, strict_json};
+use journal::MicrobenchTool;
+use runproof::internals::{
+    Envelope, Execution, Line, Lines, Reply, Request, Stream, complete_frame, encode_frame,
+    parse_strict_json, read_frame, read_microbench,
+};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -30,28 +28,28 @@ pub fn progress(output: &[u8]) {
 /// becomes a message that can be sent again.
 pub fn frames(bytes: &[u8]) {
     fn resent<T: Serialize + DeserializeOwned>(mut framed: &[u8]) {
-        let Ok(message) = frame::read::<T>(&mut framed) else { return };
-        let once = frame::encode(&message).unwrap();
-        assert_eq!(frame::encode(&frame::read::<T>(&mut once.as_slice()).unwrap()).unwrap(), once);
+        let Ok(message) = read_frame::<T>(&mut framed) else { return };
+        let once = encode_frame(&message).unwrap();
+        assert_eq!(encode_frame(&read_frame::<T>(&mut once.as_slice()).unwrap()).unwrap(), once);
     }
-    assert!(frame::read::<Reply>(&mut &*bytes).is_err() || frame::complete(bytes).is_some());
+    assert!(read_frame::<Reply>(&mut &*bytes).is_err() || complete_frame(bytes).is_some());
     let framed = [&(bytes.len() as u32).to_le_bytes(), &crc32fast::hash(bytes).to_le_bytes(), bytes].concat();
     [resent::<Reply>, resent::<Request>, resent::<Execution>].iter().for_each(|check| check(&framed));
 }
 
 /// An envelope that is read is JSON.
 pub fn envelope(bytes: &[u8]) {
-    if strict_json::parse::<Envelope>(bytes).is_ok() {
+    if parse_strict_json::<Envelope>(bytes).is_ok() {
         let text = str::from_utf8(bytes).unwrap().trim_start_matches('\u{feff}');
         assert!(serde_json::from_str::<serde_json::Value>(text).is_ok(), "{text}");
     }
 }
 
-/// Each harness's reader yields finite figures with distinct names, or an error.
-pub fn harness(output: &[u8]) {
-    use HarnessKind::{Criterion, Go, GoogleBenchmark, Jmh, PytestBenchmark};
+/// Each microbenchmark tool's reader yields finite figures with distinct names, or an error.
+pub fn microbench(output: &[u8]) {
+    use MicrobenchTool::{Criterion, Go, GoogleBenchmark, Jmh, PytestBenchmark};
     for kind in [GoogleBenchmark, Jmh, Go, PytestBenchmark, Criterion] {
-        let figures = harnesses::read(kind, &String::from_utf8_lossy(output)).unwrap_or_default();
+        let figures = read_microbench(kind, &String::from_utf8_lossy(output)).unwrap_or_default();
         let mut names = std::collections::HashSet::new();
         assert!(
             figures.iter().all(|one| one.value.is_finite() && names.insert(&one.name)),

@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 seconds=${1:-180}
 parsers=("${@:2}")
-[ ${#parsers[@]} -gt 0 ] || parsers=(progress frames envelope harness)
+[ ${#parsers[@]} -gt 0 ] || parsers=(progress frames envelope microbench)
 work=$PWD/target/fuzz
 host=$(rustc --print host-tuple)
 scratch=$(mktemp -d)
@@ -14,13 +14,13 @@ trap 'rm -rf "$scratch"' EXIT
 coverage=(-Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-{level=4,inline-8bit-counters,pc-table,trace-compares})
 RUSTFLAGS="${coverage[*]} -Copt-level=1" cargo build --locked --features fuzz --example fuzz --target "$host" --target-dir "$work"
 
-mkdir -p "$work"/corpus/{progress,frames,harness} "$scratch/envelope"
+mkdir -p "$work"/corpus/{progress,frames,microbench} "$scratch/envelope"
 cargo run --quiet --locked -- run --store "$scratch" --suite examples/ledger --style none --attributed \
     --warmups 0 --repetitions 1 --set entities=1 --set commits=2 --set queries=1 >/dev/null
 run=$(echo "$scratch"/runs/*)
 cp "$run/worker.json" "$scratch/envelope"
 cp tests/fuzz/seeds/progress* "$work/corpus/progress"
-cp tests/fuzz/seeds/harness* tests/recipes/harnesses/jmh/20000.json "$work/corpus/harness"
+cp tests/fuzz/seeds/microbench* tests/recipes/harnesses/jmh/20000.json "$work/corpus/microbench"
 
 for parser in "${parsers[@]}"; do
     # An answer is bound to its run, so those of an earlier one are no use.

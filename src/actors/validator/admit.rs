@@ -3,23 +3,22 @@
 use std::collections::HashSet;
 
 use journal::{
-    Benchmark, BenchmarkId, Better, Bytes, Exit, ExitCodes, Failure, FailureKind, Figure, HarnessResults,
-    Leftovers, MemorySource, Nanos, OsText, Outcome, Plan, Reading, Sample, Step, Task, TaskResult,
+    Benchmark, BenchmarkId, Better, ExitCodes, Failure, FailureKind, Figure, Leftovers, MemorySource, Nanos,
+    Plan, ProcessExit, Reading, Sample, Step, Task, TaskOutcome, TaskResult,
 };
 use nix::sys::signal::Signal;
 
-use super::harnesses;
+use super::inner;
 use super::output::Patterns;
-use crate::actors::message::{Brief, Observed};
-use crate::evidence::worker;
-use crate::keeper::protocol::{CAPTURE_LIMIT, Ending, Execution};
+use crate::actors::message::{Observed, ValidationContext};
+use crate::checked::CheckedWorker;
+use crate::keeper::protocol::{Ending, Execution};
+use crate::linux::process::PidRange;
 use crate::words;
 
 const TAIL_LINES: usize = 12;
-/// A file's times come from a clock that lags by up to one tick.
-const CLOCK_SLACK: Nanos = Nanos::from_millis(20);
 const TERMINAL_REMEDY: &str = "; nobody can answer a prompt here, so allow the command in sudoers with NOPASSWD, or use --cold, which needs no privilege";
-/// The sampler would not have looked at a shorter execution anyway.
+/// The sampler would not have scanned a shorter execution anyway.
 const TOO_SHORT_TO_SAMPLE: Nanos = Nanos::from_millis(20);
 
 #[derive(Default)]
@@ -28,8 +27,9 @@ pub struct Admitter {
 }
 
 impl Admitter {
-    pub fn admit(&mut self, brief: &Brief, batch: Vec<Observed>) -> Vec<Outcome> {
-        let (mut outcomes, mut failed) = (Vec::new(), HashSet::new());
+    pub fn admit(&mut self, context: &ValidationContext, batch: Vec<Observed>) -> Vec<TaskOutcome> {
+        let mut outcomes = Vec::new();
+        let mut failed = HashSet::new();
         for observed in batch {
             let Execution { task, round, wall, ref leftovers, .. } = observed.execution;
             let leftovers = leftovers.clone();
@@ -37,156 +37,135 @@ impl Admitter {
                 // The keeper cannot see that output is wrong, and ran on. Only the first failure counts.
                 Task::Benchmark(id, Step::Warmup | Step::Sample) if failed.contains(&id) => continue,
                 Task::Benchmark(id, step @ (Step::Warmup | Step::Sample)) => {
-                    let result = self.measured(brief, id, step, observed);
+                    let result = self.measured(context, id, step, &observed);
                     if matches!(result, TaskResult::Failed(_)) {
                         failed.insert(id);
                     }
                     result
                 }
-                _ => unmeasured(&brief.plan, &observed.execution),
+                _ => unmeasured(&context.plan, &observed.execution),
             };
-            outcomes.push(Outcome { task, round, wall, result, leftovers });
+            outcomes.push(TaskOutcome { task, round, wall, result, leftovers });
         }
         outcomes
     }
 
-    fn measured(&mut self, brief: &Brief, id: BenchmarkId, step: Step, observed: Observed) -> TaskResult {
-        let benchmark = &brief.plan.benchmarks[id];
-        let Observed { execution, tree_peak, is_salvaged, timeline } = observed;
-        let peak_memory = tree_peak.max(execution.usage.largest_process);
-        // The keeper looks at intervals, so an execution may have gone over a limit and still exited.
-        let limits = &benchmark.limits;
-        let ending = match execution.ending.clone() {
-            Ending::CutOff => return TaskResult::CutOff,
-            // By now, the results file may be a later run's.
-            _ if is_salvaged && step == Step::Sample && benchmark.results_file().is_some() => {
-                return TaskResult::CutOff;
+    fn measured(
+        &mut self,
+        context: &ValidationContext,
+        id: BenchmarkId,
+        step: Step,
+        observed: &Observed,
+    ) -> TaskResult {
+        let benchmark = &context.plan.benchmarks[id];
+        let execution = &observed.execution;
+        // By now, the results file may be a later run's.
+        let is_lost = observed.is_salvaged && step == Step::Sample && benchmark.results_file().is_some();
+        if execution.ending == Ending::CutOff || is_lost {
+            return TaskResult::CutOff;
+        }
+        // Even a failure may be the pause's doing.
+        if execution.disturbed {
+            return TaskResult::Disturbed;
+        }
+        let sample = match self.check(benchmark, step, observed) {
+            Err(failure) => return failed(failure, execution),
+            Ok(_) if step == Step::Warmup => return TaskResult::Passed,
+            Ok((exit, metrics)) => sample(benchmark, observed, context.epoch, exit, metrics),
+        };
+        let Some(worker) = CheckedWorker::of(&context.plan, &context.origin, &context.folder, id) else {
+            return TaskResult::Measured(Box::new(sample));
+        };
+        let pids = execution.pids.unwrap_or(PidRange { first: execution.pid, last: execution.pid });
+        match worker.validate(pids, &sample) {
+            Ok((samples, answer)) => TaskResult::Answered(samples, Box::new(answer)),
+            Err(failure) => failed(failure, execution),
+        }
+    }
+
+    /// Returns the exit and the metrics of an execution that did all that it had to.
+    fn check(
+        &mut self,
+        benchmark: &Benchmark,
+        step: Step,
+        observed: &Observed,
+    ) -> Result<(ProcessExit, Vec<Figure>), Failure> {
+        let execution = &observed.execution;
+        // The keeper polls at intervals, so an execution may have gone over a limit and still exited.
+        let memory = observed.peak_memory();
+        let cpu = execution.usage.cpu();
+        let ending = match &execution.ending {
+            Ending::Exited if benchmark.limits.memory.is_some_and(|limit| memory > limit) => {
+                &Ending::OverMemory(memory)
             }
-            // Even a failure may be the pause's doing.
-            _ if execution.disturbed => return TaskResult::Disturbed,
-            Ending::Exited if limits.memory.is_some_and(|limit| peak_memory > limit) => {
-                Ending::OverMemory(peak_memory)
-            }
-            Ending::Exited if limits.cpu_time.is_some_and(|limit| execution.usage.cpu() > limit) => {
-                Ending::OverCpu(execution.usage.cpu())
+            Ending::Exited if benchmark.limits.cpu_time.is_some_and(|limit| cpu > limit) => {
+                &Ending::OverCpu(cpu)
             }
             ending => ending,
         };
-        let checked = check_ending(
-            &ending,
-            &execution,
-            if benchmark.worker.is_some() { &ExitCodes::Any } else { &benchmark.expect.exit_codes },
-            Some(benchmark),
-        )
-        .and_then(|exit| {
-            check_leftovers(&execution, benchmark.leftovers)?;
-            let mut metrics = self.patterns.check(benchmark, &execution.printed)?;
-            // A batch may hold several warmups, of which only the last one's file is left.
-            metrics.extend(
-                benchmark
-                    .harness
-                    .as_ref()
-                    .filter(|_| step == Step::Sample)
-                    .map(|harness| inner(benchmark, harness, &execution))
-                    .transpose()?
-                    .into_iter()
-                    .flatten(),
-            );
-            let counted = execution
-                .counters
-                .iter()
-                .filter_map(|(name, count)| Some((name.clone(), *count.value()? as f64)));
-            metrics.extend(counted.map(|(name, value)| Figure {
-                name,
-                unit: String::new(),
-                better: Better::Lower,
-                value,
-            }));
-            Ok((exit, metrics))
-        });
-        let (exit, metrics) = match checked {
-            Err(failure) => return failed(failure, &execution),
-            Ok(_) if step == Step::Warmup => return TaskResult::Passed,
-            Ok(checked) => checked,
-        };
-        let memory_source =
-            if is_salvaged && execution.wall > TOO_SHORT_TO_SAMPLE && benchmark.worker.is_none() {
-                MemorySource::Unobserved
-            } else if peak_memory > execution.usage.largest_process {
-                MemorySource::SampledPss
-            } else {
-                MemorySource::LargestProcess
-            };
-        let sample = Sample {
-            round: execution.round,
-            epoch: brief.epoch,
-            started: execution.timestamp,
-            wall: execution.wall,
-            queued: execution.queued,
-            usage: execution.usage,
-            peak_memory,
-            memory_source,
-            io: execution.io.clone(),
-            exit,
-            metrics,
-            unavailable: execution
-                .counters
-                .iter()
-                .filter_map(|(name, count)| {
-                    if let Reading::Unavailable(why) = count {
-                        Some((name.clone(), why.clone()))
-                    } else {
-                        None
-                    }
-                })
-                .collect(),
-            timeline,
-            stdout: execution.printed.digest,
-            repetition: None,
-        };
-        let Some(job) = worker::Job::of(&brief.plan, &brief.origin, &brief.folder, id) else {
-            return TaskResult::Measured(Box::new(sample));
-        };
-        match job.validate(execution.pid, &sample) {
-            Ok((samples, answer)) => TaskResult::Answered(samples, Box::new(answer)),
-            Err(failure) => failed(failure, &execution),
+        let accepted =
+            if benchmark.worker.is_some() { &ExitCodes::Any } else { &benchmark.expect.exit_codes };
+        let exit = check_ending(ending, execution, accepted, Some(benchmark))?;
+        check_leftovers(execution, benchmark.leftovers)?;
+
+        let mut metrics = self.patterns.check(benchmark, &execution.printed)?;
+        // A batch may hold several warmups, of which only the last one's file is left.
+        if step == Step::Sample
+            && let Some(microbench) = &benchmark.microbench
+        {
+            metrics.extend(inner::read(benchmark, microbench, execution)?);
         }
+        for (name, count) in &execution.counters {
+            if let Reading::Value(count) = *count {
+                metrics.push(Figure {
+                    name: name.clone(),
+                    unit: String::new(),
+                    better: Better::Lower,
+                    value: count as f64,
+                });
+            }
+        }
+        Ok((exit, metrics))
     }
 }
 
-/// The inner benchmarks of a harness.
-fn inner(
+fn sample(
     benchmark: &Benchmark,
-    harness: &HarnessResults,
-    execution: &Execution,
-) -> Result<Vec<Figure>, Failure> {
-    let read = |name: &OsText| {
-        let path = benchmark.place.folder.as_path().join(name.as_path());
-        let metadata = path.metadata().map_err(|error| error.to_string())?;
-        let age = metadata
-            .modified()
-            .ok()
-            .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok())
-            .map(Nanos::from);
-        if age.is_some_and(|written| written + CLOCK_SLACK < execution.timestamp.0) {
-            return Err("this execution did not write it".to_owned());
-        }
-        if !metadata.is_file() || metadata.len() > CAPTURE_LIMIT as u64 {
-            return Err(format!(
-                "it is not a regular file of at most {}",
-                words::size(Bytes(CAPTURE_LIMIT as u64))
-            ));
-        }
-        std::fs::read(path).map(OsText).map_err(|error| error.to_string())
-    };
-    let text = harness.file.as_ref().map_or_else(|| Ok(execution.printed.stdout.clone()), read);
-    text.and_then(|text| harnesses::read(harness.kind, &super::output::plain(&text))).map_err(|problem| {
-        let source = harness.file.as_ref().map_or("stdout".into(), ToString::to_string);
-        Failure::new(
-            FailureKind::Metric,
-            format!("the {} results in {source}: {problem}", words::name_of(&harness.kind)),
-        )
-    })
+    observed: &Observed,
+    epoch: u32,
+    exit: ProcessExit,
+    metrics: Vec<Figure>,
+) -> Sample {
+    let execution = &observed.execution;
+    let memory_source =
+        if observed.is_salvaged && execution.wall > TOO_SHORT_TO_SAMPLE && benchmark.worker.is_none() {
+            MemorySource::Unobserved
+        } else if observed.tree_peak > execution.usage.largest_process {
+            MemorySource::SampledPss
+        } else {
+            MemorySource::LargestProcess
+        };
+    let unavailable = execution.counters.iter().filter_map(|(name, count)| match count {
+        Reading::Unavailable(why) => Some((name.clone(), why.clone())),
+        Reading::Value(_) => None,
+    });
+    Sample {
+        round: execution.round,
+        epoch,
+        started: execution.timestamp,
+        wall: execution.wall,
+        queued: execution.queued,
+        usage: execution.usage,
+        peak_memory: observed.peak_memory(),
+        memory_source,
+        io: execution.io.clone(),
+        exit,
+        metrics,
+        unavailable: unavailable.collect(),
+        timeline: observed.timeline.clone(),
+        stdout: execution.printed.digest,
+        repetition: None,
+    }
 }
 
 /// A checkout, a build or a hook.
@@ -203,7 +182,7 @@ fn unmeasured(plan: &Plan, execution: &Execution) -> TaskResult {
 }
 
 fn failed(failure: Failure, execution: &Execution) -> TaskResult {
-    let output_tail = words::last_lines(&execution.printed.tail, TAIL_LINES);
+    let output_tail = words::last_lines(&execution.printed.tail.0, TAIL_LINES);
     let is_prompt = output_tail.lines().any(|line| {
         line.starts_with("sudo: ") && ["terminal", "tty", "password"].iter().any(|word| line.contains(word))
     });
@@ -216,7 +195,7 @@ fn check_ending(
     execution: &Execution,
     accepted: &ExitCodes,
     benchmark: Option<&Benchmark>,
-) -> Result<Exit, Failure> {
+) -> Result<ProcessExit, Failure> {
     let limits = benchmark.map(|benchmark| benchmark.limits.clone()).unwrap_or_default();
     let (kind, message) = match (ending, execution.exit) {
         (Ending::NotStarted(reason), _) => (FailureKind::NotStarted, reason.clone()),
@@ -244,14 +223,14 @@ fn check_ending(
             (FailureKind::LogLimit, "printed more than its log may hold; see `caps.log`".into())
         }
         (_, Some(exit)) if accepted.accepts(exit) => return Ok(exit),
-        (_, Some(Exit::Code(code))) => {
+        (_, Some(ProcessExit::Code(code))) => {
             let wanted = match accepted {
                 ExitCodes::Only(codes) if codes != &[0] => format!(", expected {}", words::list(codes, "or")),
                 _ => String::new(),
             };
             (FailureKind::ExitCode, format!("ended with exit code {code}{wanted}"))
         }
-        (_, Some(Exit::Signal(number))) => {
+        (_, Some(ProcessExit::Signal(number))) => {
             let name = Signal::try_from(number).map(|signal| format!(" ({signal})")).unwrap_or_default();
             (FailureKind::Signal, format!("was killed by signal {number}{name}"))
         }

@@ -1,7 +1,8 @@
 //! The validator actor: admits or rejects executions, and fingerprints the files behind them.
 
 mod admit;
-pub mod harnesses;
+
+mod inner;
 mod output;
 
 use tokio::sync::mpsc;
@@ -13,16 +14,18 @@ pub use output::pattern;
 use super::message::Validator;
 use crate::evidence::binding::bind;
 use crate::evidence::fingerprint::Fingerprinter;
-use crate::evidence::{artifacts, snapshot};
+use crate::evidence::{artifacts, manifest, untracked};
+use journal::Binding;
 
-pub async fn live(mut inbox: mpsc::Receiver<Validator>) {
-    let (mut admitter, mut files) = (Admitter::default(), Fingerprinter::default());
+pub async fn run(mut inbox: mpsc::Receiver<Validator>) {
+    let mut admitter = Admitter::default();
+    let mut files = Fingerprinter::default();
     while let Some(message) = inbox.recv().await {
         match message {
-            Validator::Admit(brief, observed, reply) => {
+            Validator::Admit(context, observed, reply) => {
                 tracing::info!(executions = observed.len(), "admitting");
-                let admit = || admitter.admit(&brief, observed);
-                reply.send(if brief.plan.workers().next().is_some() {
+                let admit = || admitter.admit(&context, observed);
+                reply.send(if context.plan.workers().next().is_some() {
                     block_in_place(admit)
                 } else {
                     admit()
@@ -36,17 +39,22 @@ pub async fn live(mut inbox: mpsc::Receiver<Validator>) {
                         .map_or(Ok(()), |build| artifacts::clean(&mut files, build))
                 }));
             }
-            Validator::RecheckSource(brief, reply) => {
-                reply.send(block_in_place(|| snapshot::recheck(&brief.plan, &brief.origin, &brief.folder)));
+            Validator::RecheckSource(context, reply) => {
+                reply.send(block_in_place(|| {
+                    manifest::recheck(&context.plan, &context.origin, &context.folder)
+                }));
             }
             Validator::Artifacts(plan, side, reply) => {
                 reply.send(block_in_place(|| artifacts::fingerprint(&mut files, &plan, side)))
             }
-            Validator::Bind(plan, ids, reply) => {
-                reply.send(block_in_place(|| {
-                    ids.iter().map(|&id| bind(&mut files, &plan.benchmarks[id])).collect()
-                }));
-            }
+            Validator::Bind(context, ids, reply) => reply.send(block_in_place(|| {
+                let untracked = untracked::used(&context.plan, &context.origin, context.created, &ids);
+                let bind = |(&id, untracked)| Binding {
+                    untracked,
+                    ..bind(&mut files, &context.plan.benchmarks[id])
+                };
+                ids.iter().zip(untracked).map(bind).collect()
+            })),
             Validator::Recheck(recorded, reply) => reply.send(block_in_place(|| files.recheck(&recorded))),
         }
     }

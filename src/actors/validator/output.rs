@@ -9,6 +9,30 @@ use serde_json::Value;
 use crate::keeper::protocol::{CAPTURE_LIMIT, Printed};
 use crate::words;
 
+#[derive(Debug, thiserror::Error)]
+enum OutputError {
+    #[error(transparent)]
+    Regex(#[from] regex::Error),
+    #[error("expected {expected} at line {line}, found {found}")]
+    Differs { line: usize, expected: String, found: String },
+    #[error("stdout does not contain {0:?}")]
+    Lacks(String),
+    #[error("stdout does not match `{0}`")]
+    Mismatch(String),
+    #[error("nothing in the output matches `{0}`")]
+    NoMatch(String),
+    #[error("`{regex}` takes only `{part}` out of a longer number")]
+    PartOfNumber { regex: String, part: String },
+    #[error("`{pointer}` holds {value}, not a number")]
+    OtherJson { pointer: String, value: Value },
+    #[error("neither stdout nor any of its lines is JSON with `{0}`")]
+    NoJson(String),
+    #[error("`{0}` is ambiguous, since a comma may group digits or mark decimals; print it without one")]
+    Comma(String),
+    #[error("`{}` is not a number", words::clip(.0, 80))]
+    NotANumber(String),
+}
+
 /// Compiles a suite's regular expression, in which `^` and `$` match at the ends of each line.
 pub fn pattern(text: &str) -> Result<Regex, regex::Error> {
     RegexBuilder::new(text).multi_line(true).build()
@@ -31,9 +55,10 @@ impl Patterns {
                 format!("printed more than the {limit} that can be checked; have it print a summary");
             return Err(Failure::new(FailureKind::WrongOutput, message));
         }
-        let (stdout, stderr) = (plain(&printed.stdout), plain(&printed.stderr));
+        let stdout = plain(&printed.stdout);
+        let stderr = plain(&printed.stderr);
         for rule in &benchmark.expect.stdout {
-            self.hold(rule, &stdout).map_err(|problem| {
+            self.check_rule(rule, &stdout).map_err(|problem| {
                 Failure::new(FailureKind::WrongOutput, format!("wrong output: {problem}"))
             })?;
         }
@@ -47,17 +72,18 @@ impl Patterns {
         benchmark.metrics.iter().map(read).collect()
     }
 
-    fn compiled(&mut self, text: &str) -> Result<&Regex, String> {
+    fn compiled(&mut self, text: &str) -> Result<&Regex, OutputError> {
         if !self.0.contains_key(text) {
-            self.0.insert(text.to_owned(), pattern(text).map_err(|error| error.to_string())?);
+            self.0.insert(text.to_owned(), pattern(text)?);
         }
         Ok(&self.0[text])
     }
 
-    fn hold(&mut self, rule: &OutputRule, stdout: &str) -> Result<(), String> {
+    fn check_rule(&mut self, rule: &OutputRule, stdout: &str) -> Result<(), OutputError> {
         match rule {
             OutputRule::Equals(expected) => {
-                let (mut expected, mut found) = (expected.trim_end().lines(), stdout.trim_end().lines());
+                let mut expected = expected.trim_end().lines();
+                let mut found = stdout.trim_end().lines();
                 let shown = |line: Option<&str>| {
                     line.map_or("the end".into(), |line| format!("{:?}", words::clip(line, 80)))
                 };
@@ -66,36 +92,34 @@ impl Patterns {
                         (None, None) => break,
                         (one, other) if one == other => {}
                         (one, other) => {
-                            return Err(format!(
-                                "expected {} at line {number}, found {}",
-                                shown(one),
-                                shown(other)
-                            ));
+                            return Err(OutputError::Differs {
+                                line: number,
+                                expected: shown(one),
+                                found: shown(other),
+                            });
                         }
                     }
                 }
                 Ok(())
             }
-            OutputRule::Contains(part) if !stdout.contains(part) => {
-                Err(format!("stdout does not contain {part:?}"))
-            }
+            OutputRule::Contains(part) if !stdout.contains(part) => Err(OutputError::Lacks(part.clone())),
             OutputRule::Matches(text) if !self.compiled(text)?.is_match(stdout) => {
-                Err(format!("stdout does not match `{text}`"))
+                Err(OutputError::Mismatch(text.clone()))
             }
             OutputRule::Contains(_) | OutputRule::Matches(_) => Ok(()),
         }
     }
 
-    fn read(&mut self, source: &MetricSource, stdout: &str, stderr: &str) -> Result<f64, String> {
+    fn read(&mut self, source: &MetricSource, stdout: &str, stderr: &str) -> Result<f64, OutputError> {
         match source {
             MetricSource::Regex(text) => {
                 let regex = self.compiled(text)?;
                 let found = [stdout, stderr]
                     .into_iter()
                     .find_map(|output| Some((output, regex.captures_iter(output).last()?)));
-                let (output, found) =
-                    found.ok_or_else(|| format!("nothing in the output matches `{text}`"))?;
-                let (whole, value) = (found.get_match(), found.get(1).unwrap_or(found.get_match()));
+                let (output, found) = found.ok_or_else(|| OutputError::NoMatch(text.clone()))?;
+                let whole = found.get_match();
+                let value = found.get(1).unwrap_or(found.get_match());
                 let before = (value.start() == whole.start()).then(|| &output[..value.start()]);
                 let after = (value.end() == whole.end()).then(|| &output[value.end()..]);
                 // A greedy `.*` may have eaten the first digits.
@@ -105,7 +129,10 @@ impl Patterns {
                     || before.is_some_and(ends_inside_number)
                     || after.is_some_and(continues_number)
                 {
-                    return Err(format!("`{text}` takes only `{}` out of a longer number", value.as_str()));
+                    return Err(OutputError::PartOfNumber {
+                        regex: text.clone(),
+                        part: value.as_str().into(),
+                    });
                 }
                 number(value.as_str())
             }
@@ -116,10 +143,10 @@ impl Patterns {
                 });
                 match parsed.find_map(|document| document.pointer(pointer).cloned()) {
                     Some(Value::String(text)) => number(&text),
-                    Some(value) => {
-                        value.as_f64().ok_or_else(|| format!("`{pointer}` holds {value}, not a number"))
-                    }
-                    None => Err(format!("neither stdout nor any of its lines is JSON with `{pointer}`")),
+                    Some(value) => value
+                        .as_f64()
+                        .ok_or_else(|| OutputError::OtherJson { pointer: pointer.clone(), value }),
+                    None => Err(OutputError::NoJson(pointer.clone())),
                 }
             }
         }
@@ -144,12 +171,10 @@ fn continues_number(after: &str) -> bool {
     exponent.or(after.strip_prefix([',', '.'])).unwrap_or(after).starts_with(is_digit)
 }
 
-fn number(text: &str) -> Result<f64, String> {
+fn number(text: &str) -> Result<f64, OutputError> {
     match text.trim().parse::<f64>() {
         Ok(value) if value.is_finite() => Ok(value),
-        _ if text.contains(',') => Err(format!(
-            "`{text}` is ambiguous, since a comma may group digits or mark decimals; print it without one"
-        )),
-        _ => Err(format!("`{}` is not a number", words::clip(text, 80))),
+        _ if text.contains(',') => Err(OutputError::Comma(text.into())),
+        _ => Err(OutputError::NotANumber(text.into())),
     }
 }

@@ -15,7 +15,7 @@ use nix::errno::Errno;
 use nix::sched::CpuSet;
 use nix::unistd::Pid;
 
-use super::Alone;
+use super::single_threaded::SingleThreaded;
 use crate::linux::clock::Moment;
 
 /// Everything that a child needs between `fork` and `execve`, made ready beforehand.
@@ -51,13 +51,14 @@ pub struct Launched {
 /// Starts commands by `fork`. Under `vfork` or `posix_spawn`, a child's peak memory would start at
 /// our own high-water mark.
 pub struct Launcher {
-    _alone: Alone,
+    _single_threaded: SingleThreaded,
     mailbox: &'static Mailbox,
 }
 
 impl Launcher {
-    pub fn new(alone: Alone) -> io::Result<Self> {
-        let (access, sharing) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_ANONYMOUS);
+    pub fn new(single_threaded: SingleThreaded) -> io::Result<Self> {
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        let sharing = libc::MAP_SHARED | libc::MAP_ANONYMOUS;
         // SAFETY: a new anonymous mapping aliases nothing.
         let page = unsafe { libc::mmap(ptr::null_mut(), size_of::<Mailbox>(), access, sharing, -1, 0) };
         if page == libc::MAP_FAILED {
@@ -65,7 +66,7 @@ impl Launcher {
         }
         [fork_and_execute as *const (), libc::syscall as *const ()].into_iter().for_each(fence);
         // SAFETY: the page is aligned, zeroed (a valid `Mailbox`) and never unmapped.
-        Ok(Self { _alone: alone, mailbox: unsafe { &*page.cast() } })
+        Ok(Self { _single_threaded: single_threaded, mailbox: unsafe { &*page.cast() } })
     }
 
     /// Starts the command as the leader of a new process group. It dies if we do.
@@ -76,7 +77,7 @@ impl Launcher {
         self.mailbox.started.store(0, Ordering::Relaxed);
         self.mailbox.errno.store(0, Ordering::Relaxed);
         self.mailbox.note_length.store(0, Ordering::Relaxed);
-        // SAFETY: we are `Alone`, and both lists end in a null pointer.
+        // SAFETY: we are `SingleThreaded`, and both lists end in a null pointer.
         let child =
             unsafe { fork_and_execute(launch, &pointers(launch.argv), &pointers(launch.env), self.mailbox) };
         Ok(Pid::from_raw((child? as u32).cast_signed()))
@@ -131,7 +132,8 @@ unsafe fn fork_and_execute(
     if let child @ 1.. = call!(SYS_clone, libc::SIGCHLD, 0, 0, 0, 0)? {
         return Ok(child);
     }
-    let (no_signals, mut now) = (0_u64, MaybeUninit::<libc::timespec>::zeroed());
+    let no_signals = 0_u64;
+    let mut now = MaybeUninit::<libc::timespec>::zeroed();
     let mut execute = || {
         call!(SYS_setpgid, 0, 0)?;
         call!(SYS_prctl, libc::PR_SET_PDEATHSIG, libc::SIGKILL)?;

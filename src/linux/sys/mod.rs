@@ -1,77 +1,21 @@
 //! All of runproof's `unsafe` code: the calls that nix and rustix lack or cannot make safe.
 
 mod launch;
+mod single_threaded;
 
 use std::io;
-use std::marker::PhantomData;
 use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd, BorrowedFd};
 use std::ptr;
 
-use journal::{Bytes, Exit, Nanos, Usage};
+use journal::{Bytes, Nanos, ProcessExit, Usage};
 use nix::errno::Errno;
 use nix::sys::signal::{SigSet, Signal};
-use nix::unistd::{ForkResult, Pid};
+use nix::unistd::Pid;
 
-pub use launch::{Launch, Launched, Launcher};
+pub use launch::{Launch, Launcher};
+pub use single_threaded::SingleThreaded;
 
-/// Proof that the process has one thread, so that a forked child may allocate and do I/O. The child
-/// must start no thread: the C library may still have its parent's thread id.
-#[derive(Clone, Copy)]
-pub struct Alone(PhantomData<*const ()>);
-
-impl Alone {
-    /// Takes over a freshly executed process, before it starts any thread: closes what it inherited
-    /// beyond stdio, and resets every signal, since an ignored one would pass on to workloads and an
-    /// ignored SIGCHLD would make `wait` report that no child is left.
-    pub(crate) fn take_over() -> Self {
-        // SAFETY: nothing owns a descriptor above 2 yet, and a zeroed action is `SIG_DFL`.
-        unsafe {
-            if libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) != 0 {
-                for descriptor in 3..1024 {
-                    libc::close(descriptor);
-                }
-            }
-            // glibc's wrappers refuse two signals, which its `posix_spawn` leaves ignored.
-            let default_action = [0_u64; 4];
-            for signal in 1..=libc::SIGRTMAX() {
-                libc::syscall(libc::SYS_rt_sigaction, signal, &raw const default_action, 0, size_of::<u64>());
-            }
-        }
-        // A forked child's peak memory starts at ours, so large buffers must go back to the kernel.
-        #[cfg(target_env = "gnu")]
-        // SAFETY: it only sets a parameter of the allocator.
-        unsafe {
-            libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 10);
-        }
-        Self(PhantomData)
-    }
-
-    /// Returns the child's pid in the parent, and `None` in the child.
-    pub fn fork(self) -> io::Result<Option<Pid>> {
-        // SAFETY: the process has one thread.
-        Ok(match unsafe { nix::unistd::fork() }? {
-            ForkResult::Parent { child } => Some(child),
-            ForkResult::Child => None,
-        })
-    }
-
-    /// Forks a child that is born in a cgroup. Moving it there instead takes milliseconds.
-    pub fn fork_into(self, cgroup: BorrowedFd) -> io::Result<Option<Pid>> {
-        const CLONE_INTO_CGROUP: u64 = 1 << 33;
-        // `struct clone_args`: the flags come first, the exit signal fifth and the cgroup last.
-        let mut arguments = [0_u64; 11];
-        (arguments[0], arguments[4], arguments[10]) =
-            (CLONE_INTO_CGROUP, libc::SIGCHLD as u64, cgroup.as_raw_fd() as u64);
-        // SAFETY: the process has one thread, and without `CLONE_VM` this is a plain fork.
-        let pid = Errno::result(unsafe {
-            libc::syscall(libc::SYS_clone3, &raw const arguments, size_of_val(&arguments))
-        })?;
-        Ok((pid != 0).then(|| Pid::from_raw(pid as i32)))
-    }
-}
-
-pub enum Children {
+pub enum ChildStatus {
     /// This child has ended, and waits to be reaped.
     Ended(Pid),
     Running,
@@ -80,31 +24,32 @@ pub enum Children {
 }
 
 /// Looks for a child that has ended, without reaping it or waiting.
-pub fn peek() -> Children {
+pub fn peek() -> ChildStatus {
     let mut info = MaybeUninit::<libc::siginfo_t>::zeroed();
     let options = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT | libc::__WALL;
     // SAFETY: `info` is valid when zeroed, and `si_pid` stays zero unless a child has ended.
     let pid = unsafe {
         if libc::waitid(libc::P_ALL, 0, info.as_mut_ptr(), options) != 0 {
-            return if Errno::last() == Errno::ECHILD { Children::None } else { Children::Running };
+            return if Errno::last() == Errno::ECHILD { ChildStatus::None } else { ChildStatus::Running };
         }
         info.assume_init().si_pid()
     };
-    if pid == 0 { Children::Running } else { Children::Ended(Pid::from_raw(pid)) }
+    if pid == 0 { ChildStatus::Running } else { ChildStatus::Ended(Pid::from_raw(pid)) }
 }
 
 /// Waits for a child and reaps it. nix's `waitpid` gives no usage, and loses real-time signals.
-pub fn reap(child: Pid) -> io::Result<(Exit, Usage)> {
-    let (mut status, mut usage) = (0, MaybeUninit::<libc::rusage>::zeroed());
+pub fn reap(child: Pid) -> io::Result<(ProcessExit, Usage)> {
+    let mut status = 0;
+    let mut usage = MaybeUninit::<libc::rusage>::zeroed();
     // SAFETY: both pointers are valid for writing, and a zeroed `rusage` is a valid one.
     let usage = unsafe {
         Errno::result(libc::wait4(child.as_raw(), &raw mut status, libc::__WALL, usage.as_mut_ptr()))?;
         usage.assume_init()
     };
     let exit = if libc::WIFSIGNALED(status) {
-        Exit::Signal(libc::WTERMSIG(status))
+        ProcessExit::Signal(libc::WTERMSIG(status))
     } else {
-        Exit::Code(libc::WEXITSTATUS(status))
+        ProcessExit::Code(libc::WEXITSTATUS(status))
     };
     let nanos = |time: libc::timeval| Nanos(time.tv_sec as u64 * 1_000_000_000 + time.tv_usec as u64 * 1000);
     let usage = Usage {
@@ -143,7 +88,10 @@ pub fn is_ignored(signal: Signal) -> bool {
 pub fn byte_lock(kind: i32, byte: i64) -> libc::flock {
     // SAFETY: all zeros is a valid `flock`, whose padding differs between architectures.
     let mut lock: libc::flock = unsafe { std::mem::zeroed() };
-    (lock.l_type, lock.l_whence, lock.l_start, lock.l_len) = (kind as i16, libc::SEEK_SET as i16, byte, 1);
+    lock.l_type = kind as i16;
+    lock.l_whence = libc::SEEK_SET as i16;
+    lock.l_start = byte;
+    lock.l_len = 1;
     lock
 }
 
@@ -155,7 +103,7 @@ pub fn spawn_unblocked(command: &mut std::process::Command) -> io::Result<std::p
 }
 
 /// Opens a hardware counter that counts in our descendants from their `execve` on, in user space.
-/// Reading it gives the count, the time that it was on, and the time that it had a register.
+/// Reading it gives the count, the time that it was on, and the time that the kernel had it scheduled.
 pub fn count_in_children(event: u64) -> io::Result<std::fs::File> {
     const WITH_TIMES: u64 = 0b11;
     // Disabled, inherit, exclude_kernel, exclude_hv and enable_on_exec.

@@ -34,6 +34,9 @@ fn compile(name: &str, flags: &[&str]) -> PathBuf {
 pub static WORKLOAD: LazyLock<PathBuf> = LazyLock::new(|| compile("workload", &["-O1", "-pthread"]));
 pub static FREEZE: LazyLock<PathBuf> = LazyLock::new(|| compile("freeze", &["-shared", "-fPIC"]));
 
+pub static CLOCK: LazyLock<PathBuf> = LazyLock::new(|| compile("clock", &["-shared", "-fPIC"]));
+pub static REFUSE: LazyLock<PathBuf> = LazyLock::new(|| compile("refuse", &[]));
+
 /// The containment levels that this machine has. With `RUNPROOF_TEST_ALL_LEVELS`, all must be there.
 pub static LEVELS: LazyLock<Vec<&str>> = LazyLock::new(|| {
     let is_available = |level: &&str| {

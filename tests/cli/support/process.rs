@@ -4,11 +4,12 @@ use std::fs::{self, File};
 use std::os::fd::AsRawFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command};
+use std::sync::Once;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use runproof::linux::clock::Moment;
-use runproof::linux::process::{self, Handle};
+use runproof::internals::Moment;
+use runproof::internals::{Handle, children, stat};
 use serde_json::Value;
 
 use super::wait_for;
@@ -22,8 +23,23 @@ fn text(file: &File) -> String {
     String::from_utf8_lossy(&fs::read(format!("/proc/self/fd/{}", file.as_raw_fd())).unwrap()).into_owned()
 }
 
+/// Under `nohup` or in the background, the tests start with some signals ignored, and runproof would inherit
+/// that. A handler that does nothing is the same to the tests, and `execve` resets it to the default.
+fn catch_ignored_signals() {
+    let ignored = procfs::process::Process::myself().unwrap().status().unwrap().sigign;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
+    let _context = runtime.enter();
+    for number in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGTSTP] {
+        if ignored & 1 << (number - 1) != 0 {
+            drop(tokio::signal::unix::signal(number.into()).unwrap());
+        }
+    }
+}
+
 impl Running {
     pub fn start(command: &mut Command) -> Self {
+        static SIGNALS: Once = Once::new();
+        SIGNALS.call_once(catch_ignored_signals);
         let output = [(); 2].map(|()| tempfile::tempfile().unwrap());
         command.stdout(output[0].try_clone().unwrap()).stderr(output[1].try_clone().unwrap());
         Self { child: command.spawn().unwrap(), output }
@@ -43,15 +59,16 @@ impl Running {
 
     /// The letter of its state: `T` when stopped, `Z` once it has ended.
     pub fn state(&self) -> char {
-        process::stat(self.pid()).unwrap().state
+        stat(self.pid()).unwrap().state
     }
 
     /// Its descendants that have one of these names, parents first.
     pub fn descendants(&self, names: &[&str]) -> Vec<Handle> {
-        let (mut found, mut pending) = (Vec::new(), process::children(self.pid(), i64::MAX));
+        let mut found = Vec::new();
+        let mut pending = children(self.pid(), i64::MAX);
         while let Some(pid) = pending.pop() {
-            pending.extend(process::children(pid, i64::MAX));
-            let named = process::stat(pid).filter(|stat| names.contains(&stat.comm.as_str()));
+            pending.extend(children(pid, i64::MAX));
+            let named = stat(pid).filter(|stat| names.contains(&stat.comm.as_str()));
             found.extend(named.and_then(|stat| {
                 Handle::open(journal::Identity { pid: stat.pid, start_time: stat.starttime }).unwrap()
             }));
@@ -63,10 +80,8 @@ impl Running {
     /// can react to another's death. Returns once its other helpers have left by themselves.
     pub fn kill_with(self, names: &[&str]) {
         self.signal(Signal::SIGSTOP);
-        let (victims, helpers) = (
-            self.descendants(names),
-            self.descendants(&["runproof-guard", "runproof-keeper", "runproof-warden"]),
-        );
+        let victims = self.descendants(names);
+        let helpers = self.descendants(&["runproof-guard", "runproof-keeper", "runproof-init"]);
         victims.iter().for_each(|victim| victim.signal(Signal::SIGSTOP));
         victims.iter().for_each(|victim| victim.signal(Signal::SIGKILL));
         self.signal(Signal::SIGKILL);

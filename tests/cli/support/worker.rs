@@ -17,6 +17,7 @@ repetitions = 1
 profiles = ["ONE", "TWO"]
 dimensions.rows = { default = 3, min = 1, max = 9000000000000000000 }
 operations.put = "rows"
+min_timed_share = 0
 "#;
 
 /// Fills in what only the request can tell, and runs `./tamper` in the worker's folder.

@@ -1,0 +1,65 @@
+//! Which benchmarks are measured together, why, and how they take turns.
+
+use serde::{Deserialize, Serialize};
+
+use crate::BenchmarkId;
+
+/// Benchmarks that are measured together because they are compared.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Group {
+    pub purpose: Purpose,
+    pub members: Vec<BenchmarkId>,
+    pub pairs: Vec<Pair>,
+    pub layout: Layout,
+    /// The relative change that matters: 0.02 is 2%.
+    pub threshold: f64,
+}
+
+/// Why a group is in the plan.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    /// The user asked for these benchmarks.
+    Measure,
+    /// The same, and they are the phases of an iteration that is scored.
+    Iterations(PhaseScoring),
+    /// One case of an observation.
+    Case,
+    /// An observation's first case again, as a control for drift.
+    Control,
+    /// The two ends of a bisection.
+    BisectEnds,
+    /// A commit against the good end.
+    BisectStep,
+    /// The suspect against the last good commit before it.
+    BisectConfirm,
+    /// This benchmark looks worse than its history, and is compared with the last good commit.
+    HistoryCheck(BenchmarkId),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Pair {
+    pub baseline: BenchmarkId,
+    pub candidate: BenchmarkId,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Layout {
+    /// One setup for all; each round has one sample of each member.
+    Rounds,
+    /// Each round has one block of each member: its setup, some samples and its cleanup.
+    Blocks,
+    /// One block for each member, in the order given.
+    Sequential,
+    /// As `Rounds`, but each side's members keep the order given, and each distinct setup runs.
+    Phases,
+}
+
+/// What a suite of phases derives from each iteration. The formulas are by name, in order.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PhaseScoring {
+    pub task_id: Option<String>,
+    pub raw: Vec<(String, String)>,
+    pub scores: Vec<(String, String)>,
+}

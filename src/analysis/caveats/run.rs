@@ -1,0 +1,87 @@
+//! Finds the caveats on a run as a whole: its source, its builds, its breaks and its history.
+
+use std::collections::BTreeSet;
+
+use journal::{Mode, Nanos, Phase, Reading, RunState, SideId, SideRole};
+
+use super::kinds::Caveat;
+use crate::analysis::{gate, night};
+use crate::git::GitError;
+use crate::stats::summary::median;
+use crate::words;
+
+pub fn all(state: &RunState) -> Vec<Caveat> {
+    let finders = [identical_artifacts, shell_start, dirty_source, unknown_source, resumed];
+    let mut caveats: Vec<Caveat> = finders.into_iter().filter_map(|find| find(state)).collect();
+    if !state.untracked_used.is_empty() {
+        caveats
+            .push(Caveat::UntrackedSource { files: words::list(state.untracked_used.iter().take(5), "and") });
+    }
+    if state.discarded_rounds > 0 {
+        caveats.push(Caveat::Suspended { rounds: state.discarded_rounds as usize });
+    }
+    caveats.extend(gate::history_verdicts(state).map(|(id, verdict)| Caveat::History {
+        benchmark: state.plan.label(id),
+        verdict,
+        obstacle: night::obstacle(state, id),
+    }));
+    if matches!(&state.plan.mode, Mode::Night(check) if check.references.is_empty()) {
+        caveats.push(Caveat::NoHistory);
+    }
+    caveats.extend(state.late_failures.iter().map(|(task, failure)| Caveat::HookFailed {
+        hook: words::task(state, *task),
+        kind: failure.kind,
+        message: failure.message.clone(),
+    }));
+    caveats
+}
+
+fn identical_artifacts(state: &RunState) -> Option<Caveat> {
+    let sides = [state.plan.side(SideRole::Baseline)?, state.plan.side(SideRole::Candidate)?];
+    let before = state.sides[sides[0]].artifacts.as_ref()?;
+    let after = state.sides[sides[1]].artifacts.as_ref()?;
+    // With no artifacts declared, the executables that the sides built stand in for them.
+    let (what, are_identical) = if before.is_empty() {
+        let [before, after] = sides.map(|side| built_executables(state, side));
+        ("executables", !before.is_empty() && before == after)
+    } else {
+        ("artifacts", before == after)
+    };
+    let [baseline, candidate] = sides.map(|side| state.plan.sides[side].label.clone());
+    are_identical.then_some(Caveat::IdenticalArtifacts { baseline, candidate, what })
+}
+
+/// The digests of a side's executables that lie in a checkout.
+fn built_executables(state: &RunState, side: SideId) -> BTreeSet<&str> {
+    let own = state.plan.benchmark_ids().filter(|&id| state.plan.benchmarks[id].side == side);
+    own.filter_map(|id| state.benchmarks[id].binding.as_ref()?.executable.value())
+        .filter(|file| state.plan.is_in_checkout(file.path.as_path()))
+        .map(|file| file.sha256.as_str())
+        .collect()
+}
+
+fn shell_start(state: &RunState) -> Option<Caveat> {
+    let shell = state.plan.benchmarks.iter().find_map(|benchmark| benchmark.command.shell.clone())?;
+    let starts: Vec<f64> = state.shell_starts.iter().map(|time| time.as_f64()).collect();
+    (!starts.is_empty()).then(|| Caveat::Shell { shell, start: Nanos(median(&starts) as u64) })
+}
+
+fn dirty_source(state: &RunState) -> Option<Caveat> {
+    let source = state.origin.source.value()?;
+    let is_measured = state.plan.mode.runs_suite_in_place() || state.plan.copies_working_tree();
+    (is_measured && source.is_dirty())
+        .then(|| Caveat::DirtySource { commit: source.commit.clone(), files: source.changes.len() })
+}
+
+fn unknown_source(state: &RunState) -> Option<Caveat> {
+    let Reading::Unavailable(reason) = &state.origin.source else { return None };
+    let is_expected = *reason == GitError::NoRepository.to_string();
+    (state.plan.mode.runs_suite_in_place() && state.origin.source_digest.is_none() && !is_expected)
+        .then(|| Caveat::UnknownSource { reason: reason.clone() })
+}
+
+fn resumed(state: &RunState) -> Option<Caveat> {
+    let count = state.timeline.iter().filter(|(phase, _)| *phase == Phase::Created).count() - 1;
+    let latest = words::timestamp(state.epochs.last()?.started);
+    (count > 0).then_some(Caveat::Resumed { count, latest })
+}

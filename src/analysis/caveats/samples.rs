@@ -1,0 +1,108 @@
+//! Finds the caveats that lie in the samples.
+
+use journal::{BenchmarkId, Judgement, Nanos, ProcessExit, RunState};
+
+use super::kinds::Caveat;
+use super::machine::NOTICEABLE;
+use crate::metrics::{self, MetricId};
+use crate::stats::summary::median;
+use crate::stats::trend;
+use crate::words;
+
+/// A cold start that costs less than this is not worth a warmup.
+const MIN_COLD: Nanos = Nanos::from_millis(1);
+
+pub fn all(state: &RunState) -> Vec<Caveat> {
+    let mut caveats = Vec::new();
+    for id in state.plan.benchmark_ids() {
+        let benchmark = || state.plan.label(id);
+        let left = state.benchmarks[id].leftovers.clone();
+        caveats.extend(left.map(|left| Caveat::Leftovers { benchmark: benchmark(), left }));
+        caveats.extend(exit_codes(state, id));
+        if MetricId::Wall.is_meaningful_for(&state.plan.benchmarks[id]) {
+            let walls = metrics::values(&state.benchmarks[id].samples, MetricId::Wall);
+            caveats.extend(cold_start(state, id, &walls));
+            caveats.extend(trend::drift(&walls).map(|ratio| Caveat::Drift { benchmark: benchmark(), ratio }));
+        }
+    }
+    caveats.extend(state.sides.iter().filter_map(|side| side.leftovers.clone()).map(Caveat::BuildLeftovers));
+    caveats.extend(state.standing_judgements().filter_map(|judged| different_output(state, judged)));
+    caveats.extend(state.standing_judgements().filter_map(|judged| different_corpus(state, judged)));
+    if state.standing_judgements().any(|judged| !judged.paired) {
+        caveats.push(Caveat::Unpaired);
+    }
+    caveats.extend(busy_cpus(state));
+    caveats.extend(unavailable_counters(state));
+    caveats
+}
+
+fn exit_codes(state: &RunState, id: BenchmarkId) -> Option<Caveat> {
+    let samples = &state.benchmarks[id].samples;
+    let failing = samples.iter().filter(|sample| sample.exit != ProcessExit::Code(0)).count();
+    let are_mixed = samples.iter().any(|sample| sample.exit != samples[0].exit);
+    let are_ignored = state.plan.benchmarks[id].expect.exit_codes.accepts(ProcessExit::Code(0));
+    (are_mixed || (failing > 0 && are_ignored)).then(|| Caveat::ExitCodes {
+        benchmark: state.plan.label(id),
+        failing,
+        samples: samples.len(),
+        are_mixed,
+    })
+}
+
+fn cold_start(state: &RunState, id: BenchmarkId, walls: &[f64]) -> Option<Caveat> {
+    let cold_samples = trend::slow_start(walls)?;
+    let first = Nanos(walls[0] as u64);
+    let median = Nanos(median(walls) as u64);
+    let planned = &state.plan.benchmarks[id];
+    let warmups =
+        planned.worker.as_ref().map_or(planned.warmups, |worker| worker.warmups) as usize + cold_samples;
+    (first - median > MIN_COLD).then(|| Caveat::ColdStart {
+        benchmark: state.plan.label(id),
+        first,
+        median,
+        cold_samples,
+        warmups,
+    })
+}
+
+fn different_output(state: &RunState, judged: &Judgement) -> Option<Caveat> {
+    let first = |id: BenchmarkId| state.benchmarks[id].samples.first();
+    let before = first(judged.pair.baseline)?.stdout?;
+    let candidate = first(judged.pair.candidate)?;
+    let after = candidate.stdout?;
+    (before != after).then(|| Caveat::DifferentOutput {
+        baseline: state.plan.label(judged.pair.baseline),
+        candidate: state.plan.label(judged.pair.candidate),
+        lengths: [before.length, after.length],
+        holds_metrics: !candidate.metrics.is_empty(),
+    })
+}
+
+fn different_corpus(state: &RunState, judged: &Judgement) -> Option<Caveat> {
+    let corpus = |id: BenchmarkId| state.benchmarks[id].answer.as_ref()?.corpus.as_ref();
+    (corpus(judged.pair.baseline)? != corpus(judged.pair.candidate)?).then(|| Caveat::DifferentCorpus {
+        baseline: state.plan.label(judged.pair.baseline),
+        candidate: state.plan.label(judged.pair.candidate),
+    })
+}
+
+fn busy_cpus(state: &RunState) -> Option<Caveat> {
+    let mut queued = Nanos::ZERO;
+    let mut wall = Nanos::ZERO;
+    for sample in state.benchmarks.iter().flat_map(|measured| &measured.samples) {
+        if let Some(waited) = sample.queued {
+            queued += waited;
+            wall += sample.wall;
+        }
+    }
+    let queued_share = queued.as_f64() / wall.as_f64();
+    let is_corrected = state.standing_judgements().any(|judged| judged.adjusted_rounds > 0);
+    (is_corrected && queued_share >= NOTICEABLE).then_some(Caveat::BusyCpus { queued_share })
+}
+
+fn unavailable_counters(state: &RunState) -> Option<Caveat> {
+    let mut first_samples = state.benchmarks.iter().filter_map(|measured| measured.samples.first());
+    let missing = &first_samples.find(|sample| !sample.unavailable.is_empty())?.unavailable;
+    let counters = words::list(missing.iter().map(|(name, _)| name), "and");
+    Some(Caveat::CounterUnavailable { counters, reason: missing[0].1.clone() })
+}

@@ -1,0 +1,126 @@
+//! Turns the samples of two benchmarks into a judgement.
+
+use std::collections::HashMap;
+
+use journal::{BenchmarkId, Better, Comparison, Judgement, Pair, RunState, Sample, Verdict};
+
+use super::rounds::Round;
+use super::{gate, queueing};
+use crate::metrics::{self, Column, MetricId};
+use crate::stats::looks::GATING_SHARE;
+use crate::stats::paired::{self, Change, Estimate, TestParams};
+use crate::stats::summary::mean;
+
+struct SharedMetric<'a> {
+    id: MetricId<'a>,
+    better: Better,
+    gating: bool,
+    /// The baseline's and the candidate's.
+    columns: [Column<'a>; 2],
+}
+
+/// With no rounds, the comparison is unpaired. `None` if a side has no sample.
+pub fn judge(state: &RunState, pair: Pair, rounds: &[Round], params: TestParams) -> Option<Judgement> {
+    let baseline = &state.benchmarks[pair.baseline];
+    let candidate = &state.benchmarks[pair.candidate];
+    let count =
+        if rounds.is_empty() { baseline.samples.len().min(candidate.samples.len()) } else { rounds.len() };
+    if count == 0 {
+        return None;
+    }
+    let cost_of_round = (baseline.sampling + candidate.sampling).times(1.0 / count as f64);
+    // A server of the run's own may be what a command queued behind.
+    let corrected = if state.has_services { Vec::new() } else { queueing::corrected_walls(rounds) };
+    let shared = shared_metrics(state, pair);
+    let gating_count = shared.iter().filter(|metric| metric.gating).count();
+
+    let compare = |metric: &SharedMetric| {
+        // A weighted Bonferroni correction over the metrics.
+        let weight = if metric.gating {
+            GATING_SHARE / gating_count as f64
+        } else {
+            (1.0 - GATING_SHARE) / (shared.len() - gating_count) as f64
+        };
+        let params = TestParams { error_rate: params.error_rate * weight, ..params };
+        let replaced = if metric.id == MetricId::Wall { corrected.as_slice() } else { &[] };
+        let estimate =
+            estimate([&baseline.samples, &candidate.samples], metric.columns, rounds, replaced, params)?;
+        let verdict = verdict(estimate.change, metric.better);
+        let needed = (verdict == Verdict::Inconclusive)
+            .then(|| paired::rounds_needed(&estimate, count, params.threshold));
+        Some(Comparison {
+            metric: metric.id.name().into(),
+            better: metric.better,
+            gating: metric.gating,
+            ratio: estimate.has_ratio.then_some(estimate.ratio),
+            interval: if estimate.has_ratio { estimate.interval } else { None },
+            verdict,
+            uneven: estimate.uneven,
+            needs: needed.map(|rounds| (rounds, cost_of_round.times(rounds as f64))),
+        })
+    };
+    Some(Judgement {
+        pair,
+        is_final: true,
+        paired: !rounds.is_empty(),
+        rounds: count as u32,
+        adjusted_rounds: corrected.iter().flatten().count() as u32,
+        threshold: params.threshold,
+        comparisons: shared.iter().filter_map(compare).collect(),
+    })
+}
+
+/// The comparison of wall times, which every judgement has.
+pub fn of_wall(judgement: &Judgement) -> Option<&Comparison> {
+    judgement.comparisons.iter().find(|one| MetricId::of(&one.metric) == MetricId::Wall)
+}
+
+fn verdict(change: Change, better: Better) -> Verdict {
+    match (change, better) {
+        (Change::Higher, Better::Lower) | (Change::Lower, Better::Higher) => Verdict::Slower,
+        (Change::Lower, Better::Lower) | (Change::Higher, Better::Higher) => Verdict::Faster,
+        (Change::Same, _) => Verdict::Same,
+        (Change::Unknown, _) => Verdict::Inconclusive,
+    }
+}
+
+fn shared_metrics<'a>(state: &'a RunState, pair: Pair) -> Vec<SharedMetric<'a>> {
+    let columns = |id: BenchmarkId| metrics::columns(&MetricId::JUDGED, &state.benchmarks[id].samples);
+    let of_baseline: HashMap<MetricId, Column> =
+        columns(pair.baseline).map(|column| (column.id, column)).collect();
+    let gates = |id| {
+        [pair.baseline, pair.candidate].iter().any(|&side| gate::gates(&state.plan.benchmarks[side], id))
+    };
+    let shared = |own: Column<'a>| {
+        Some(SharedMetric {
+            id: own.id,
+            better: own.better,
+            gating: gates(own.id),
+            columns: [*of_baseline.get(&own.id)?, own],
+        })
+    };
+    columns(pair.candidate).filter_map(shared).collect()
+}
+
+/// `replaced` stands in for the values of the rounds for which it has any. `None` if a side has no value.
+fn estimate(
+    samples: [&[Sample]; 2],
+    [of_baseline, of_candidate]: [Column; 2],
+    rounds: &[Round],
+    replaced: &[Option<(f64, f64)>],
+    params: TestParams,
+) -> Option<Estimate> {
+    if rounds.is_empty() {
+        let before = of_baseline.values(samples[0]);
+        let after = of_candidate.values(samples[1]);
+        return (!before.is_empty() && !after.is_empty())
+            .then(|| paired::compare_unpaired(&before, &after, params));
+    }
+    let mean_of = |values: Vec<f64>| (!values.is_empty()).then(|| mean(&values));
+    let both = |(index, round): (usize, &Round)| {
+        let measured = || mean_of(of_baseline.values(round.0)).zip(mean_of(of_candidate.values(round.1)));
+        replaced.get(index).copied().flatten().or_else(measured)
+    };
+    let (before, after): (Vec<f64>, Vec<f64>) = rounds.iter().enumerate().filter_map(both).unzip();
+    (!before.is_empty()).then(|| paired::compare_paired(&before, &after, params))
+}

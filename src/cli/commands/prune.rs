@@ -1,0 +1,80 @@
+//! `runproof prune`
+
+use clap::{ArgGroup, Args};
+use journal::Bytes;
+use serde_json::json;
+
+use crate::cli::common::Common;
+use crate::cli::exit::{CommandResult, Error, Exit};
+use crate::cli::terminal;
+use crate::history::prune::{self, Rules};
+use crate::store::RunFilter;
+use crate::suite::values::{Size, Time};
+use crate::words;
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("rule").required(true).multiple(true)))]
+pub struct Prune {
+    /// Prune the runs that started longer ago than this, such as 30d
+    #[arg(long, value_name = "TIME", group = "rule")]
+    older_than: Option<Time>,
+    /// Prune all but the newest N runs
+    #[arg(long, value_name = "N", group = "rule")]
+    keep: Option<usize>,
+    /// Prune the oldest runs until the rest fit this size
+    #[arg(long, value_name = "SIZE", group = "rule")]
+    max_size: Option<Size>,
+    /// Say what would be pruned, and change nothing
+    #[arg(short = 'n', long)]
+    dry_run: bool,
+    /// Consider the whole store's runs, not only this project's
+    #[arg(long)]
+    all: bool,
+}
+
+impl Prune {
+    pub(super) fn run(self, common: &Common) -> CommandResult {
+        let store = common.store()?;
+        let filter = if self.all { RunFilter::Store } else { RunFilter::here() };
+        if !self.all && matches!(filter, RunFilter::Store) {
+            return Err(Error::usage("this folder is in no project; --all prunes the whole store"));
+        }
+        let rules = Rules {
+            older_than: self.older_than.map(|time| time.0),
+            keep: self.keep,
+            max_size: self.max_size.map(|size| size.0),
+        };
+        if !self.dry_run {
+            store.discard_abandoned()?;
+        }
+        let (chosen, mut spared) = prune::choose(&store, &filter, &rules)?;
+        let mut pruned = Vec::new();
+        for run in chosen {
+            if self.dry_run || prune::prune(&store, &run.run_id)? {
+                pruned.push(run)
+            } else {
+                spared.push(run.run_id)
+            }
+        }
+        if common.json {
+            terminal::print_json(&json!({ "dry_run": self.dry_run, "pruned": pruned, "spared": spared }))?;
+            return Ok(Exit::Success);
+        }
+        let verb = if self.dry_run { "Would prune" } else { "Pruned" };
+        let freed = words::size(Bytes(pruned.iter().map(|run| run.bytes.0).sum()));
+        let lines = pruned.iter().map(|run| format!("{}  {}\n", run.run_id, words::size(run.bytes)));
+        let kept = spared
+            .iter()
+            .map(|id| format!("{id}  stays: it is live, its cleanup is unconfirmed, or it owes a hook\n"));
+        terminal::print(
+            &lines
+                .chain(kept)
+                .chain([format!(
+                    "{verb} {}, {freed}. History keeps their summaries.\n",
+                    words::count(pruned.len(), "run")
+                )])
+                .collect::<String>(),
+        )?;
+        Ok(Exit::Success)
+    }
+}

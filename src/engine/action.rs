@@ -1,0 +1,37 @@
+//! What the supervisor can be told to do next.
+
+use journal::{BenchmarkId, Event, ResourceId, RunState, SideId, Step, Task};
+
+/// One execution, and the round that it belongs to.
+pub type Slot = (Task, u32);
+
+#[derive(Debug, PartialEq)]
+pub enum Action {
+    /// Nothing needs doing but to write these down.
+    Record(Vec<Event>),
+    Run(Vec<Slot>),
+    Fingerprint(SideId),
+    Bind(Vec<BenchmarkId>),
+    /// Choose a bisection's next comparison.
+    PickCommit,
+    /// End all the run's processes.
+    Release,
+    /// Take what the keepers' receipts hold of a batch that nobody saw finish.
+    Salvage,
+    Check(SideId),
+    Discard(ResourceId),
+    Done,
+}
+
+impl From<Event> for Action {
+    fn from(event: Event) -> Self {
+        Self::Record(vec![event])
+    }
+}
+
+impl Action {
+    /// One step of a benchmark, in its current round.
+    pub fn once(state: &RunState, id: BenchmarkId, step: Step) -> Self {
+        Self::Run(vec![(Task::Benchmark(id, step), state.benchmarks[id].round)])
+    }
+}

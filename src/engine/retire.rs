@@ -1,0 +1,17 @@
+//! Retires the sides that are done with: checks their evidence, and then removes their checkouts.
+
+use journal::{Resource, RunState, SideId, StopReason};
+
+use super::action::Action;
+
+pub fn next(state: &RunState, is_done: impl Fn(SideId) -> bool) -> Option<Action> {
+    // Long after a crash, the files may have changed for good reasons; `resume` checks them itself.
+    let is_fresh = state.stop != Some(StopReason::Crashed);
+    state.plan.side_ids().filter(|&side| is_done(side)).find_map(|side| {
+        if is_fresh && state.sides[side].ready && !state.sides[side].checked {
+            return Some(Action::Check(side));
+        }
+        let resource = Resource::Checkout(state.plan.sides[side].checkout.as_ref()?.path.clone());
+        state.unreleased().find(|(_, held)| **held == resource).map(|(id, _)| Action::Discard(id))
+    })
+}

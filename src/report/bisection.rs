@@ -1,0 +1,60 @@
+//! What a report says of a bisection.
+
+use journal::{BenchmarkId, Group, Purpose, RunState};
+use serde::Serialize;
+
+use super::wording;
+use crate::analysis::bisect::{self, Standing};
+use crate::analysis::gate;
+use crate::{public_names, words};
+
+#[derive(Serialize)]
+pub struct Bisection<'a> {
+    pub first_bad: Option<&'a str>,
+    pub untested: &'a [String],
+    pub explanation: Option<&'a str>,
+    pub steps: Vec<BisectionStep<'a>>,
+    /// The benchmarks of the two ends.
+    #[serde(skip)]
+    pub ends: &'a [BenchmarkId],
+}
+
+#[derive(Serialize)]
+pub struct BisectionStep<'a> {
+    pub commit: &'a str,
+    pub against: &'a str,
+    #[serde(with = "public_names")]
+    pub standing: Standing,
+    /// The size of a regression, or else of the first gating change, with its interval.
+    #[serde(skip)]
+    pub change: Option<String>,
+}
+
+impl<'a> Bisection<'a> {
+    /// `None` unless the run is one.
+    pub fn of(state: &'a RunState) -> Option<Self> {
+        let ends = state.plan.groups.iter().find(|group| group.purpose == Purpose::BisectEnds)?;
+        let finding = state.finding.as_ref();
+        Some(Self {
+            first_bad: finding.and_then(|finding| finding.first_bad.as_deref()),
+            untested: finding.map_or(&[], |finding| &finding.untested),
+            explanation: finding.map(|finding| finding.explanation.as_str()),
+            steps: state.finished_groups().iter().map(|group| step(state, group)).collect(),
+            ends: &ends.members,
+        })
+    }
+}
+
+fn step<'a>(state: &'a RunState, group: &Group) -> BisectionStep<'a> {
+    let (against, side) = bisect::sides(state, group);
+    let gating = state.judgements_of(group).flat_map(|judged| &judged.comparisons).filter(|one| one.gating);
+    let shown = gating.min_by_key(|one| !gate::is_regression(one));
+    BisectionStep {
+        commit: bisect::commit(state, side),
+        against: bisect::commit(state, against),
+        standing: bisect::standing(state, group),
+        change: shown.and_then(|one| {
+            Some(format!("{} ({})", words::signed(one.ratio?), wording::signed_interval(one.interval)))
+        }),
+    }
+}

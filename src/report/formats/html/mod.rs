@@ -1,0 +1,7 @@
+//! Self-contained HTML pages: no script, and nothing fetched.
+
+pub mod chart;
+pub mod layout;
+mod run;
+
+pub use run::html;
