@@ -9,6 +9,12 @@ import time
 from pathlib import Path
 from typing import Any
 
+STATEMENTS = {"insert": "insert into item values (?)", "lookup": "select id from item where id = ?"}
+
+
+def sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
 
 def summary(samples: list[int]) -> dict[str, Any]:
     ordered, count = sorted(samples), len(samples)
@@ -24,7 +30,7 @@ def iteration(stores: Path, warmup: bool, index: int, rows: int) -> dict[str, An
     database = sqlite3.connect(path, isolation_level=None)
     database.execute("create table item (id integer primary key)")
     operations = {}
-    for name, sql in ("insert", "insert into item values (?)"), ("lookup", "select id from item where id = ?"):
+    for name, sql in STATEMENTS.items():
         samples = []
         for row in range(rows):
             start = time.perf_counter_ns()
@@ -42,7 +48,8 @@ def iteration(stores: Path, warmup: bool, index: int, rows: int) -> dict[str, An
         "user_ns": round((used.user - cpu.user) * 1e9),
         "system_ns": round((used.system - cpu.system) * 1e9),
         "operations": operations,
-        "files": [{"name": path.name, "length": len(content), "sha256": hashlib.sha256(content).hexdigest()}],
+        "files": [{"name": path.name, "length": len(content), "sha256": sha256(content)}],
+        "corpus": {"schedule_sha256": sha256(repr((STATEMENTS, rows)).encode()), "history_sha256": sha256(content)},
     }
 
 

@@ -15,6 +15,9 @@ pub struct Assignment {
     pub dimensions: Vec<(String, i64)>,
     /// The number of samples that each iteration must have of an operation.
     pub operations: Vec<(String, u64)>,
+    /// The other operations that it may report, in any number. `None` allows all, as format 1 did.
+    #[serde(default)]
+    pub uncounted_operations: Option<Vec<String>>,
     pub caps: Caps,
     /// Whether each repetition must give the fingerprints of its corpus.
     #[serde(default)]

@@ -3,6 +3,8 @@
 //! These rules apply once, when the worker has run. `verify` does not repeat them, so they can become stricter
 //! without turning an older run's evidence false.
 
+use std::collections::BTreeSet;
+
 use journal::{Assignment, Nanos, ProcessExit, Sample};
 
 use super::protocol::{Iteration, named_counters};
@@ -34,10 +36,10 @@ pub fn check(
             sum(deltas),
         );
     }
+    check_operations(iterations, assignment, checker);
     let first_repetition = iterations.iter().find(|one| !one.warmup);
     for (position, one) in iterations.iter().enumerate() {
         checker.within(format_args!("iterations[{position}]"), |checker| {
-            check_operations(one, assignment, &iterations[0], checker);
             if let (false, Some(first)) = (one.warmup, first_repetition) {
                 check_corpus(one, assignment, first, checker);
             }
@@ -90,25 +92,20 @@ fn check_times(
 }
 
 /// If the suite declares no operation, the first iteration's stand for them.
-fn check_operations(
-    iteration: &Iteration,
-    assignment: &Assignment,
-    first: &Iteration,
-    checker: &mut Checker,
-) {
-    if assignment.operations.is_empty() {
-        let names =
-            |one: &Iteration| one.operations.keys().cloned().collect::<std::collections::BTreeSet<_>>();
-        return checker.same("operations", &names(first), &names(iteration));
-    }
-    for name in iteration.operations.keys() {
-        if assignment.operations.iter().all(|(declared, _)| declared != name) {
-            checker.mismatch(
-                "operations",
-                "only those that the suite's [worker] declares",
-                format_args!("`{name}`"),
-            );
+fn check_operations(iterations: &[Iteration], assignment: &Assignment, checker: &mut Checker) {
+    let Some(uncounted) = &assignment.uncounted_operations else {
+        let names = |one: &Iteration| one.operations.keys().cloned().collect::<BTreeSet<_>>();
+        for (position, one) in iterations.iter().enumerate() {
+            checker.same(&format!("iterations[{position}].operations"), &names(&iterations[0]), &names(one));
         }
+        return;
+    };
+    let declared: BTreeSet<&String> =
+        assignment.operations.iter().map(|(name, _)| name).chain(uncounted).collect();
+    let reported: BTreeSet<&String> = iterations.iter().flat_map(|one| one.operations.keys()).collect();
+    for name in reported.difference(&declared) {
+        let remedy = "add it to the suite's [worker.operations], with \"*\" for any count";
+        checker.problem("operations", format_args!("`{name}` is not declared ({remedy})"));
     }
 }
 

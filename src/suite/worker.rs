@@ -13,6 +13,8 @@ use super::values::{Allowance, Percent, Size};
 use crate::formula::{self, FormulaError, Value, Values};
 use crate::words;
 
+/// Declares an operation whose count no expression gives.
+const ANY_COUNT: &str = "*";
 const DEFAULT_SEED: i64 = 42;
 const DEFAULT_REPETITIONS: u32 = 3;
 /// Times in the next larger unit always come to less than this.
@@ -194,7 +196,7 @@ impl WorkerTable {
         let known: Vec<&str> = self.dimensions.keys().map(String::as_str).chain(GIVEN).collect();
         self.constraints
             .values()
-            .chain(self.operations.values())
+            .chain(self.operations.values().filter(|rule| rule.get_ref() != ANY_COUNT))
             .try_for_each(|text| Mistake::in_formula(text, &known))
     }
 
@@ -214,6 +216,7 @@ impl WorkerTable {
         flags: &WorkerFlags,
         tuning: &Tuning,
     ) -> Result<(), BrokenRule> {
+        let uncounted = self.operations.iter().filter(|(_, rule)| rule.get_ref() == ANY_COUNT);
         let mut assignment = Assignment {
             protocol: if flags.attributed {
                 3
@@ -227,6 +230,8 @@ impl WorkerTable {
             dimensions: self
                 .dimensions(flags.set.iter().map(|(name, value)| (name, value)).chain(&case.set))?,
             operations: Vec::new(),
+            uncounted_operations: (!self.operations.is_empty())
+                .then(|| uncounted.map(|(name, _)| name.clone()).collect()),
             caps: self.caps.caps(),
             requires_corpus: self.corpus,
             min_timed_share: self.min_timed_share.map_or(DEFAULT_MIN_TIMED_SHARE, |share| share.0),
@@ -238,7 +243,7 @@ impl WorkerTable {
                 return Err(BrokenRule::Constraint(explain(name, rule.get_ref(), &values)));
             }
         }
-        for (name, rule) in &self.operations {
+        for (name, rule) in self.operations.iter().filter(|(_, rule)| rule.get_ref() != ANY_COUNT) {
             let count = u64::try_from(evaluate("count", name, rule.get_ref(), &values)?);
             assignment.operations.push((
                 name.clone(),

@@ -106,3 +106,19 @@ fn each_link_in_the_manual_leads_somewhere() {
         }
     }
 }
+
+#[test]
+fn the_manuals_whole_answer_is_admitted() {
+    let page = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/workers.md")).unwrap();
+    let shown = page.split("```json").find(|block| block.contains("\"iterations\"")).unwrap();
+    let mut answer: serde_json::Value = serde_json::from_str(shown.split("```").next().unwrap()).unwrap();
+    for (key, filled_in) in [("run_id", "@RUN@"), ("source_sha256", "@SOURCE@"), ("pid", "@PID@")] {
+        answer[key] = filled_in.into();
+    }
+    let files = r"rm -r stores/*; mkdir stores/measured-0; printf '1\n2\n' >stores/measured-0/rows.txt";
+    let sandbox = Sandbox::with_worker(&answer, files, "");
+    let suite = "benchmark = [{ name = 'shop', worker = true, command = './answer', warmups = 0, repetitions = 1 }]
+        worker = { dimensions.rows = { default = 2, min = 1, max = 9 }, operations.insert = 'rows', min_timed_share = 0 }";
+    sandbox.write("runproof.toml", suite);
+    sandbox.json("run");
+}

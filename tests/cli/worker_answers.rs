@@ -244,7 +244,9 @@ fn a_failed_or_unsupported_answer_is_bound_to_its_request_too() {
 fn an_operation_that_the_suite_does_not_declare_is_rejected() {
     let put = good(2)["iterations"][1]["operations"]["put"].clone();
     let answer = altered(good(2), "/iterations/1/operations/get", Some(put));
-    is_rejected(&Sandbox::with_worker(&answer, "", ""), "", "only those that the suite's [worker] declares");
+    is_rejected(&Sandbox::with_worker(&answer, "", ""), "", "`get` is not declared");
+    let answer = altered(answer, "/iterations/1/wall_ns", Some(json!(20_000)));
+    Sandbox::with_worker(&answer, "", "operations.get = '*'").json("run");
 }
 
 #[test]

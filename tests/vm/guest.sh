@@ -64,5 +64,13 @@ chmod 755 /
 mkdir /sys/fs/cgroup/guest
 chown -R 1000 /sys/fs/cgroup/guest
 sh -c 'echo 0 >/sys/fs/cgroup/guest/cgroup.procs; exec su guest -c "/init contain"'
+mkdir /sys/fs/cgroup/limited
+for limit in "cpu.max 50000" "memory.max 400M"; do
+    file=/sys/fs/cgroup/limited/${limit% *}
+    echo "${limit#* }" >"$file"
+    sh -c 'echo 0 >/sys/fs/cgroup/limited/cgroup.procs
+        exec runproof bench --json -r 1 "grep -qx 0::/limited /proc/self/cgroup"' | say "LIMITED-${limit% *}"
+    echo max >"$file"
+done
 echo FINISHED
 reboot -f

@@ -82,4 +82,7 @@ for user in root guest; do
     check "KILLED-$user" '.runs[0].cleanup_grounds | test("cgroup is empty")'
     check "REMAINS-$user" '. == 0'
 done
+for limit in cpu.max memory.max; do
+    check "LIMITED-$limit" '.containment == "subreaper" and .status == "checks_passed"'
+done
 echo "power-cut: $cuts cuts, $samples samples each taken once; cgroup v2 holds as root and unprivileged"

@@ -167,7 +167,7 @@ impl Sandbox {
 
     /// Commits everything, and returns the commit's id.
     pub fn commit(&self) -> String {
-        let script = "git init -qb main 2>/dev/null; echo /workload >.git/info/exclude; git add -A; git commit -qm change --allow-empty; git rev-parse HEAD";
+        let script = "test -e .git || { git init -q; git symbolic-ref HEAD refs/heads/main; }; echo /workload >.git/info/exclude; git add -A; git commit -qm change --allow-empty; git rev-parse HEAD";
         self.shell(script).exits(0).stdout.trim().into()
     }
 

@@ -1,6 +1,7 @@
 package ledger;
 
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.MessageDigest;
@@ -17,6 +18,7 @@ final class Iteration {
     private final int index;
     private final Path directory;
     private final Recorder recorder;
+    private Workload schedule;
     private long wallNs;
     private CpuTime cpu;
     private ProcessIo io;
@@ -29,6 +31,7 @@ final class Iteration {
     }
 
     void run(Workload workload, Oracle oracle) throws IOException {
+        schedule = workload;
         Files.createDirectory(directory);
         new Disk(directory.getParent(), Meter.OFF).syncDirectory();
 
@@ -73,9 +76,17 @@ final class Iteration {
         Map<String, Object> report = JsonWriter.object(
                 "warmup", warmup, "index", index, "directory", directory.getFileName().toString(),
                 "wall_ns", wallNs, "user_ns", cpu.userNs(), "system_ns", cpu.systemNs(),
-                "files", files(), "journal", Journal.NAME, "io", io.report(), "ratios", io.ratios(journalBytes));
+                "files", files(), "journal", Journal.NAME, "io", io.report(), "ratios", io.ratios(journalBytes),
+                "corpus", corpus());
         recorder.report(report, journalBytes);
         return report;
+    }
+
+    /** A record's text names each of its components, so the schedule's holds every write and read in order. */
+    private Map<String, Object> corpus() throws IOException {
+        return JsonWriter.object(
+                "schedule_sha256", sha256(schedule.toString().getBytes(StandardCharsets.UTF_8)),
+                "history_sha256", sha256(Files.readAllBytes(directory.resolve(Journal.NAME))));
     }
 
     private List<Object> files() throws IOException {
