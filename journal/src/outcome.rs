@@ -48,9 +48,13 @@ impl Task {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TaskOutcome {
+    #[serde(rename = "t")]
     pub task: Task,
+    #[serde(rename = "r")]
     pub round: u32,
+    #[serde(rename = "w")]
     pub wall: Nanos,
+    #[serde(rename = "o")]
     pub result: TaskResult,
     #[serde(default, skip_serializing_if = "is_default")]
     pub leftovers: Option<LeftBehind>,

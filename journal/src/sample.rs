@@ -1,4 +1,6 @@
 //! One timed execution, and what was seen of the host around it.
+//!
+//! A run may have a million samples, so the fields that each one stores have short names.
 
 use std::fmt;
 
@@ -10,19 +12,26 @@ use crate::{Better, Bytes, Nanos, Reading, Repetition, Timestamp};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Sample {
     /// Samples of the same round and epoch are compared with each other.
+    #[serde(rename = "r")]
     pub round: u32,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(rename = "e", default, skip_serializing_if = "is_default")]
     pub epoch: u32,
+    #[serde(rename = "t")]
     pub started: Timestamp,
+    #[serde(rename = "w")]
     pub wall: Nanos,
     /// The part of `wall` spent waiting for a CPU that other programs held. It is known only in
     /// comparisons, and only when the command was a single thread, which cannot delay itself.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(rename = "q", default, skip_serializing_if = "is_default")]
     pub queued: Option<Nanos>,
+    #[serde(rename = "u")]
     pub usage: Usage,
+    #[serde(rename = "m")]
     pub peak_memory: Bytes,
+    #[serde(rename = "ms")]
     pub memory_source: MemorySource,
     pub io: Reading<Io>,
+    #[serde(rename = "x")]
     pub exit: ProcessExit,
     #[serde(default, skip_serializing_if = "is_default")]
     pub metrics: Vec<Figure>,
@@ -60,26 +69,32 @@ impl Sample {
 /// A metric that the workload reported.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Figure {
+    #[serde(rename = "n")]
     pub name: String,
+    #[serde(rename = "u")]
     pub unit: String,
+    #[serde(rename = "b")]
     pub better: Better,
+    #[serde(rename = "v")]
     pub value: f64,
 }
 
 /// The kernel's account of a whole process tree, orphans included.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(rename = "u", default, skip_serializing_if = "is_default")]
     pub user: Nanos,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(rename = "s", default, skip_serializing_if = "is_default")]
     pub system: Nanos,
+    #[serde(rename = "m")]
     pub largest_process: Bytes,
+    #[serde(rename = "f")]
     pub minor_faults: u64,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(rename = "mf", default, skip_serializing_if = "is_default")]
     pub major_faults: u64,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(rename = "vs", default, skip_serializing_if = "is_default")]
     pub voluntary_switches: u64,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(rename = "is", default, skip_serializing_if = "is_default")]
     pub involuntary_switches: u64,
 }
 
@@ -113,17 +128,19 @@ pub enum MemorySource {
 /// The seven counters of `/proc/PID/io`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Io {
+    #[serde(rename = "rc")]
     pub rchar: u64,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(rename = "wc", default, skip_serializing_if = "is_default")]
     pub wchar: u64,
+    #[serde(rename = "sr")]
     pub syscr: u64,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(rename = "sw", default, skip_serializing_if = "is_default")]
     pub syscw: u64,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(rename = "rb", default, skip_serializing_if = "is_default")]
     pub read_bytes: u64,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(rename = "wb", default, skip_serializing_if = "is_default")]
     pub write_bytes: u64,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(rename = "cb", default, skip_serializing_if = "is_default")]
     pub cancelled_write_bytes: u64,
 }
 
@@ -172,8 +189,11 @@ pub struct Tick {
     /// Since the sample started.
     pub at: Nanos,
     pub cpu: Nanos,
+    #[serde(rename = "m")]
     pub memory: Bytes,
+    #[serde(rename = "r")]
     pub read: Option<Bytes>,
+    #[serde(rename = "w")]
     pub written: Option<Bytes>,
 }
 

@@ -87,6 +87,7 @@ impl<'a> MetricId<'a> {
     }
 
     /// `position` is where a reported metric usually is among the sample's.
+    #[inline]
     pub fn value(self, sample: &Sample, position: usize) -> Option<f64> {
         match self {
             Self::Wall => Some(sample.wall.as_f64()),

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 use journal::{Better, Bytes, Figure, MemorySource, Nanos, Sample, Tick};
+use rayon::prelude::*;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
@@ -10,6 +11,9 @@ use super::worker::{IoReport, RepetitionReport};
 use crate::metrics::{self, Column, MetricId};
 use crate::stats::summary::Summary;
 use crate::{public_names, words};
+
+/// Fewer samples are summarised sooner than threads start.
+const WORTH_THREADS: usize = 5000;
 
 #[derive(Serialize)]
 pub struct MetricSummary<'a> {
@@ -114,7 +118,12 @@ impl<'a> Samples<'a> {
             let figures = Summary::of(&column.values(self.all))?;
             Some((column.id, MetricSummary { unit: column.unit, better: column.better, figures }))
         };
-        (!self.all.is_empty())
-            .then(|| metrics::columns(&MetricId::MEASURED, self.all).filter_map(summary).collect())
+        let columns: Vec<Column> = metrics::columns(&MetricId::MEASURED, self.all).collect();
+        let summaries: Vec<_> = match self.all.len() {
+            0 => return None,
+            ..WORTH_THREADS => columns.into_iter().filter_map(summary).collect(),
+            _ => columns.into_par_iter().filter_map(summary).collect(),
+        };
+        Some(summaries.into_iter().collect())
     }
 }

@@ -42,15 +42,14 @@ impl Stability {
 
 impl Summary {
     pub fn of(values: &[f64]) -> Option<Self> {
-        let sorted = sorted(values);
-        let &min = sorted.first()?;
-        let &max = sorted.last()?;
+        let min = values.iter().copied().reduce(f64::min)?;
+        let max = values.iter().copied().reduce(f64::max)?;
         let mean = mean(values);
         let stddev = (squared_deviations(values) / values.len() as f64).sqrt();
         let cv = (mean != 0.0).then(|| stddev / mean.abs()).or((stddev == 0.0).then_some(0.0));
         Some(Self {
             n: values.len(),
-            median: middle(&sorted),
+            median: median(values),
             mean,
             stddev,
             cv,
@@ -81,8 +80,12 @@ pub fn middle(sorted: &[f64]) -> f64 {
     f64::midpoint(sorted[(sorted.len() - 1) / 2], sorted[sorted.len() / 2])
 }
 
+/// By selection, in linear time. There must be a value.
 pub fn median(values: &[f64]) -> f64 {
-    middle(&sorted(values))
+    let count = values.len();
+    let mut values = values.to_vec();
+    let (below, &mut upper, _) = values.select_nth_unstable_by(count / 2, f64::total_cmp);
+    if count % 2 == 1 { upper } else { f64::midpoint(below.iter().copied().fold(f64::MIN, f64::max), upper) }
 }
 
 /// How many values fall in each of `bins` equal parts of a range. Those outside count at its ends.

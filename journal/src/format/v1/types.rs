@@ -109,26 +109,48 @@ frozen! {
     pub enum Status { Running, ChecksPassed, Failed, Unsupported, Interrupted, Crashed }
     pub enum Task { Checkout(usize), Build(usize), Benchmark(usize, Step) }
     pub enum Step { ShellStart, Setup, Prepare, Warmup, Sample, Conclude, Cleanup }
-    pub struct TaskOutcome { task: Task, round: u32, wall: u64, result: TaskResult, leftovers:
-        Option<LeftBehind> }
+    pub struct TaskOutcome {
+        #[serde(rename = "t")] task: Task, #[serde(rename = "r")] round: u32,
+        #[serde(rename = "w")] wall: u64, #[serde(rename = "o")] result: TaskResult,
+        leftovers: Option<LeftBehind>,
+    }
     pub enum TaskResult { Passed, Measured(Box<Sample>), Failed(Failure), CutOff, Disturbed,
         Answered(Vec<Sample>, Box<Answer>) }
     pub struct LeftBehind { count: u32, names: Vec<String>, kept: bool }
     pub struct Failure { kind: FailureKind, message: String, exit: Option<ProcessExit>, output_tail: String }
     pub enum FailureKind { NotStarted, ExitCode, Signal, Timeout, MemoryLimit, CpuLimit, Leftovers,
         WrongOutput, Metric, Evidence, LogLimit, Rejected, WorkerFailed, Unsupported }
-    pub struct Sample { round: u32, epoch: u32, started: u64, wall: u64, queued: Option<u64>, usage: Usage,
-        peak_memory: u64, memory_source: MemorySource, io: Reading<Io>, exit: ProcessExit, metrics:
-        Vec<Figure>, unavailable: Vec<(String, String)>, timeline: Vec<Tick>, stdout: Option<Digest>,
-        repetition: Option<Box<Repetition>> }
-    pub struct Figure { name: String, unit: String, better: Better, value: f64 }
-    pub struct Usage { user: u64, system: u64, largest_process: u64, minor_faults: u64, major_faults: u64,
-        voluntary_switches: u64, involuntary_switches: u64 }
+    pub struct Sample {
+        #[serde(rename = "r")] round: u32, #[serde(rename = "e")] epoch: u32,
+        #[serde(rename = "t")] started: u64, #[serde(rename = "w")] wall: u64,
+        #[serde(rename = "q")] queued: Option<u64>, #[serde(rename = "u")] usage: Usage,
+        #[serde(rename = "m")] peak_memory: u64, #[serde(rename = "ms")] memory_source: MemorySource,
+        io: Reading<Io>, #[serde(rename = "x")] exit: ProcessExit, metrics: Vec<Figure>,
+        unavailable: Vec<(String, String)>, timeline: Vec<Tick>, stdout: Option<Digest>,
+        repetition: Option<Box<Repetition>>,
+    }
+    pub struct Figure {
+        #[serde(rename = "n")] name: String, #[serde(rename = "u")] unit: String,
+        #[serde(rename = "b")] better: Better, #[serde(rename = "v")] value: f64,
+    }
+    pub struct Usage {
+        #[serde(rename = "u")] user: u64, #[serde(rename = "s")] system: u64,
+        #[serde(rename = "m")] largest_process: u64, #[serde(rename = "f")] minor_faults: u64,
+        #[serde(rename = "mf")] major_faults: u64, #[serde(rename = "vs")] voluntary_switches: u64,
+        #[serde(rename = "is")] involuntary_switches: u64,
+    }
     pub enum MemorySource { LargestProcess, SampledPss, Unobserved }
-    pub struct Io { rchar: u64, wchar: u64, syscr: u64, syscw: u64, read_bytes: u64, write_bytes: u64,
-        cancelled_write_bytes: u64 }
+    pub struct Io {
+        #[serde(rename = "rc")] rchar: u64, #[serde(rename = "wc")] wchar: u64,
+        #[serde(rename = "sr")] syscr: u64, #[serde(rename = "sw")] syscw: u64,
+        #[serde(rename = "rb")] read_bytes: u64, #[serde(rename = "wb")] write_bytes: u64,
+        #[serde(rename = "cb")] cancelled_write_bytes: u64,
+    }
     pub enum ProcessExit { Code(i32), Signal(i32) }
-    pub struct Tick { at: u64, cpu: u64, memory: u64, read: Option<u64>, written: Option<u64> }
+    pub struct Tick {
+        at: u64, cpu: u64, #[serde(rename = "m")] memory: u64, #[serde(rename = "r")] read: Option<u64>,
+        #[serde(rename = "w")] written: Option<u64>,
+    }
     pub struct Digest { length: u64, crc32: u32 }
     pub struct HostActivity { at: u64, load: Reading<f64>, cpu_pressure: Reading<u64>, memory_pressure:
         Reading<u64>, io_pressure: Reading<u64>, steal: Reading<u64>, swapped_pages: Reading<u64>, throttled:
