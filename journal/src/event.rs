@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Benchmark, BenchmarkId, Binding, CleanupResult, Failure, Finding, Fingerprint, Group, HostActivity,
-    Judgement, Level, Note, Origin, Plan, Resource, ResourceId, Side, SideId, Supervision, Task, TaskOutcome,
-    Timestamp,
+    Judgement, Level, Note, Origin, OsText, Plan, Resource, ResourceId, Side, SideId, Supervision, Task,
+    TaskOutcome, Timestamp,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -75,6 +75,8 @@ pub enum Event {
     Finished(Status),
     /// After a resume, the samples of the unfinished iteration of phases were taken back.
     IterationRestarted,
+    /// The run read these files of its repository, which git neither tracks nor ignores. They make it dirty.
+    UntrackedUsed(Vec<OsText>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! The redb file: encoded entries by sequence number, and a table that holds the format's number.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use redb::backends::InMemoryBackend;
@@ -158,6 +159,12 @@ pub struct Writer {
     /// The first commit stamps the format, so that an older release refuses a journal that this one has added to.
     has_written: bool,
     pending: Vec<Vec<u8>>,
+    /// The file's inode and length after the last commit.
+    left_as: Option<(u64, u64)>,
+}
+
+fn inode_and_length(path: &Path) -> Option<(u64, u64)> {
+    path.metadata().ok().map(|file| (file.ino(), file.len()))
 }
 
 impl Writer {
@@ -177,10 +184,12 @@ impl Writer {
             committed: 0,
             has_written: false,
             pending,
+            left_as: None,
         };
         more.into_iter().try_for_each(|event| writer.record(event))?;
         writer.commit()?;
         fs::rename(unnamed, path).map_err(|error| at(path)(error.into()))?;
+        writer.left_as = inode_and_length(path);
         Ok(writer)
     }
 
@@ -196,11 +205,18 @@ impl Writer {
             committed,
             has_written: false,
             pending: Vec::new(),
+            left_as: inode_and_length(path),
         })
     }
 
     pub fn state(&self) -> &RunState {
         &self.state
+    }
+
+    /// False if someone has removed, replaced or truncated the file.
+    pub fn is_in_place(&self) -> bool {
+        let found = inode_and_length(&self.path).zip(self.left_as);
+        found.is_some_and(|((inode, length), (ours, our_length))| inode == ours && length >= our_length)
     }
 
     pub fn record(&mut self, event: Event) -> Result<(), JournalError> {
@@ -216,6 +232,7 @@ impl Writer {
         if self.pending.is_empty() {
             return Ok(());
         }
+        let was_in_place = self.is_in_place();
         let database = match self.database.take() {
             Some(database) => Ok(database),
             None => builder(ConcurrencyMode::SingleWriter).open(&self.path).map_err(problem),
@@ -225,6 +242,9 @@ impl Writer {
         self.committed += self.pending.len() as u64;
         self.pending.clear();
         self.has_written = true;
+        if was_in_place {
+            self.left_as = inode_and_length(&self.path);
+        }
         self.database = Some(database);
         Ok(())
     }

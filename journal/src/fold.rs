@@ -95,6 +95,7 @@ impl RunState {
             Event::Extended { sides, benchmarks, group } => self.extend(sides, benchmarks, vec![group])?,
             Event::Found(finding) => self.finding = Some(finding),
             Event::HostObserved(activity) => self.host_activity.push(*activity),
+            Event::UntrackedUsed(files) => self.untracked_used.extend(files),
             Event::Noted(note) => self.notes.push(note),
             Event::Stopped(reason) => drop(self.stop.get_or_insert(reason)),
             Event::CleanedUp(cleanup) => self.cleanup = Some(cleanup),
@@ -179,7 +180,6 @@ impl RunState {
     }
 
     fn bind(&mut self, id: BenchmarkId, binding: Binding) {
-        self.untracked_used.extend(binding.untracked.iter().cloned());
         let state = &mut self.benchmarks[id];
         if let Some(before) = &state.binding {
             state.rebound = true;

@@ -90,6 +90,7 @@ impl RunState {
             | Event::Found(_)
             | Event::HostObserved(_)
             | Event::Noted(_)
+            | Event::UntrackedUsed(_)
             | Event::Stopped(_)
             | Event::CleanedUp(_) => Ok(()),
         }

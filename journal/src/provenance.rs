@@ -162,10 +162,6 @@ pub struct Binding {
     pub input: Option<Fingerprint>,
     /// The script that the executable is given, if that is a known interpreter.
     pub script: Option<Fingerprint>,
-    /// The programs and scripts that its commands run from the repository, and that git neither tracks nor
-    /// ignores. They make the source dirty.
-    #[serde(default)]
-    pub untracked: Vec<OsText>,
 }
 
 impl Binding {

@@ -23,7 +23,7 @@ pub struct RunState {
     pub benchmarks: Vec<BenchmarkState>,
     /// Executables and inputs that a hook wrote, which may differ at any other time.
     pub hook_made: BTreeSet<OsText>,
-    /// From each [`Binding::untracked`].
+    /// The untracked files that the run has read.
     pub untracked_used: BTreeSet<OsText>,
     /// The position of the first group that is not finished.
     pub group: usize,

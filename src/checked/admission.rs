@@ -13,7 +13,9 @@ use super::rejection::Checker;
 /// A worker reads its CPU time in clock ticks, once at each end of each iteration.
 const CPU_SLACK: Nanos = Nanos::from_millis(40);
 /// In a shorter time, a process's start-up may well be all but a thousandth of it.
-const SHORTEST_JUDGED: Nanos = Nanos::from_millis(50);
+const MIN_JUDGED_LIFE: Nanos = Nanos::from_millis(50);
+/// The same for what an iteration does besides its operations.
+const MIN_JUDGED_ITERATIONS: Nanos = Nanos(100_000);
 
 /// `cpus` is the number that the run may use.
 pub fn check(
@@ -72,9 +74,9 @@ fn check_times(
     );
 
     // Microseconds that are given as nanoseconds cover less than a thousandth of the time around them.
-    let mut covers = |field: &str, part: u128, whole: u128, what: &str| {
+    let mut covers = |field: &str, part: u128, whole: u128, min_judged: Nanos, what: &str| {
         let min = (whole as f64 * assignment.min_timed_share) as u128;
-        if whole >= SHORTEST_JUDGED.0.into() && part < min {
+        if whole >= min_judged.0.into() && part < min {
             let percent = assignment.min_timed_share * 100.0;
             let remedy = "give nanoseconds, or lower `min_timed_share` in [worker]";
             checker.problem(
@@ -83,11 +85,17 @@ fn check_times(
             );
         }
     };
-    covers("the sum of wall_ns", wall, process.wall.0.into(), "the life of the process");
+    covers("the sum of wall_ns", wall, process.wall.0.into(), MIN_JUDGED_LIFE, "the life of the process");
     let samples =
         iterations.iter().flat_map(|one| one.operations.values()).flat_map(|timings| &timings.samples_ns);
     if samples.clone().next().is_some() {
-        covers("the sum of samples_ns", sum(samples.copied()), wall, "the sum of wall_ns");
+        covers(
+            "the sum of samples_ns",
+            sum(samples.copied()),
+            wall,
+            MIN_JUDGED_ITERATIONS,
+            "the sum of wall_ns",
+        );
     }
 }
 

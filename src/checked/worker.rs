@@ -6,6 +6,7 @@ use std::io::Read;
 use journal::{
     Answer, Assignment, BenchmarkId, Bytes, Corpus, Failure, FailureKind, Origin, Plan, ProcessExit, Sample,
 };
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::protocol::{Envelope, Iteration, Request, WorkerOutcome};
@@ -16,6 +17,8 @@ use crate::files::{self, FileError};
 use crate::linux::process::PidRange;
 use crate::store::{RunFolder, WorkerFiles};
 use crate::{strict_json, words};
+
+const MAX_REASON: usize = 4096;
 
 /// One worker of one run.
 pub struct CheckedWorker<'a> {
@@ -86,7 +89,8 @@ impl<'a> CheckedWorker<'a> {
         }
         let checker = &mut Checker::default();
         let bytes = self.read(checker).map_err(|rejection| rejected(&rejection, None))?;
-        let envelope = parse(&bytes, checker).map_err(|rejection| rejected(&rejection, Some(&bytes)))?;
+        let envelope =
+            parse(&bytes, &self.request, checker).map_err(|rejection| rejected(&rejection, Some(&bytes)))?;
         self.check_bindings(&envelope, checker);
         if !pids.contains(envelope.pid) {
             checker.mismatch(
@@ -146,7 +150,7 @@ impl<'a> CheckedWorker<'a> {
             Err(error) => checker.problem("request.json", error),
         }
         let bytes = checker.within("worker.json", |checker| self.read(checker))?;
-        let envelope = checker.within("worker.json", |checker| parse(&bytes, checker))?;
+        let envelope = checker.within("worker.json", |checker| parse(&bytes, &self.request, checker))?;
         self.check_bindings(&envelope, checker);
         let has_stores = answer.store_files == 0 || self.files.stores().symlink_metadata().is_ok();
         let depth = if has_stores { Depth::Whole } else { Depth::WithoutStores };
@@ -252,13 +256,16 @@ impl<'a> CheckedWorker<'a> {
     }
 }
 
-fn parse(bytes: &[u8], checker: &mut Checker) -> Result<Envelope, Rejection> {
+fn parse(bytes: &[u8], request: &Request, checker: &mut Checker) -> Result<Envelope, Rejection> {
     let error = match strict_json::parse(bytes) {
         Ok(envelope) => return Ok(envelope),
         Err(error) => error,
     };
     if let Ok(answer) = strict_json::parse::<Value>(bytes) {
         shape::check(&answer, checker);
+        for (key, asked) in serde_json::json!(request).as_object().into_iter().flatten() {
+            answer.get(key).into_iter().for_each(|found| checker.same(key, asked, found));
+        }
     }
     if checker.problems() == 0 {
         checker.problem("", error);
@@ -268,10 +275,17 @@ fn parse(bytes: &[u8], checker: &mut Checker) -> Result<Envelope, Rejection> {
 
 /// A worker that has failed often writes a hasty answer, and its reason is still what its user needs most.
 fn rejected(rejection: &Rejection, answer: Option<&[u8]>) -> Failure {
-    let answer: Value = answer.and_then(|bytes| strict_json::parse(bytes).ok()).unwrap_or_default();
-    let message = match answer["reason"].as_str() {
-        Some(reason) if answer["outcome"] != "completed" => {
-            format!("the worker failed: {reason}; and worker.json was rejected: {rejection}")
+    #[derive(Deserialize)]
+    struct Hasty {
+        outcome: Option<String>,
+        reason: String,
+    }
+    let message = match answer.and_then(|bytes| serde_json::from_slice::<Hasty>(bytes).ok()) {
+        Some(Hasty { outcome, reason }) if outcome.as_deref() != Some("completed") => {
+            format!(
+                "the worker failed: {}; and worker.json was rejected: {rejection}",
+                words::clip(&reason, MAX_REASON)
+            )
         }
         _ => format!("worker.json was rejected: {rejection}"),
     };

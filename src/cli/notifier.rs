@@ -16,9 +16,9 @@ use crate::keeper::client::once;
 use crate::keeper::protocol::{After, Ending, Execution, Spec};
 use crate::public_names::Named;
 use crate::report::{Report, RunKind, Unstarted};
-use crate::store::{RunFolder, Store, Untold};
+use crate::store::{RunFolder, Store, Untold, project_of};
 use crate::suite::shell::Shell;
-use crate::suite::{self, Suite};
+use crate::suite::{self, LoadError, Suite};
 use crate::words;
 
 const TIMEOUT: Nanos = Nanos::from_secs(600);
@@ -73,14 +73,24 @@ impl Notifier {
     pub fn of_unparsed(arguments: &[OsString]) -> Self {
         let words: Vec<_> =
             arguments.iter().map(|word| word.to_string_lossy()).take_while(|word| word != "--").collect();
-        let value =
-            |(index, word): (usize, &std::borrow::Cow<str>)| match word.strip_prefix("--on-failure")? {
+        let value_of = |flag: &str| {
+            words.iter().enumerate().rev().find_map(|(index, word)| match word.strip_prefix(flag)? {
                 "" => words.get(index + 1).map(ToString::to_string),
                 attached => attached.strip_prefix('=').map(Into::into),
-            };
-        let kind = words.iter().find_map(|word| RunKind::from_name(word));
-        let command = words.iter().enumerate().rev().find_map(value);
-        Self::new(kind.unwrap_or(RunKind::Run), kind.and(command.as_deref()))
+            })
+        };
+        let Some(kind) = words.iter().find_map(|word| RunKind::from_name(word)) else {
+            return Self::new(RunKind::Run, None);
+        };
+        let mut notifier = Self::new(kind, value_of("--on-failure").as_deref());
+        if kind != RunKind::Bench
+            && let Some((folder, command)) =
+                suite::salvage_on_failure(value_of("--suite").as_deref().map(Path::new))
+        {
+            notifier.folder = folder;
+            notifier.or_command(command.as_deref());
+        }
+        notifier
     }
 
     /// For a run that goes on with the hook that it recorded.
@@ -124,7 +134,13 @@ impl Notifier {
 
     /// Shows an error, and keeps it for the report.
     pub fn show(&mut self, error: &Error) -> Exit {
-        self.note(&error.to_string());
+        match error {
+            // The suite's own lines may hold a secret, so only the heading and the place are kept.
+            Error::Suite(LoadError::Mistake(drawn)) => {
+                self.note(&drawn.lines().take(2).map(str::trim).collect::<Vec<_>>().join(" "))
+            }
+            _ => self.note(&error.to_string()),
+        }
         error.show()
     }
 
@@ -186,7 +202,17 @@ impl Notifier {
         }
         for mark in Untold::of_killed_runs(store) {
             let run = store.run(&mark.run_id);
-            let document = match journal::read(&run.journal()) {
+            let killed = journal::read(&run.journal());
+            // Another project's hook may reach other people, so the mark stays until the run's own project has heard.
+            let is_foreign = killed.as_ref().is_ok_and(|state| {
+                state.origin.project.as_ref().is_some_and(|project| {
+                    project.as_path().is_dir() && Some(project.as_path()) != project_of(&self.folder)
+                })
+            });
+            if is_foreign && mark.was_told_elsewhere() {
+                continue;
+            }
+            let document = match killed {
                 // It belongs to another host, where it may still be going on.
                 Ok(state) if state.phase != Phase::Finished => continue,
                 Ok(state) if [Exit::Success, CTRL_C].contains(&Exit::of_run(&state)) => None,
@@ -206,7 +232,11 @@ impl Notifier {
             if interrupts.reason().is_some() {
                 return;
             }
-            mark.clear();
+            if is_foreign {
+                mark.note_told_elsewhere();
+            } else {
+                mark.clear();
+            }
         }
     }
 

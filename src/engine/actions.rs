@@ -39,7 +39,8 @@ impl Supervisor {
                 let bindings = self.examine(|reply| Validator::Bind(context, ids.clone(), reply)).await?;
                 ids.into_iter()
                     .zip(bindings)
-                    .try_for_each(|(id, binding)| self.record(Event::Bound(id, binding)))
+                    .try_for_each(|(id, binding)| self.record(Event::Bound(id, binding)))?;
+                self.note_untracked_files()
             }
             Action::PickCommit => self.pick_commit().await,
             Action::Release => self.release().await,
@@ -97,6 +98,7 @@ impl Supervisor {
         let outcomes = self.admit(observed).await?;
         let advanced = self.stalls.check(self.journal.state(), &outcomes);
         self.finish_batch(outcomes)?;
+        self.note_untracked_files()?;
         if survivors {
             self.stop(StopReason::Survivors)?;
         }

@@ -22,7 +22,7 @@ pub enum Fault {
     Git(#[from] GitError),
     #[error(transparent)]
     Io(#[from] io::Error),
-    #[error("the run's folder {} was removed or moved", .0.display())]
+    #[error("the run's folder {} or its journal was removed or moved", .0.display())]
     FolderGone(PathBuf),
     #[error("a batch left nothing in its keeper's receipt")]
     EmptyBatch,

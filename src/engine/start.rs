@@ -13,6 +13,7 @@ use super::schedule::{self, GroupView};
 use super::supervisor::{Options, Supervisor};
 use crate::checked::CheckedWorker;
 use crate::evidence::manifest::Manifest;
+use crate::evidence::untracked::UntrackedWatch;
 use crate::files;
 use crate::linux::{host, process};
 use crate::store::{Claim, TurnLock};
@@ -109,6 +110,7 @@ impl Supervisor {
         let turn = self.take_turn().await?;
         if self.state().stop.is_none() {
             self.announce_working()?;
+            self.untracked = UntrackedWatch::start(self.state());
             let level = self.create_containment().await?;
             self.record(Event::EpochStarted(level))?;
         }

@@ -9,6 +9,7 @@ use super::fault::Fault;
 use super::interrupts::Interrupts;
 use super::stall::StallGuard;
 use crate::actors::Actors;
+use crate::evidence::untracked::UntrackedWatch;
 use crate::keeper::client::JobEnvironment;
 use crate::keeper::mark;
 use crate::linux::clock::Moment;
@@ -37,6 +38,7 @@ pub struct Supervisor {
     /// When the host was last observed.
     pub observed: Option<Moment>,
     pub stalls: StallGuard,
+    pub untracked: Option<UntrackedWatch>,
 }
 
 impl Supervisor {
@@ -61,6 +63,7 @@ impl Supervisor {
             may_wait: true,
             observed: None,
             stalls: StallGuard::default(),
+            untracked: None,
         }
     }
 
@@ -108,11 +111,16 @@ impl Supervisor {
     }
 
     pub fn check_folder(&self) -> Result<(), Fault> {
-        if self.claim.is_in_place() {
+        if self.claim.is_in_place() && self.journal.is_in_place() {
             Ok(())
         } else {
             Err(Fault::FolderGone(self.claim.folder.path().to_owned()))
         }
+    }
+
+    pub fn note_untracked_files(&mut self) -> Result<(), Fault> {
+        let used = self.untracked.as_mut().map(UntrackedWatch::used).unwrap_or_default();
+        if used.is_empty() { Ok(()) } else { self.record(Event::UntrackedUsed(used)) }
     }
 
     pub fn free_reserved_space(&self) -> bool {

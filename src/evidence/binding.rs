@@ -34,7 +34,7 @@ fn first_command(benchmark: &Benchmark) -> Option<(Vec<OsText>, Place)> {
     }
 }
 
-pub(super) fn script(words: &[OsText], place: &Place) -> Option<PathBuf> {
+fn script(words: &[OsText], place: &Place) -> Option<PathBuf> {
     let name = words[0]
         .as_path()
         .file_name()?
@@ -58,6 +58,5 @@ pub fn bind(files: &mut Fingerprinter, benchmark: &Benchmark) -> Binding {
         executable,
         input: benchmark.input.as_ref().and_then(|path| files.file(path.as_path()).ok()),
         script: script(&words, &place).and_then(|path| files.file(&path).ok()),
-        untracked: Vec::new(),
     }
 }

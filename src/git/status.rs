@@ -1,6 +1,5 @@
 //! How a working tree differs from its commit.
 
-use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
@@ -20,6 +19,15 @@ pub struct Status {
     pub changes: Vec<Change>,
 }
 
+#[derive(Default)]
+struct Index {
+    /// The files whose edits `git status` would not see, as a list for `update-index -z`: those marked
+    /// `assume-unchanged`, and those marked `skip-worktree` that a sparse checkout has not left out.
+    hidden: Vec<u8>,
+    /// Those that are checked out.
+    submodules: Vec<PathBuf>,
+}
+
 fn records(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
     listing.split(|&byte| byte == 0).filter(|record| !record.is_empty())
 }
@@ -27,33 +35,47 @@ fn records(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
 impl Repository {
     /// With `every_file`, an untracked folder is listed file by file.
     pub fn status(&self, every_file: bool) -> Result<Status, GitError> {
-        let (status, hidden) = std::thread::scope(|threads| {
-            let hidden = threads.spawn(|| self.hidden_from_status());
-            (self.status_of_index(None, every_file), hidden.join().expect("listing files does not panic"))
+        let (status, index) = std::thread::scope(|threads| {
+            let index = threads.spawn(|| self.index());
+            (self.status_of_index(None, every_file), index.join().expect("listing files does not panic"))
         });
-        let status = status?;
-        let hidden = hidden?;
-        if hidden.is_empty() {
-            return Ok(status);
+        let mut status = status?;
+        let Index { hidden, submodules } = index?;
+        if !hidden.is_empty() {
+            let scratch = tempfile::tempdir().map_err(at(&std::env::temp_dir()))?;
+            let copy = scratch.path().join("index");
+            self.copy_index_unmarked(&copy, &hidden)?;
+            status = self.status_of_index(Some(&copy), every_file)?;
         }
-        let scratch = tempfile::tempdir().map_err(at(&std::env::temp_dir()))?;
-        let index = scratch.path().join("index");
-        self.copy_index_unmarked(&index, &hidden)?;
-        self.status_of_index(Some(&index), every_file)
-    }
-
-    /// The files whose edits `git status` would not see, as a list for `update-index -z`: those marked
-    /// `assume-unchanged`, and those marked `skip-worktree` that a sparse checkout has not left out.
-    fn hidden_from_status(&self) -> Result<Vec<u8>, GitError> {
-        let mut hidden = Vec::new();
-        for record in records(&self.bytes(&["ls-files", "-v", "-z"])?) {
-            let [tag, b' ', path @ ..] = record else { continue };
-            let is_present = || self.top.join(path_from(path)).symlink_metadata().is_ok();
-            if *tag == b'h' || (tag.eq_ignore_ascii_case(&b's') && is_present()) {
-                hidden.extend(path.iter().chain(&[0]));
+        // A submodule's own index may hide edits too.
+        for path in submodules {
+            if status.changes.iter().all(|change| change.path != path)
+                && (Self { top: self.top.join(&path) })
+                    .status(false)?
+                    .changes
+                    .iter()
+                    .any(|change| change.tracked)
+            {
+                status.changes.push(Change { path, tracked: true });
             }
         }
-        Ok(hidden)
+        Ok(status)
+    }
+
+    fn index(&self) -> Result<Index, GitError> {
+        let mut index = Index::default();
+        for record in records(&self.bytes(&["ls-files", "-v", "--stage", "-z"])?) {
+            let Some(tab) = memchr::memchr(b'\t', record) else { continue };
+            let path = &record[tab + 1..];
+            let is_present = |path: &Path| self.top.join(path).symlink_metadata().is_ok();
+            if record[0] == b'h' || (record[0].eq_ignore_ascii_case(&b's') && is_present(&path_from(path))) {
+                index.hidden.extend(path.iter().chain(&[0]));
+            }
+            if record[2..].starts_with(b"160000") && is_present(&path_from(path).join(".git")) {
+                index.submodules.push(path_from(path));
+            }
+        }
+        Ok(index)
     }
 
     fn copy_index_unmarked(&self, copy: &Path, paths: &[u8]) -> Result<(), GitError> {
@@ -102,15 +124,20 @@ impl Repository {
         Ok(status)
     }
 
-    /// Those of the files, named from the top, that git neither tracks nor ignores.
-    pub fn untracked_among(&self, files: &BTreeSet<PathBuf>) -> Result<BTreeSet<PathBuf>, GitError> {
-        if files.is_empty() {
-            return Ok(BTreeSet::new());
+    /// The files that git neither tracks nor ignores, also within submodules and other repositories inside this one.
+    pub fn untracked(&self) -> Result<Vec<PathBuf>, GitError> {
+        let mut files = Vec::new();
+        for name in records(&self.bytes(&["ls-files", "--others", "--exclude-standard", "-z"])?) {
+            // A repository is listed as one folder.
+            let walk =
+                walkdir::WalkDir::new(self.top.join(path_from(name))).follow_root_links(false).into_iter();
+            let within = walk.filter_entry(|entry| entry.file_name() != ".git").flatten();
+            files
+                .extend(within.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path));
         }
-        let mut command = self.command();
-        command
-            .args(["--literal-pathspecs", "ls-files", "--others", "--exclude-standard", "-z", "--"])
-            .args(files);
-        Ok(records(&output(&mut command)?).map(path_from).collect())
+        for path in self.index()?.submodules {
+            files.extend(Self { top: self.top.join(path) }.untracked()?);
+        }
+        Ok(files)
     }
 }

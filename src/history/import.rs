@@ -1,13 +1,14 @@
 //! Brings runs from elsewhere into a store. Doing so twice changes nothing.
 
+use std::collections::HashMap;
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
-use journal::Timestamp;
+use journal::{Nanos, Timestamp};
 
 use super::index;
-use super::summary::{Head, RunSummary};
+use super::summary::{Head, RunSummary, credible_times};
 use crate::engine::Fault;
 use crate::files::{self, FileError, at};
 use crate::store::{RunFolder, Store};
@@ -91,6 +92,8 @@ pub struct Importer<'a> {
     _lock: fs::File,
     /// Of the runs whose place is later than their time, because a clock was once wrong: both of these.
     displaced: Vec<(Timestamp, Timestamp)>,
+    /// When each run that is about to arrive began, as far as its own store's order bears that out.
+    credible_starts: HashMap<String, Timestamp>,
 }
 
 impl<'a> Importer<'a> {
@@ -117,7 +120,21 @@ impl<'a> Importer<'a> {
             arrivals,
             _lock: lock,
             displaced: places.filter(|(place, _)| *place > now).collect(),
+            credible_starts: HashMap::new(),
         })
+    }
+
+    /// Lets runs from one store keep their order, even if its clock was once wrong.
+    pub fn keep_order_of(&mut self, runs: &[RunFolder]) {
+        let now = Timestamp::now();
+        let mut heads: Vec<Head> =
+            runs.iter().filter_map(RunSummary::saved).map(|summary| summary.head).collect();
+        heads.sort_by_key(|head| head.place(now));
+        let mut next = now;
+        for (time, head) in credible_times(&heads, now).into_iter().zip(heads).rev() {
+            next = time.min(Timestamp(next.0 - Nanos(1)));
+            self.credible_starts.insert(head.run_id, next);
+        }
     }
 
     /// Returns false if the store has the run already.
@@ -140,7 +157,8 @@ impl<'a> Importer<'a> {
                 Relation::Later => {}
             }
         }
-        summary.head.order_ns = Some(self.place(summary.head.started_ns));
+        let started = self.credible_starts.get(id).copied().unwrap_or(summary.head.started_ns);
+        summary.head.order_ns = Some(self.place(started));
         self.put(&summary, content, &home)?;
         index::add(self.store, &summary);
         Ok(true)

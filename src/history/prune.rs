@@ -6,7 +6,7 @@ use journal::{Bytes, Nanos, Timestamp};
 use serde::Serialize;
 
 use super::index;
-use super::summary::{Head, RunSummary};
+use super::summary::{Head, RunSummary, credible_times};
 use crate::engine::Fault;
 use crate::files::{self, FileError};
 use crate::store::{Claim, RunFilter, RunFolder, Store};
@@ -46,27 +46,6 @@ fn is_of_inner_repository(run: &RunFolder, head: &Head, filter: &RunFilter) -> b
     let repository =
         origin.as_ref().and_then(|origin| origin.source.value()).map(|source| source.repository.as_path());
     repository.is_some_and(|repository| repository != top && repository.starts_with(top))
-}
-
-/// When each run began, as far as its clock can be believed: no earlier than the runs before it, and for a time
-/// that has yet to come, no later than the run after it.
-fn credible_times(heads: &[Head], now: Timestamp) -> Vec<Timestamp> {
-    let mut latest = Timestamp::default();
-    let rising = heads.iter().map(|head| {
-        (head.started_ns <= now).then(|| {
-            latest = latest.max(head.started_ns);
-            latest
-        })
-    });
-    let mut next = now;
-    let mut times: Vec<Timestamp> = (rising.collect::<Vec<_>>().into_iter().rev())
-        .map(|time| {
-            next = time.unwrap_or(next);
-            next
-        })
-        .collect();
-    times.reverse();
-    times
 }
 
 /// The runs to prune, oldest first, and those that the rules would take but that must stay.

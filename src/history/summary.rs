@@ -41,6 +41,7 @@ pub struct Head {
     pub duration_ns: Nanos,
     pub samples: usize,
     pub commit: Option<String>,
+    /// Whether a tracked file was edited. Such runs form series of their own.
     pub dirty: bool,
     pub machine: String,
     pub shard: Option<Shard>,
@@ -133,7 +134,7 @@ impl RunSummary {
                 - state.created().0,
             samples: state.benchmarks.iter().map(|measured| measured.samples.len()).sum(),
             commit: origin.source.value().map(|source| source.commit.clone()),
-            dirty: state.is_dirty(),
+            dirty: origin.source.value().is_some_and(journal::Source::is_dirty),
             machine: words::machine(&origin.host, plan.settings.hardware.as_deref()),
             shard: plan.settings.shard.clone().map(|journal::Shard { index, count, night }| Shard {
                 index,
@@ -196,4 +197,25 @@ fn measured(state: &RunState, id: BenchmarkId) -> Measured {
             .map(|(_, verdict)| verdict),
         metrics: all.filter(|column| column.id.is_meaningful_for(planned)).filter_map(of).collect(),
     }
+}
+
+/// When each run began, as far as its clock can be believed: no earlier than the runs before it, and for a time
+/// that has yet to come, no later than the run after it.
+pub fn credible_times(heads: &[Head], now: Timestamp) -> Vec<Timestamp> {
+    let mut latest = Timestamp::default();
+    let rising = heads.iter().map(|head| {
+        (head.started_ns <= now).then(|| {
+            latest = latest.max(head.started_ns);
+            latest
+        })
+    });
+    let mut next = now;
+    let mut times: Vec<Timestamp> = (rising.collect::<Vec<_>>().into_iter().rev())
+        .map(|time| {
+            next = time.unwrap_or(next);
+            next
+        })
+        .collect();
+    times.reverse();
+    times
 }

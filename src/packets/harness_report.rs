@@ -203,12 +203,9 @@ impl HarnessReport {
         let spoils_all = |(benchmark, failure): (Option<&str>, &crate::report::FailureReport)| {
             benchmark.is_none() || matches!(failure.kind, FailureKind::Rejected | FailureKind::Evidence)
         };
-        let completion = match report.status {
-            Status::ChecksPassed => Completion::Completed,
-            _ if report.all_failures().next().is_some() => Completion::Failed,
-            Status::Failed | Status::Unsupported => Completion::Failed,
-            Status::Running | Status::Interrupted | Status::Crashed => Completion::Partial,
-        };
+        // The format's own scoring takes `partial` for a pass, which a run that was cut short is not.
+        let completion =
+            if report.status == Status::ChecksPassed { Completion::Completed } else { Completion::Failed };
         let failures = report.all_failures().map(|(benchmark, failure)| {
             let message = format!("{}: {}", benchmark.unwrap_or("the run"), failure.discreet());
             CaveatReport::new(Severity::Warn, "failure", ("kind", failure.kind.name()), message)

@@ -98,6 +98,7 @@ pub fn event(state: &RunState, entry: &Entry) -> EventReport {
         Event::HostObserved(activity) => {
             ("observed", activity.load.value().map(|load| format!("load {load}")).unwrap_or_default())
         }
+        Event::UntrackedUsed(files) => ("untracked_used", words::list(files.iter().take(5), "and")),
         Event::Noted(caveat) => ("noted", caveat.message.clone()),
         Event::Stopped(reason) => ("stopped", format!("{reason:?}")),
         Event::CleanedUp(cleanup) => ("settled", format!("{}: {}", cleanup.grade.name(), cleanup.grounds)),

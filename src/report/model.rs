@@ -190,7 +190,10 @@ impl<'a> Report<'a> {
 
     /// Any run can be read as iterations, of which each holds the same sample of each benchmark.
     pub fn iterations(&self) -> Iterations {
-        let asked_for = self.results.iter().filter(|result| result.role != SideRole::Added);
+        let asked_for = self
+            .results
+            .iter()
+            .filter(|result| self.kind == RunKind::Bisect || result.role != SideRole::Added);
         let phases = asked_for.map(|result| PhaseSamples {
             label: &result.label,
             planned: result.planned,

@@ -11,7 +11,8 @@ use crate::files::FileError;
 pub struct Untold {
     pub run_id: String,
     path: PathBuf,
-    _lock: File,
+    /// Locked. It is empty until another project's hook has been told.
+    file: File,
 }
 
 impl Untold {
@@ -23,7 +24,7 @@ impl Untold {
         loop {
             let file = lock::wait_for(&path)?;
             if lock::is_at(&file, &path) {
-                return Ok(Self { run_id: run_id.into(), path, _lock: file });
+                return Ok(Self { run_id: run_id.into(), path, file });
             }
         }
     }
@@ -35,9 +36,18 @@ impl Untold {
             let path = folder.join(&run_id);
             let file = File::options().write(true).open(&path).ok()?;
             let is_ours = lock::try_take(&file, Byte::Writer).ok()? && lock::is_at(&file, &path);
-            is_ours.then_some(Self { run_id, path, _lock: file })
+            is_ours.then_some(Self { run_id, path, file })
         };
         names_in(&folder).unwrap_or_default().into_iter().filter_map(take).collect()
+    }
+
+    pub fn was_told_elsewhere(&self) -> bool {
+        self.file.metadata().is_ok_and(|file| file.len() > 0)
+    }
+
+    pub fn note_told_elsewhere(self) {
+        // If this fails, that project hears of the run again.
+        let _ = self.file.set_len(1);
     }
 
     pub fn clear(self) {

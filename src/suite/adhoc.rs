@@ -78,8 +78,8 @@ pub enum FlagError {
     Names { names: usize, commands: usize },
     #[error("--env has a quote that is never closed")]
     UnclosedEnv,
-    #[error("--env: `{0}` is not NAME=VALUE")]
-    NoAssignment(OsText),
+    #[error("--env: a word is not NAME=VALUE; quote a value that has spaces")]
+    NoAssignment,
     #[error("--output {0} is not pipe, null or inherit; for a file, write ./{0}")]
     Output(String),
     #[error(transparent)]
@@ -119,7 +119,7 @@ fn assignments(text: &OsString) -> Result<Vec<(OsText, OsText)>, FlagError> {
     let words = shlex::bytes::split(text.as_bytes()).ok_or(FlagError::UnclosedEnv)?;
     let assignment = |word: Vec<u8>| match word.iter().position(|&byte| byte == b'=') {
         Some(at @ 1..) => Ok((OsText(word[..at].into()), OsText(word[at + 1..].into()))),
-        _ => Err(FlagError::NoAssignment(OsText(word))),
+        _ => Err(FlagError::NoAssignment),
     };
     let latest: indexmap::IndexMap<_, _> = words.into_iter().map(assignment).collect::<Result<_, _>>()?;
     Ok(latest.into_iter().collect())

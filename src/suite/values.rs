@@ -14,14 +14,16 @@ use crate::linux::host;
 pub const MAX_SAMPLES: u32 = 1_000_000;
 /// The most benchmarks in one run, with every matrix expanded.
 pub const MAX_BENCHMARKS: usize = 10_000;
-const LONGEST: Duration = Duration::from_hours(24 * 365);
+const LONGEST: Duration = Duration::from_hours(24 * 366);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ValueError {
     #[error("`{0}` is ambiguous, since a comma may group digits or mark decimals; write it without one")]
     Comma(String),
-    #[error("`{0}` is ambiguous, since M may stand for minutes or months; write `min` or `month`")]
+    #[error("`{0}` is ambiguous, since its unit may stand for minutes or months; write `min` or `month`")]
     MinuteOrMonth(String),
+    #[error("`{0}` needs a unit, as in 30d or 5GB")]
+    NoUnit(String),
     #[error("`{0}` is over the limit of a year")]
     TooLong(String),
     #[error("`{0}` is not a duration; write one like 500ms, 30s, 1.5m or 1h 30m")]

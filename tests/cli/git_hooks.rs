@@ -52,3 +52,18 @@ fn edits_that_git_was_told_to_overlook_are_measured() {
         assert_eq!(sandbox.json("run")["source"]["dirty"], true);
     }
 }
+
+#[test]
+fn a_submodules_hidden_edits_and_untracked_files_count_too() {
+    let sandbox = Sandbox::with_suite(&COST_SUITE.replace("cp cost", "cat lib/c* >out; :"));
+    sandbox.write(".gitignore", "out");
+    sandbox.commit();
+    let add = "git init -q ../lib; (cd ../lib; echo 10 >cost; git add -A; git commit -qm a)
+        git -c protocol.file.allow=always submodule add -q ../lib; git commit -qm lib";
+    sandbox.shell(&format!("{add}; touch lib/cost2")).exits(0);
+    assert_eq!(sandbox.json("run")["source"]["dirty"], true);
+    sandbox
+        .shell("rm lib/cost2; git -C lib update-index --assume-unchanged cost; echo 100 >lib/cost")
+        .exits(0);
+    sandbox.run("compare HEAD").exits(4);
+}

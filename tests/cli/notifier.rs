@@ -43,6 +43,8 @@ fn a_night_that_cannot_start_is_told() {
     for (more, line, reason) in [
         ("warmupz = 2", "run", "warmupz"),
         ("<<<<<<< HEAD", "run --check-history", "runproof.toml"),
+        ("env.KEY = 'sEcReT", "run", "runproof.toml:3"),
+        ("", "run --deadline 1M", "month"),
         ("", "run other", "other"),
         ("", "compare HEAD", "git repository"),
         ("", "run --chek-history --on-failure 'cat >>told'", "--chek-history"),
@@ -52,6 +54,7 @@ fn a_night_that_cannot_start_is_told() {
         let sandbox = project(more);
         assert!(sandbox.run(line).code > 0);
         told_once(&sandbox, reason);
+        assert!(!sandbox.read("told").contains("sEcReT"));
     }
 }
 
@@ -151,4 +154,18 @@ fn no_report_shows_a_notifiers_address_or_a_variables_value() {
     }
     shown += &sandbox.run("inspect latest").exits(0).stdout;
     assert!(!shown.contains("sEcReT"), "{}", shown.lines().find(|line| line.contains("sEcReT")).unwrap());
+}
+
+#[test]
+fn a_killed_night_is_told_to_its_own_project_even_if_another_has_heard_of_it() {
+    let sandbox = project("");
+    sandbox.crash("run");
+    let other =
+        "mkdir -p ../other; cd ../other; $RUNPROOF bench -r 1 true --on-failure 'echo >>heard'; wc -l <heard";
+    for _ in 0..2 {
+        assert!(sandbox.shell(other).exits(0).stdout.ends_with("\n1\n"));
+        assert_eq!(told(&sandbox), json!([]));
+    }
+    sandbox.json("run");
+    told_once(&sandbox, "crashed");
 }

@@ -39,10 +39,15 @@ fn a_live_run_and_one_with_unconfirmed_cleanup_stay() {
 #[test]
 fn an_ambiguous_unit_is_refused_wherever_a_time_is_taken() {
     let sandbox = Sandbox::with_suite("deadline = '1M'\nbenchmark = [{ name = 'a', command = 'true' }]");
-    for line in ["prune --all --older-than 1M", "bench --timeout 2M true", "run"] {
+    for line in
+        ["prune --all --older-than 1M", "prune --all --older-than 1m", "bench --timeout 2M true", "run"]
+    {
         sandbox.run(line).exits(2).says("month");
     }
-    for age in ["1min", "30d"] {
+    for rule in ["--older-than 30", "--max-size 500"] {
+        sandbox.run(&format!("prune --all {rule}")).exits(2).says("needs a unit");
+    }
+    for age in ["1min", "30d", "1y"] {
         sandbox.json(&format!("prune --all --older-than {age}"));
     }
 }

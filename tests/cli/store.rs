@@ -24,6 +24,11 @@ fn a_wrong_clock_does_not_reorder_runs() {
         assert!(first.as_str().unwrap()[..4] != second.as_str().unwrap()[..4] || offsets[1] == 0);
         assert_eq!(sandbox.json("inspect latest")["run_id"], third);
         assert_eq!(each(&sandbox.json("list")["runs"], "run_id"), json!([third, second, first]));
+        sandbox.json("--store ../other import ../store");
+        assert_eq!(
+            each(&sandbox.json("--store ../other list")["runs"], "run_id"),
+            json!([third, second, first])
+        );
         let history = sandbox.json("history --metric wall_ns");
         assert_eq!(each(&history["series"][0]["points"], "run_id"), json!([first, second, third]));
         assert_eq!(sandbox.json("prune --all --older-than 30d")["pruned"], json!([]));
@@ -33,7 +38,13 @@ fn a_wrong_clock_does_not_reorder_runs() {
 
 #[test]
 fn a_run_whose_folder_is_removed_or_moved_stops_and_cleans_up() {
-    for change in ["rm -r ../store", "rm -r ../store/runs/*", "mv ../store/runs/* ../moved"] {
+    for change in [
+        "rm -r ../store",
+        "rm -r ../store/runs/*",
+        "mv ../store/runs/* ../moved",
+        "rm ../store/runs/*/journal.redb",
+        "truncate -s 0 ../store/runs/*/journal.redb",
+    ] {
         let sandbox = Sandbox::new();
         let running =
             sandbox.start_trapped("bench -r 2000 -c 'touch cleaned' 'echo >>log; ./workload trapped 3'");

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::support::worker::good;
-use crate::support::{Sandbox, list};
+use crate::support::{Sandbox, caveat, list};
 
 /// Moves the latest run out of its store, alters it, and has `verify` refuse it.
 #[track_caller]
@@ -87,9 +87,9 @@ fn a_crashed_run_verifies_only_once_it_is_recovered() {
 
 #[test]
 fn an_untracked_script_makes_a_run_dirty_and_a_stray_file_does_not() {
-    for command in ["sh job.sh", "./job.sh", "cd . && bash -e job.sh | cat"] {
+    for command in ["sh job.sh", "./job.sh", "cat j*.sh | sh", "echo $(true;$PWD/job.sh)"] {
         let sandbox = Sandbox::with_suite(&format!(
-            "benchmark = [{{ name = 'a', command = '{command}', repetitions = 1 }}]"
+            "build.command = 'true'\nbenchmark = [{{ name = 'a', command = '{command}', repetitions = 1 }}]"
         ));
         let commit = sandbox.commit();
         sandbox.script("job.sh", "true");
@@ -102,8 +102,7 @@ fn an_untracked_script_makes_a_run_dirty_and_a_stray_file_does_not() {
         assert_eq!(sandbox.json("run")["source"]["dirty"], false);
         sandbox.json(&format!("verify --expect-source {commit}"));
         let series = sandbox.json("history --metric wall_ns")["series"].take();
-        let clean = list(&series).iter().filter(|one| one["points"][0]["commit"] == commit);
-        assert!(clean.map(|one| list(&one["points"]).len()).eq([2]), "{series}");
+        assert!(list(&series).iter().map(|one| list(&one["points"]).len()).eq([3]), "{series}");
     }
 }
 
@@ -124,4 +123,20 @@ fn a_report_in_other_words_still_verifies() {
     sandbox.shell(&format!("cd ../store/runs/*; {reword}; grep -q once report.json; {reseal}")).exits(0);
     sandbox.run("verify latest").exits(0);
     sandbox.run("--store ../other import ../store").exits(0);
+}
+
+#[test]
+fn an_untracked_suite_or_source_is_dirty_and_what_the_run_writes_is_not() {
+    let sandbox = Sandbox::new();
+    sandbox.commit();
+    let suite =
+        "build.command = 'cat source >made'\nbenchmark = [{ name = 'a', command = 'cat made; echo >>made' }]";
+    for (name, content) in [("source", ""), ("runproof.toml", suite)] {
+        sandbox.write(name, content);
+        sandbox.write("runproof.toml", suite);
+        let report = sandbox.json("run -r 2");
+        assert!(report["source"]["dirty"] == true && caveat(&report, "dirty-source").unwrap().contains(name));
+    }
+    sandbox.shell("git add source runproof.toml; git commit -qm both").exits(0);
+    assert_eq!(sandbox.json("run -r 2")["source"]["dirty"], false);
 }

@@ -294,9 +294,14 @@ fn a_worker_may_be_any_process_of_its_jobs_tree() {
 fn all_of_an_answers_errors_are_told_at_once_and_a_failed_workers_reason_is_kept() {
     let wrong = altered(altered(good(2), "/seed", Some(json!(43))), "/iterations/1/index", Some(json!(1)));
     Sandbox::with_worker(&wrong, "", "").run("run").exits(1).says("seed: expected").says("index: expected");
-    let incomplete = altered(altered(good(2), "/seed", None), "/iterations/1/wall_ns", None);
-    Sandbox::with_worker(&incomplete, "", "").run("run").exits(1).says("`seed`").says("`wall_ns`");
-    let hasty = json!({ "outcome": "failed", "reason": "the disk is full" });
+    let incomplete = altered(altered(wrong, "/pid", None), "/iterations/1/wall_ns", None);
+    Sandbox::with_worker(&incomplete, "", "")
+        .run("run")
+        .exits(1)
+        .says("`pid`")
+        .says("`wall_ns`")
+        .says("seed: expected 42");
+    let hasty = json!({ "outcome": "failed", "reason": format!("the disk is full{}", ".".repeat(5000)) });
     Sandbox::with_worker(&hasty, "exit 1", "")
         .run("run")
         .exits(1)

@@ -14,8 +14,7 @@ pub use output::pattern;
 use super::message::Validator;
 use crate::evidence::binding::bind;
 use crate::evidence::fingerprint::Fingerprinter;
-use crate::evidence::{artifacts, manifest, untracked};
-use journal::Binding;
+use crate::evidence::{artifacts, manifest};
 
 pub async fn run(mut inbox: mpsc::Receiver<Validator>) {
     let mut admitter = Admitter::default();
@@ -48,12 +47,7 @@ pub async fn run(mut inbox: mpsc::Receiver<Validator>) {
                 reply.send(block_in_place(|| artifacts::fingerprint(&mut files, &plan, side)))
             }
             Validator::Bind(context, ids, reply) => reply.send(block_in_place(|| {
-                let untracked = untracked::used(&context.plan, &context.origin, context.created, &ids);
-                let bind = |(&id, untracked)| Binding {
-                    untracked,
-                    ..bind(&mut files, &context.plan.benchmarks[id])
-                };
-                ids.iter().zip(untracked).map(bind).collect()
+                ids.iter().map(|&id| bind(&mut files, &context.plan.benchmarks[id])).collect()
             })),
             Validator::Recheck(recorded, reply) => reply.send(block_in_place(|| files.recheck(&recorded))),
         }

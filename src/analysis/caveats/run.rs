@@ -68,7 +68,8 @@ fn shell_start(state: &RunState) -> Option<Caveat> {
 
 fn dirty_source(state: &RunState) -> Option<Caveat> {
     let source = state.origin.source.value()?;
-    let is_measured = state.plan.mode.runs_suite_in_place() || state.plan.copies_working_tree();
+    let is_measured = state.plan.copies_working_tree()
+        || (state.plan.mode != Mode::Bench && state.plan.sides.iter().any(|side| side.checkout.is_none()));
     (is_measured && source.is_dirty())
         .then(|| Caveat::DirtySource { commit: source.commit.clone(), files: source.changes.len() })
 }

@@ -65,9 +65,10 @@ impl Import {
         };
         let mut done = Vec::new();
         let mut exit = Exit::Success;
-        let importer = Importer::new(&store)?;
+        let mut importer = Importer::new(&store)?;
         for path in &self.paths {
             let runs = if path.is_dir() { import::runs_in(path) } else { Vec::new() };
+            importer.keep_order_of(&runs);
             if runs.is_empty() {
                 match export(&store, &importer, path, &given) {
                     Ok(one) => done.push(one),

@@ -9,20 +9,20 @@ use crate::cli::exit::{CommandResult, Error, Exit};
 use crate::cli::terminal;
 use crate::history::prune::{self, Rules};
 use crate::store::RunFilter;
-use crate::suite::values::{Size, Time};
+use crate::suite::values::{Size, Time, ValueError};
 use crate::words;
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("rule").required(true).multiple(true)))]
 pub struct Prune {
     /// Prune the runs that started longer ago than this, such as 30d
-    #[arg(long, value_name = "TIME", group = "rule")]
+    #[arg(long, value_name = "TIME", group = "rule", value_parser = age)]
     older_than: Option<Time>,
     /// Prune all but the newest N runs
     #[arg(long, value_name = "N", group = "rule")]
     keep: Option<usize>,
     /// Prune the oldest runs until the rest fit this size
-    #[arg(long, value_name = "SIZE", group = "rule")]
+    #[arg(long, value_name = "SIZE", group = "rule", value_parser = size)]
     max_size: Option<Size>,
     /// Say what would be pruned, and change nothing
     #[arg(short = 'n', long)]
@@ -30,6 +30,21 @@ pub struct Prune {
     /// Consider the whole store's runs, not only this project's
     #[arg(long)]
     all: bool,
+}
+
+/// Elsewhere a bare number is seconds or bytes, and `m` is minutes. Here a user may well mean days, megabytes or
+/// months, and would lose every run.
+fn age(text: &str) -> Result<Time, ValueError> {
+    let age: Time = text.parse()?;
+    match text.replace(|letter: char| !letter.is_alphabetic(), "").as_str() {
+        "" if age.0 > journal::Nanos::ZERO => Err(ValueError::NoUnit(text.into())),
+        "m" => Err(ValueError::MinuteOrMonth(text.into())),
+        _ => Ok(age),
+    }
+}
+
+fn size(text: &str) -> Result<Size, ValueError> {
+    if text.contains(char::is_alphabetic) { text.parse() } else { Err(ValueError::NoUnit(text.into())) }
 }
 
 impl Prune {
