@@ -17,6 +17,7 @@ mod keeper;
 mod linux;
 mod metrics;
 mod microbench;
+mod own_code;
 mod packets;
 mod phases;
 mod progress;
@@ -30,14 +31,16 @@ mod store;
 mod strict_json;
 mod suite;
 mod table;
+mod trace;
 mod words;
 
 use std::process::ExitCode;
 
 pub fn main() -> ExitCode {
-    // A keeper must take over before clap or tokio allocates anything or starts a thread.
-    let name = std::env::args_os().next().unwrap_or_default();
-    keeper::process::take_over(&name).unwrap_or_else(cli::main)
+    // A keeper or the tracer must take over before clap or tokio allocates anything or starts a thread.
+    let arguments: Vec<_> = std::env::args_os().collect();
+    let as_keeper = arguments.first().and_then(|name| keeper::process::take_over(name));
+    as_keeper.or_else(|| trace::take_over(&arguments)).unwrap_or_else(cli::main)
 }
 
 /// The few items that this project's own integration tests, fuzzer and benchmarks call.

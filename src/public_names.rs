@@ -4,8 +4,8 @@
 use std::borrow::Cow;
 
 use journal::{
-    Better, FailureKind, Grade, Leftovers, Level, MemorySource, MicrobenchTool, Phase, Role, Severity,
-    Status, Step, Verdict,
+    Better, FailureKind, GateOutcome, Grade, Leftovers, Level, MemorySource, MicrobenchTool, Phase, Role,
+    Severity, Status, Step, Verdict,
 };
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
@@ -69,9 +69,10 @@ public_names! {
         Interrupted = "interrupted", Crashed = "crashed",
     }
     Step {
-        ShellStart = "shell_start", Setup = "setup", Prepare = "prepare", Warmup = "warmup", Sample = "sample",
+        ShellStart = "shell_start", Setup = "setup", Prepare = "prepare", Trace = "trace", Warmup = "warmup", Sample = "sample",
         Conclude = "conclude", Cleanup = "cleanup",
     }
+    GateOutcome { Passed = "passed", Regressed = "regressed", Undecided = "undecided" }
     Verdict { Slower = "slower", Faster = "faster", Same = "same", Inconclusive = "inconclusive" }
 }
 

@@ -142,6 +142,7 @@ pub fn task(state: &RunState, task: Task) -> String {
         Task::Benchmark(id, Step::Sample) => {
             format!("sample {} of {}", state.benchmarks[id].samples.len() + 1, state.plan.label(id))
         }
+        Task::Benchmark(id, Step::Trace) => format!("a traced execution of {}", state.plan.label(id)),
         Task::Benchmark(id, Step::Warmup) => format!("a warmup of {}", state.plan.label(id)),
         Task::Benchmark(id, hook) => {
             format!("the {} hook of {}", hook.name(), state.plan.label(id))

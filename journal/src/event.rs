@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Benchmark, BenchmarkId, Binding, CleanupResult, Failure, Finding, Fingerprint, Group, HostActivity,
-    Judgement, Level, Note, Origin, OsText, Plan, Resource, ResourceId, Side, SideId, Supervision, Task,
-    TaskOutcome, Timestamp,
+    Benchmark, BenchmarkId, Binding, CleanupResult, Examination, Failure, Finding, Fingerprint, GateResult,
+    Group, HostActivity, Judgement, Level, Nanos, Note, Origin, OsText, Pair, Plan, Resource, ResourceId,
+    Side, SideId, Supervision, Task, TaskOutcome, Timestamp,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -77,6 +77,14 @@ pub enum Event {
     IterationRestarted,
     /// The run read these files of its repository, which git neither tracks nor ignores. They make it dirty.
     UntrackedUsed(Vec<OsText>),
+    /// Opens a block in which these benchmarks are traced. It counts towards no budget.
+    TraceOpened(Vec<BenchmarkId>),
+    Examined(Examination),
+    /// The pair's samples will decide nothing, so it takes only this many.
+    Shortened(Pair, u32),
+    /// The pair has spent its budget without bounding a slowdown, and samples on until it has spent this.
+    Prolonged(Pair, Nanos),
+    Gated(GateResult),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use crate::legal::{Folded, require};
 use crate::{
     Benchmark, BenchmarkId, BenchmarkState, Binding, Block, Entry, Epoch, Event, Group, HeldResource,
-    Impossible, LeftBehind, Phase, Resource, ResourceId, Role, RunState, Side, SideId, SideState, Step, Task,
-    TaskOutcome, TaskResult, Timestamp,
+    Impossible, LeftBehind, Likeness, Phase, Resource, ResourceId, Role, RunState, Side, SideId, SideState,
+    Step, Task, TaskOutcome, TaskResult, Timestamp,
 };
 
 impl RunState {
@@ -46,7 +46,9 @@ impl RunState {
             shell_starts: Vec::new(),
             discarded_rounds: 0,
             judgements: BTreeMap::new(),
-
+            examinations: BTreeMap::new(),
+            prolonged: BTreeMap::new(),
+            gate: None,
             finding: None,
             host_activity: Vec::new(),
             notes: Vec::new(),
@@ -75,7 +77,7 @@ impl RunState {
             Event::BatchFinished { outcomes, .. } => {
                 self.in_flight = None;
                 for outcome in outcomes {
-                    self.absorb(outcome);
+                    self.absorb(outcome, at);
                 }
             }
             Event::Built { side, artifacts: Ok(artifacts) } => {
@@ -87,7 +89,16 @@ impl RunState {
                 self.sides[side].failure = Some((Task::Build(side), failure))
             }
             Event::Bound(id, binding) => self.bind(id, binding),
-            Event::BlockOpened { members, is_one_round } => self.open_block(members, is_one_round),
+            Event::BlockOpened { members, is_one_round } => self.open_block(members, is_one_round, false),
+            Event::TraceOpened(members) => self.open_block(members, false, true),
+            Event::Examined(examined) => drop(self.examinations.insert(examined.pair, examined)),
+            Event::Shortened(pair, samples) => {
+                for id in [pair.baseline, pair.candidate] {
+                    Arc::make_mut(&mut self.plan).benchmarks[id].repetitions = Some(samples);
+                }
+            }
+            Event::Prolonged(pair, time) => drop(self.prolonged.insert(pair, time)),
+            Event::Gated(gate) => self.gate = Some(gate),
             Event::BlockClosed => self.close_block(),
             Event::SamplingDone(id) => self.benchmarks[id].is_done = true,
             Event::Judged(judgement) => drop(self.judgements.insert(judgement.pair, judgement)),
@@ -146,11 +157,26 @@ impl RunState {
         self.status = None;
         self.cut_off = None;
         self.rejections.clear();
+        self.gate = None;
+        self.forget_unfinished_traces();
         self.judgements.retain(|_, judgement| judgement.is_final);
         self.sides.iter_mut().for_each(|side| side.checked = false);
         self.overdue_hooks = self.owed_hooks();
         self.concluding = None;
         self.close_block();
+    }
+
+    /// The sides are built again, so a pair that has no final examination is traced again.
+    fn forget_unfinished_traces(&mut self) {
+        self.examinations.retain(|_, examined| examined.likeness != Likeness::IdenticalSoFar);
+        let examined: BTreeSet<BenchmarkId> =
+            self.examinations.keys().flat_map(|pair| [pair.baseline, pair.candidate]).collect();
+        for (id, state) in (0..).map(BenchmarkId).zip(&mut self.benchmarks) {
+            state.warmed = 0;
+            if !examined.contains(&id) {
+                state.traces.clear();
+            }
+        }
     }
 
     /// A phase may need what those before it have left, so an iteration is never entered in the middle.
@@ -191,10 +217,14 @@ impl RunState {
         state.binding = Some(binding);
     }
 
-    fn open_block(&mut self, members: Vec<BenchmarkId>, is_one_round: bool) {
+    fn open_block(&mut self, members: Vec<BenchmarkId>, is_one_round: bool, is_trace: bool) {
         for &id in &members {
-            self.benchmarks[id].warmed = 0;
-            self.benchmarks[id].blocks += 1;
+            let state = &mut self.benchmarks[id];
+            // A traced execution stays a warmup for the first block, unless a new setup comes between them.
+            if state.blocks > 0 || self.plan.benchmarks[id].hooks.setup.is_some() {
+                state.warmed = 0;
+            }
+            state.blocks += u32::from(!is_trace);
         }
         let with_distinct = |step| {
             let mut distinct: Vec<BenchmarkId> = Vec::new();
@@ -210,7 +240,8 @@ impl RunState {
         if owed.is_empty() {
             owed.extend(unprepared.first());
         }
-        self.block = Some(Block { members, is_one_round, unprepared, samples: 0, owed, closing: false });
+        self.block =
+            Some(Block { members, is_one_round, is_trace, unprepared, samples: 0, owed, closing: false });
     }
 
     fn close_block(&mut self) {
@@ -220,13 +251,13 @@ impl RunState {
         }
     }
 
-    fn absorb(&mut self, outcome: TaskOutcome) {
+    fn absorb(&mut self, outcome: TaskOutcome, at: Timestamp) {
         if outcome.result == TaskResult::CutOff {
             self.cut_off.get_or_insert(outcome.task);
         }
         self.has_services |= outcome.leftovers.as_ref().is_some_and(|left| left.kept);
         match outcome.task {
-            Task::Checkout(side) | Task::Build(side) => self.absorb_build(side, outcome),
+            Task::Checkout(side) | Task::Build(side) => self.absorb_build(side, outcome, at),
             Task::Benchmark(id, step) => {
                 self.track_hooks(id, step, &outcome.result);
                 self.absorb_step(id, step, outcome);
@@ -234,12 +265,23 @@ impl RunState {
         }
     }
 
-    fn absorb_build(&mut self, side: SideId, outcome: TaskOutcome) {
+    fn absorb_build(&mut self, side: SideId, outcome: TaskOutcome, at: Timestamp) {
         let state = &mut self.sides[side];
         merge(&mut state.leftovers, outcome.leftovers);
         match (outcome.result, outcome.task) {
             (TaskResult::Passed, Task::Checkout(_)) => (state.checked_out, state.build_time) = (true, None),
-            (TaskResult::Passed, _) => state.build_time = Some(outcome.wall),
+            (TaskResult::CheckedOut(suite), _) => {
+                if suite.build.is_some() {
+                    Arc::make_mut(&mut self.plan).sides[side].build.clone_from(&suite.build);
+                }
+                state.checked_out = true;
+                state.build_time = None;
+                state.suite = Some(*suite);
+            }
+            (TaskResult::Passed, _) => {
+                state.build_time = Some(outcome.wall);
+                state.built_during = Some((self.last_event, at));
+            }
             (TaskResult::Failed(failure), task) => state.failure = Some((task, failure)),
             _ => {}
         }
@@ -250,7 +292,9 @@ impl RunState {
         let ran = *result != TaskResult::CutOff;
         self.overdue_hooks.retain(|&owed| !ran || owed != (id, step));
         match (step, &mut self.block) {
-            (Step::Prepare | Step::Warmup | Step::Sample, _) if self.plan.benchmarks[id].concludes() => {
+            (Step::Prepare | Step::Trace | Step::Warmup | Step::Sample, _)
+                if self.plan.benchmarks[id].concludes() =>
+            {
                 self.concluding = Some(id);
             }
             (Step::Conclude, _) if ran => self.concluding = None,
@@ -265,13 +309,15 @@ impl RunState {
 
     fn absorb_step(&mut self, id: BenchmarkId, step: Step, outcome: TaskOutcome) {
         let in_rounds = self.block.as_ref().is_some_and(|block| !block.is_one_round);
+        let is_tracing = self.block.as_ref().is_some_and(|block| block.is_trace);
         let state = &mut self.benchmarks[id];
         if outcome.task.role() == Role::Measure {
             merge(&mut state.leftovers, outcome.leftovers);
         }
         match (step, &outcome.result) {
+            _ if is_tracing => {}
             (Step::ShellStart, _) | (_, TaskResult::CutOff | TaskResult::Disturbed) => {}
-            (Step::Setup | Step::Warmup | Step::Cleanup, _) => state.overhead += outcome.wall,
+            (Step::Setup | Step::Trace | Step::Warmup | Step::Cleanup, _) => state.overhead += outcome.wall,
             (Step::Prepare | Step::Sample | Step::Conclude, _) => state.sampling += outcome.wall,
         }
         match (step, outcome.result) {
@@ -292,6 +338,13 @@ impl RunState {
             }
             (Step::Conclude | Step::Cleanup, TaskResult::Failed(failure)) if self.stop.is_some() => {
                 self.late_failures.push((outcome.task, failure));
+            }
+            (_, TaskResult::Traced(traced)) => {
+                if traced.problem.is_none() {
+                    state.latest = Some(outcome.wall);
+                    state.warmed += 1;
+                }
+                state.traces.push(*traced);
             }
             (Step::ShellStart, TaskResult::Passed) => self.shell_starts.push(outcome.wall),
             (Step::Warmup, TaskResult::Passed) => {

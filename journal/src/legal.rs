@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    BenchmarkId, Event, Group, Phase, Purpose, Resource, RunState, Status, Step, Task, TaskOutcome,
-    TaskResult,
+    BenchmarkId, Event, Examination, Group, Judgement, Phase, Purpose, Resource, RunState, Status, Step,
+    Task, TaskOutcome, TaskResult,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -67,17 +67,19 @@ impl RunState {
             | Event::Extended { group: Group { purpose: Purpose::HistoryCheck(id), .. }, .. } => {
                 require(known(id), "a benchmark outside the plan")
             }
-            Event::BlockOpened { members, .. } => {
+            Event::BlockOpened { members, .. } | Event::TraceOpened(members) => {
                 require(self.phase == Phase::Measuring && self.block.is_none(), "a block cannot open now")?;
                 require(!members.is_empty() && members.iter().all(known), "a benchmark outside the plan")
             }
             Event::BlockClosed => {
                 require(self.block.is_some() && self.owed().next().is_none(), "hooks are owed")
             }
-            Event::Judged(judged) => require(
-                known(&judged.pair.baseline) && known(&judged.pair.candidate),
-                "a pair outside the plan",
-            ),
+            Event::Judged(Judgement { pair, .. })
+            | Event::Examined(Examination { pair, .. })
+            | Event::Shortened(pair, _)
+            | Event::Prolonged(pair, _) => {
+                require(known(&pair.baseline) && known(&pair.candidate), "a pair outside the plan")
+            }
             Event::GroupFinished => {
                 require(self.current_group().is_some() && self.block.is_none(), "no group to finish")
             }
@@ -89,6 +91,7 @@ impl RunState {
             | Event::Extended { .. }
             | Event::Found(_)
             | Event::HostObserved(_)
+            | Event::Gated(_)
             | Event::Noted(_)
             | Event::UntrackedUsed(_)
             | Event::Stopped(_)

@@ -6,11 +6,11 @@
 //! are folded by today's code; new behaviour takes a new event or field.
 
 mod benchmark;
-
 mod event;
 mod file;
 mod fold;
 pub mod format;
+mod gate;
 mod group;
 mod legal;
 mod outcome;
@@ -27,6 +27,7 @@ pub use benchmark::*;
 pub use event::*;
 pub use file::*;
 pub use fold::*;
+pub use gate::*;
 pub use group::*;
 pub use legal::Impossible;
 pub use outcome::*;

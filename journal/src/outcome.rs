@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::format::named::is_default;
-use crate::{Answer, BenchmarkId, Nanos, ProcessExit, Role, Sample, SideId};
+use crate::{Answer, BenchmarkId, Nanos, OwnSuite, ProcessExit, Role, Sample, SideId, Traced};
 
 /// One execution that the plan calls for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -21,6 +21,8 @@ pub enum Step {
     ShellStart,
     Setup,
     Prepare,
+    /// An untimed execution under the tracer, which counts as a warmup.
+    Trace,
     Warmup,
     Sample,
     /// Also ends what `Prepare` left running, so it is a step even without a hook.
@@ -34,7 +36,7 @@ impl Task {
     pub fn role(self) -> Role {
         match self {
             Self::Checkout(_) | Self::Build(_) => Role::Build,
-            Self::Benchmark(_, Step::ShellStart | Step::Warmup | Step::Sample) => Role::Measure,
+            Self::Benchmark(_, Step::ShellStart | Step::Trace | Step::Warmup | Step::Sample) => Role::Measure,
             Self::Benchmark(_, Step::Setup | Step::Cleanup) => Role::Setup,
             Self::Benchmark(_, Step::Prepare | Step::Conclude) => Role::Prepare,
         }
@@ -72,6 +74,8 @@ pub enum TaskResult {
     Disturbed,
     /// A checked worker's repetitions.
     Answered(Vec<Sample>, Box<Answer>),
+    CheckedOut(Box<OwnSuite>),
+    Traced(Box<Traced>),
 }
 
 /// Processes that outlived the command that started them.

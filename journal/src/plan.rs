@@ -5,8 +5,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Assignment, Benchmark, BenchmarkId, Better, Bytes, Fingerprint, Group, Leftovers, Level, Nanos, OsText,
-    PhaseScoring, Purpose, SideId, Step,
+    Assignment, Benchmark, BenchmarkId, Better, Bytes, Fingerprint, GateRules, Group, Leftovers, Level,
+    Nanos, OsText, PhaseScoring, Purpose, SideId, Step,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -65,6 +65,8 @@ pub struct Settings {
     pub budget: Option<Nanos>,
     pub fail_on_slower: bool,
     pub require_verdict: bool,
+    #[serde(default)]
+    pub gate: GateRules,
     pub turn: Turn,
     /// The longest wait for that turn.
     #[serde(default)]
@@ -166,6 +168,15 @@ pub struct Checkout {
     /// The suite's folder, relative to the repository. It is made if the commit lacks it.
     pub folder: OsText,
     pub path: OsText,
+    /// The suite's file, relative to the repository, if the run has a suite.
+    #[serde(default)]
+    pub suite: Option<OsText>,
+    /// Whether the planned build stands even if the commit's suite has its own.
+    #[serde(default)]
+    pub keeps_build: bool,
+    /// The folders that Python's editable installs lead into, relative to the repository.
+    #[serde(default)]
+    pub python_path: Vec<OsText>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

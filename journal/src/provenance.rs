@@ -162,6 +162,9 @@ pub struct Binding {
     pub input: Option<Fingerprint>,
     /// The script that the executable is given, if that is a known interpreter.
     pub script: Option<Fingerprint>,
+    /// Whether the executable is a script from the search path, which may only start the real program.
+    #[serde(default)]
+    pub may_be_shim: bool,
 }
 
 impl Binding {

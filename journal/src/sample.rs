@@ -35,7 +35,7 @@ pub struct Sample {
     pub exit: ProcessExit,
     #[serde(default, skip_serializing_if = "is_default")]
     pub metrics: Vec<Figure>,
-    /// The hardware counters that were asked for and could not be read, each with the reason.
+    /// The hardware counters and inner benchmarks that have no figure, each with the reason.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unavailable: Vec<(String, String)>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -56,13 +56,8 @@ impl Sample {
     }
 
     /// `position` is where the metric usually is.
-    pub fn metric(&self, name: &str, position: usize) -> Option<f64> {
-        self.metrics
-            .get(position)
-            .into_iter()
-            .chain(&self.metrics)
-            .find(|figure| figure.name == name)
-            .map(|figure| figure.value)
+    pub fn figure(&self, name: &str, position: usize) -> Option<&Figure> {
+        self.metrics.get(position).into_iter().chain(&self.metrics).find(|figure| figure.name == name)
     }
 }
 
@@ -77,6 +72,15 @@ pub struct Figure {
     pub better: Better,
     #[serde(rename = "v")]
     pub value: f64,
+    /// Whether `better` is only a default, so that the figure gets no verdict.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_undirected: bool,
+}
+
+impl Figure {
+    pub fn new(name: String, unit: &str, better: Better, value: f64) -> Self {
+        Self { name, unit: unit.into(), better, value, is_undirected: false }
+    }
 }
 
 /// The kernel's account of a whole process tree, orphans included.

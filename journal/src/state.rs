@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::{
-    Answer, BenchmarkId, Binding, CleanupResult, Failure, Finding, Fingerprint, Group, HostActivity,
-    Identity, Judgement, LeftBehind, Level, Nanos, Note, Origin, OsText, Pair, Phase, Plan, Resource,
-    ResourceId, Role, Sample, SideId, Source, Status, Step, StopReason, Supervision, Task, Timestamp,
+    Answer, BenchmarkId, Binding, CleanupResult, Examination, Failure, Finding, Fingerprint, GateResult,
+    Group, HostActivity, Identity, Judgement, LeftBehind, Level, Likeness, Nanos, Note, Origin, OsText,
+    OwnSuite, Pair, Phase, Plan, Reason, Resource, ResourceId, Role, Sample, SideId, Source, Status, Step,
+    StopReason, Supervision, Task, Timestamp, Traced,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -44,7 +45,11 @@ pub struct RunState {
     pub shell_starts: Vec<Nanos>,
     pub discarded_rounds: u32,
     pub judgements: BTreeMap<Pair, Judgement>,
-
+    pub examinations: BTreeMap<Pair, Examination>,
+    /// The time that each prolonged pair may spend in all.
+    pub prolonged: BTreeMap<Pair, Nanos>,
+    /// `None` until the run is over, and where nothing gates.
+    pub gate: Option<GateResult>,
     pub finding: Option<Finding>,
     pub host_activity: Vec<HostActivity>,
     pub notes: Vec<Note>,
@@ -73,6 +78,9 @@ pub struct SideState {
     pub checked_out: bool,
     /// Whether the build command has passed, and how long it took.
     pub build_time: Option<Nanos>,
+    /// When that build began and ended.
+    pub built_during: Option<(Timestamp, Timestamp)>,
+    pub suite: Option<OwnSuite>,
     /// Whether it is built and fingerprinted, and its files are still there.
     pub ready: bool,
     pub checked: bool,
@@ -89,6 +97,7 @@ pub struct BenchmarkState {
     /// Whether the binding was taken again after its hooks had run.
     pub rebound: bool,
     pub answer: Option<Answer>,
+    pub traces: Vec<Traced>,
     /// The round that its next sample belongs to.
     pub round: u32,
     /// Warmups since its block was opened.
@@ -109,6 +118,12 @@ impl BenchmarkState {
         !self.failures.is_empty()
     }
 
+    /// What really ran.
+    pub fn executable(&self) -> Option<&Fingerprint> {
+        let behind_shim = self.traces.iter().find_map(|traced| traced.executable.as_ref());
+        behind_shim.or(self.binding.as_ref()?.executable.value())
+    }
+
     /// Whether it may still get samples.
     pub fn is_active(&self) -> bool {
         !self.is_done && !self.has_failed()
@@ -121,6 +136,8 @@ pub struct Block {
     pub members: Vec<BenchmarkId>,
     /// True if all of its samples belong to one round; false if each sample is a round.
     pub is_one_round: bool,
+    /// Whether it is for traced executions, and takes no sample.
+    pub is_trace: bool,
     /// The members whose setup hook has yet to be tried. Of those that share one, only the first.
     pub unprepared: Vec<BenchmarkId>,
     pub samples: u32,
@@ -205,8 +222,19 @@ impl RunState {
             .filter(|&pair| !self.judgements.contains_key(&pair) && !self.is_void(pair))
     }
 
+    /// Whether the pair cannot be compared: a side has failed, or runs code that is not its own.
     pub fn is_void(&self, pair: Pair) -> bool {
-        self.benchmarks[pair.baseline].has_failed() || self.benchmarks[pair.candidate].has_failed()
+        self.benchmarks[pair.baseline].has_failed()
+            || self.benchmarks[pair.candidate].has_failed()
+            || !self.refusals(pair).is_empty()
+    }
+
+    pub fn refusals(&self, pair: Pair) -> &[Reason] {
+        self.examinations.get(&pair).map_or(&[], |examined| &examined.refusals)
+    }
+
+    pub fn likeness(&self, pair: Pair) -> Option<Likeness> {
+        self.examinations.get(&pair).map(|examined| examined.likeness)
     }
 
     /// The executables and inputs of a side that no hook wrote, each once.

@@ -11,6 +11,9 @@ pub struct Judgement {
     /// False if the run stopped early, so that a resumed run samples on.
     pub is_final: bool,
     pub paired: bool,
+    /// Whether it rests on the sides having used identical files, and not on their samples.
+    #[serde(default)]
+    pub is_identical: bool,
     pub rounds: u32,
     /// The rounds in which time spent queueing behind other programs was left out of wall time.
     pub adjusted_rounds: u32,

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use journal::{
-    BenchmarkId, Binding, Bytes, CleanupResult, Failure, Fingerprint, HostActivity, Identity, Origin,
-    PidSpace, Plan, Resource, Role, RunState, SideId, TaskOutcome, Tick, Timestamp,
+    BenchmarkId, Binding, Bytes, CleanupResult, Examination, Failure, Fingerprint, HostActivity, Identity,
+    Origin, PidSpace, Plan, Resource, Role, RunState, SideId, TaskOutcome, Tick,
 };
 use tokio::sync::oneshot;
 
@@ -14,6 +14,7 @@ use crate::git::bisect::{BisectState, NextCommit};
 use crate::git::{GitError, Repository};
 use crate::keeper::client::BatchResult;
 use crate::keeper::protocol::{Execution, Start, Work};
+use crate::own_code::Evidence;
 use crate::store::RunFolder;
 
 pub struct Reply<Response>(pub(super) oneshot::Sender<Response>);
@@ -72,7 +73,8 @@ impl Observed {
 pub struct ValidationContext {
     pub plan: Arc<Plan>,
     pub origin: Origin,
-    pub created: Timestamp,
+    /// For each benchmark, the number of its next trace.
+    pub traces: Vec<usize>,
     pub epoch: u32,
     pub folder: RunFolder,
 }
@@ -82,7 +84,7 @@ impl ValidationContext {
         Box::new(Self {
             plan: state.plan.clone(),
             origin: state.origin.clone(),
-            created: state.created(),
+            traces: state.benchmarks.iter().map(|measured| measured.traces.len()).collect(),
             epoch: state.epoch(),
             folder: folder.clone(),
         })
@@ -100,6 +102,8 @@ pub enum Validator {
     Artifacts(Arc<Plan>, SideId, Reply<Result<Vec<Fingerprint>, Failure>>),
     /// Fingerprint the executables and inputs of these benchmarks.
     Bind(Box<ValidationContext>, Vec<BenchmarkId>, Reply<Vec<Binding>>),
+    /// Say what the traces of some pairs show.
+    Examine(Box<Evidence>, Reply<Vec<Examination>>),
     /// Name those of the files that are no longer as fingerprinted.
     Recheck(Vec<Fingerprint>, Reply<Option<String>>),
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use journal::{BenchmarkId, Better, Comparison, Judgement, Pair, RunState, Sample, Verdict};
 
 use super::rounds::Round;
-use super::{gate, queueing};
+use super::{coverage, queueing};
 use crate::metrics::{self, Column, MetricId};
 use crate::stats::looks::GATING_SHARE;
 use crate::stats::paired::{self, Change, Estimate, TestParams};
@@ -63,10 +63,37 @@ pub fn judge(state: &RunState, pair: Pair, rounds: &[Round], params: TestParams)
         pair,
         is_final: true,
         paired: !rounds.is_empty(),
+        is_identical: false,
         rounds: count as u32,
         adjusted_rounds: corrected.iter().flatten().count() as u32,
         threshold: params.threshold,
         comparisons: shared.iter().filter_map(compare).collect(),
+    })
+}
+
+/// For sides that used identical files. Any difference between their samples is noise.
+pub fn of_identical(state: &RunState, pair: Pair, threshold: f64) -> Option<Judgement> {
+    let rounds =
+        state.benchmarks[pair.baseline].samples.len().min(state.benchmarks[pair.candidate].samples.len());
+    let same = |metric: SharedMetric| Comparison {
+        metric: metric.id.name().into(),
+        better: metric.better,
+        gating: metric.gating,
+        ratio: Some(1.0),
+        interval: Some((1.0, 1.0)),
+        verdict: Verdict::Same,
+        uneven: false,
+        needs: None,
+    };
+    (rounds > 0).then(|| Judgement {
+        pair,
+        is_final: true,
+        paired: true,
+        is_identical: true,
+        rounds: rounds as u32,
+        adjusted_rounds: 0,
+        threshold,
+        comparisons: shared_metrics(state, pair).into_iter().map(same).collect(),
     })
 }
 
@@ -89,14 +116,18 @@ fn shared_metrics<'a>(state: &'a RunState, pair: Pair) -> Vec<SharedMetric<'a>> 
     let of_baseline: HashMap<MetricId, Column> =
         columns(pair.baseline).map(|column| (column.id, column)).collect();
     let gates = |id| {
-        [pair.baseline, pair.candidate].iter().any(|&side| gate::gates(&state.plan.benchmarks[side], id))
+        [pair.baseline, pair.candidate].iter().any(|&side| coverage::gates(&state.plan.benchmarks[side], id))
     };
     let shared = |own: Column<'a>| {
-        Some(SharedMetric {
+        let before = *of_baseline.get(&own.id)?;
+        let has_one_unit = before.unit == own.unit
+            && before.has_one_unit_in(&state.benchmarks[pair.baseline].samples)
+            && own.has_one_unit_in(&state.benchmarks[pair.candidate].samples);
+        (has_one_unit && !own.is_undirected).then(|| SharedMetric {
             id: own.id,
             better: own.better,
             gating: gates(own.id),
-            columns: [*of_baseline.get(&own.id)?, own],
+            columns: [before, own],
         })
     };
     columns(pair.candidate).filter_map(shared).collect()

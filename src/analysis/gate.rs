@@ -1,19 +1,14 @@
-//! The one place that says what gates, what is a regression, and whether a run passes.
+//! The one place that says what is a regression, and whether a run passes.
 
 use indexmap::IndexSet;
-use journal::{Benchmark, BenchmarkId, COUNTERS, Comparison, Judgement, Mode, RunState, Verdict};
+use journal::{
+    BenchmarkId, Better, COUNTERS, Comparison, GateOutcome, GateResult, Group, Judgement, Mode, Pair,
+    Purpose, Reason, RunState, Verdict,
+};
 
-use super::night;
+use super::{coverage, night};
 use crate::metrics::MetricId;
 use crate::words;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum GateResult {
-    Passed,
-    Regressed,
-    /// No verdict was reached, and the user requires one.
-    Undecided,
-}
 
 #[derive(Debug, thiserror::Error)]
 #[error("--gate: there is no metric `{name}`; choose {}", words::list(known, "or"))]
@@ -41,17 +36,6 @@ pub fn check_names<'a>(
     }
 }
 
-/// Whether a metric prolongs a comparison, and can fail a gate.
-pub fn gates(benchmark: &Benchmark, metric: MetricId) -> bool {
-    let by_default = match (metric, &benchmark.microbench) {
-        (MetricId::Wall, None) => true,
-        // An inner benchmark, as opposed to a metric that the suite declares beside the tool's.
-        (MetricId::Reported(name), Some(_)) => benchmark.metrics.iter().all(|own| own.name != name),
-        _ => false,
-    };
-    by_default || benchmark.gating.iter().any(|name| name == metric.name())
-}
-
 pub fn is_regression(comparison: &Comparison) -> bool {
     comparison.gating && comparison.verdict == Verdict::Slower
 }
@@ -72,28 +56,128 @@ pub fn worst<'a>(judgements: impl IntoIterator<Item = &'a Judgement>) -> Option<
     })
 }
 
-/// For a run whose evidence holds.
-pub fn result(state: &RunState) -> GateResult {
-    let settings = &state.plan.settings;
-    let overall = worst(state.standing_judgements());
-    let (against_history, needs_comparison): (Vec<Verdict>, bool) = match state.plan.mode {
+/// Whether the group's comparisons must rule out a slowdown for the run to pass.
+pub fn covers(state: &RunState, group: &Group) -> bool {
+    match state.plan.mode {
         // Its answer is a commit, and slow steps are expected.
-        Mode::Bisect { .. } => return GateResult::Passed,
-        Mode::Night(_) => (history_verdicts(state).map(|(_, verdict)| verdict).collect(), false),
-        Mode::Bench | Mode::Run | Mode::Compare => (Vec::new(), true),
-    };
-    let is_undecided = state.standing_judgements().flat_map(|judged| &judged.comparisons).any(is_open)
-        || against_history.contains(&Verdict::Inconclusive)
-        || (needs_comparison && overall.is_none());
-    if (settings.fail_on_slower && overall == Some(Verdict::Slower))
-        || against_history.contains(&Verdict::Slower)
-    {
-        GateResult::Regressed
-    } else if settings.require_verdict && is_undecided {
-        GateResult::Undecided
-    } else {
-        GateResult::Passed
+        Mode::Bisect { .. } => false,
+        _ => state.plan.settings.fail_on_slower || matches!(group.purpose, Purpose::HistoryCheck(_)),
     }
+}
+
+/// The most by which the candidate may be worse, as a fraction. `None` if the samples set no bound.
+fn worst_case(comparison: &Comparison) -> Option<f64> {
+    let worst = match (comparison.interval, comparison.better) {
+        (None, _) if matches!(comparison.verdict, Verdict::Faster | Verdict::Same) => 1.0,
+        (Some((_, high)), Better::Lower) => high,
+        (Some((low, _)), Better::Higher) if low > 0.0 => 1.0 / low,
+        _ => return None,
+    };
+    Some((worst - 1.0).max(0.0))
+}
+
+/// A change within the threshold does not matter, so the tolerance is never below it.
+fn tolerance(state: &RunState, judgement: &Judgement) -> f64 {
+    state.plan.settings.gate.tolerance.max(judgement.threshold)
+}
+
+/// The inconclusive gating rows that leave open a slowdown beyond the tolerance.
+fn unbounded<'a>(state: &RunState, judgement: &'a Judgement) -> impl Iterator<Item = &'a Comparison> {
+    let tolerance = tolerance(state, judgement);
+    judgement
+        .comparisons
+        .iter()
+        .filter(move |one| is_open(one) && worst_case(one).is_none_or(|worst| worst > tolerance))
+}
+
+/// Whether a gate needs no more samples of the pair.
+pub fn is_decided(state: &RunState, judgement: &Judgement) -> bool {
+    judgement.comparisons.iter().any(is_regression) || unbounded(state, judgement).next().is_none()
+}
+
+/// For a run that is over. `None` if nothing gates.
+pub fn result(state: &RunState) -> Option<GateResult> {
+    let settings = &state.plan.settings;
+    let is_gate = match state.plan.mode {
+        Mode::Bisect { .. } => return None,
+        Mode::Night(_) => true,
+        Mode::Bench | Mode::Run | Mode::Compare => settings.fail_on_slower,
+    };
+    let groups = state.plan.groups.iter().filter(|group| covers(state, group));
+    let pairs: Vec<Pair> = groups.flat_map(|group| &group.pairs).copied().collect();
+    let mut reasons: IndexSet<Reason> = IndexSet::new();
+    let mut compared: Vec<&Judgement> = Vec::new();
+    for &pair in &pairs {
+        match coverage::standing(state, pair) {
+            Ok(judgement) => compared.extend(judgement),
+            Err(obstacles) => reasons.extend(obstacles),
+        }
+    }
+    for judgement in &compared {
+        reasons.extend(coverage::missing_figures(state, judgement));
+        reasons.extend(unbounded(state, judgement).map(|row| too_wide(state, judgement, row)));
+    }
+    if is_gate {
+        reasons.extend(coverage::of_run(state, &pairs, &compared, reasons.is_empty()));
+    }
+    if settings.require_verdict && reasons.is_empty() {
+        reasons.extend(without_verdict(state));
+    }
+
+    let rows = || compared.iter().flat_map(|judged| &judged.comparisons).filter(|row| row.gating);
+    let outcome = match (rows().any(is_regression), reasons.is_empty()) {
+        (true, _) => GateOutcome::Regressed,
+        (false, false) => GateOutcome::Undecided,
+        (false, true) if is_gate => GateOutcome::Passed,
+        (false, true) => return None,
+    };
+    Some(GateResult {
+        outcome,
+        bound: if outcome == GateOutcome::Passed {
+            rows().filter_map(worst_case).reduce(f64::max)
+        } else {
+            None
+        },
+        reasons: reasons.into_iter().collect(),
+        unproven: coverage::unproven(state, &pairs),
+    })
+}
+
+fn subject(state: &RunState, judgement: &Judgement, row: &Comparison) -> String {
+    format!("the {} of {}", MetricId::of(&row.metric).in_words(), state.plan.label(judgement.pair.candidate))
+}
+
+fn too_wide(state: &RunState, judgement: &Judgement, row: &Comparison) -> Reason {
+    let rounds = words::count(judgement.rounds as usize, "round");
+    let extent =
+        worst_case(row).map_or("any amount".into(), |worst| format!("up to {}", words::percent(worst)));
+    let cause = format!(
+        "after {rounds}, {} may be worse by {extent}, and the tolerance is {}",
+        subject(state, judgement, row),
+        words::percent(tolerance(state, judgement))
+    );
+    let planned = &state.plan.benchmarks[judgement.pair.candidate];
+    let more = match (&planned.worker, planned.repetitions.or(planned.max_samples)) {
+        (Some(_), _) => "give the worker more repetitions",
+        (None, Some(_)) => "allow more runs",
+        (None, None) => "raise --budget, or use a quieter machine",
+    };
+    Reason::new("inconclusive", cause, format!("{more}; or raise `tolerance`"))
+}
+
+/// For `--require-verdict`.
+fn without_verdict(state: &RunState) -> Vec<Reason> {
+    let remedy = "raise --budget or --threshold, or leave out --require-verdict";
+    if worst(state.standing_judgements()).is_none() && !matches!(state.plan.mode, Mode::Night(_)) {
+        return vec![Reason::new("nothing-compared", "nothing was compared", remedy)];
+    }
+    let open = state.standing_judgements().flat_map(|judged| {
+        judged.comparisons.iter().filter(|row| is_open(row)).map(move |row| (judged, row))
+    });
+    open.map(|(judged, row)| {
+        Reason::new("inconclusive", format!("{} has no verdict", subject(state, judged, row)), remedy)
+    })
+    .collect()
 }
 
 /// Each benchmark that a night compared with its last good commit, and the verdict. A comparison that could not

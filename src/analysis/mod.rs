@@ -4,6 +4,7 @@
 pub mod bisect;
 pub mod caveats;
 pub mod comparison;
+pub mod coverage;
 pub mod gate;
 pub mod night;
 mod queueing;

@@ -35,7 +35,8 @@ pub fn obstacle(state: &RunState, id: BenchmarkId) -> Option<String> {
 pub fn looks_worse(state: &RunState, reference: &Reference) -> bool {
     let measured = &state.benchmarks[reference.benchmark];
     let values = metrics::values(&measured.samples, MetricId::of(&reference.metric));
+    // A figure that is gone must be looked into as well.
     !measured.has_failed()
-        && !values.is_empty()
-        && reference.better.is_worse(median(&values), reference.level, reference.tolerance)
+        && (values.is_empty()
+            || reference.better.is_worse(median(&values), reference.level, reference.tolerance))
 }

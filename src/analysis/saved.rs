@@ -1,11 +1,11 @@
 //! Sets two saved runs side by side, as if they were the two sides of one.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use journal::{
-    Benchmark, BenchmarkId, Entry, Event, Impossible, Mode, Note, Origin, OsText, Pair, Plan, RunState,
-    Severity, Side, SideId, SideRole, Status,
+    Benchmark, BenchmarkId, Entry, Event, Group, Impossible, Layout, Mode, Note, Origin, OsText, Pair, Plan,
+    Purpose, RunState, Severity, Side, SideId, SideRole, Status,
 };
 
 use super::caveats::Caveat;
@@ -86,6 +86,21 @@ pub fn side_by_side(runs: [&RunState; 2], threshold: f64, gating: &[String]) -> 
         if both.is_void(pair) {
             both.status = Some(Status::Failed);
         }
+        let members = vec![pair.baseline, pair.candidate];
+        Arc::make_mut(&mut both.plan).groups.push(Group {
+            purpose: Purpose::Measure,
+            members,
+            pairs: vec![pair],
+            layout: Layout::Sequential,
+            threshold,
+        });
+    }
+    let titles: HashSet<&String> = matched.iter().map(|ids| &before.plan.benchmarks[ids[0]].title).collect();
+    for id in before.plan.benchmark_ids().filter(|&id| !titles.contains(&before.plan.benchmarks[id].title)) {
+        Arc::make_mut(&mut both.plan)
+            .benchmarks
+            .push(Benchmark { side: SideId(0), ..before.plan.benchmarks[id].clone() });
+        both.benchmarks.push(before.benchmarks[id].clone());
     }
     Ok(both)
 }

@@ -39,9 +39,10 @@ fn save(store: &Store, folder: &RunFolder, state: &RunState) -> Result<(), FileE
     spent.extend((!report.status.is_resumable()).then(|| folder.manifest()));
     if state.is_at_rest() {
         spent.extend(folder.receipts());
+        spent.push(folder.scratch());
     }
     // Not every run has each of these, and one that stays does no harm.
-    spent.iter().for_each(|file| drop(fs::remove_file(file)));
+    spent.iter().for_each(|file| drop(crate::files::remove(file)));
 
     if state.is_at_rest() && store.is_marked(folder) {
         if let Some(stand_in) = store.stand_in(&folder.id()) {

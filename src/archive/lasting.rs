@@ -6,14 +6,15 @@ use serde_json::Value;
 use crate::words;
 
 /// The keys that count, by where they stand. All beneath a key that has no entry here counts whole.
-const LASTING: [(&str, &[&str]); 5] = [
-    ("", &["run_id", "status", "cleanup", "first_bad", "results", "comparisons"]),
+const LASTING: [(&str, &[&str]); 6] = [
+    ("", &["run_id", "status", "cleanup", "first_bad", "gate", "results", "comparisons"]),
     ("results", &["name", "side", "command", "parameters", "summary", "samples"]),
     ("samples", &["wall_ns", "user_ns", "system_ns", "peak_memory_bytes", "metrics", "exit_code", "round"]),
     (
         "comparisons",
         &["baseline", "candidate", "metric", "ratio", "low", "high", "verdict", "gating", "rounds"],
     ),
+    ("gate", &["outcome", "bound"]),
     (METRIC, &["n", "median", "mean", "min", "max"]),
 ];
 /// Stands for each key of a `summary`. One that only one report has is a metric that a release added.

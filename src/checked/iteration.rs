@@ -42,7 +42,7 @@ pub fn check(
     }
 
     let rate = |one: &Operation| {
-        Some(figure(format!("{}_per_second", one.name), "/s", Better::Higher, one.per_second?))
+        Some(Figure::new(format!("{}_per_second", one.name), "/s", Better::Higher, one.per_second?))
     };
     let mut metrics: Vec<Figure> =
         process.metrics.iter().cloned().chain(operations.iter().filter_map(rate)).collect();
@@ -74,10 +74,6 @@ pub fn check(
         repetition: Some(Box::new(repetition)),
         ..process.clone()
     }
-}
-
-fn figure(name: String, unit: &str, better: Better, value: f64) -> Figure {
-    Figure { name, unit: unit.into(), better, value }
 }
 
 fn operation(name: &str, timings: &Timings, wall: u64, checker: &mut Checker) -> Operation {
@@ -146,7 +142,7 @@ fn ratios(iteration: &Iteration, journal_length: Option<u64>, checker: &mut Chec
     for (name, counter, claimed) in both {
         let ratio = if length > 0 { counter.delta.map(|bytes| bytes as f64 / length as f64) } else { None };
         checker.close(&format!("ratios.{name}"), ratio, claimed);
-        figures.extend(ratio.map(|ratio| figure(name.into(), "", Better::Lower, ratio)));
+        figures.extend(ratio.map(|ratio| Figure::new(name.into(), "", Better::Lower, ratio)));
     }
     figures
 }

@@ -75,6 +75,10 @@ impl<'a> CheckedWorker<'a> {
         Some(Self { assignment, request, files: run.worker(plan, id), cpus: origin.host.cpus })
     }
 
+    pub fn in_folder(self, files: WorkerFiles) -> Self {
+        Self { files, ..self }
+    }
+
     pub fn write_request(&self) -> Result<(), FileError> {
         fs::create_dir_all(&self.files.0).map_err(files::at(&self.files.0))?;
         files::write_atomically(&self.files.request(), |file| {

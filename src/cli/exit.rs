@@ -3,10 +3,9 @@
 use std::process::ExitCode;
 
 use console::style;
-use journal::{JournalError, RunState, Status, StopReason};
+use journal::{GateOutcome, JournalError, RunState, Status, StopReason};
 
 use super::terminal::to_stderr;
-use crate::analysis::gate::{self, GateResult};
 use crate::engine::Fault;
 use crate::engine::streams::StreamError;
 use crate::files::FileError;
@@ -24,7 +23,7 @@ pub enum Exit {
     Unsupported,
     Regression,
     Unclean,
-    NoVerdict,
+    Undecided,
     Fault,
     Signal(i32),
     /// Another command's exit code.
@@ -40,7 +39,7 @@ impl From<Exit> for ExitCode {
             Exit::Unsupported => 3,
             Exit::Regression => 4,
             Exit::Unclean => 5,
-            Exit::NoVerdict => 6,
+            Exit::Undecided => 6,
             Exit::Fault => 70,
             Exit::Passed(code) => code,
             Exit::Signal(number) => 128 + number as u8,
@@ -65,10 +64,10 @@ impl Exit {
             (Some(StopReason::Signal(number)), _) => Self::Signal(*number),
             (Some(StopReason::Fault(_)), _) | (_, None) => Self::Fault,
             (_, Some(Status::Unsupported)) => Self::Unsupported,
-            (_, Some(Status::ChecksPassed)) => match gate::result(state) {
-                GateResult::Passed => Self::Success,
-                GateResult::Regressed => Self::Regression,
-                GateResult::Undecided => Self::NoVerdict,
+            (_, Some(Status::ChecksPassed)) => match state.gate.as_ref().map(|gate| gate.outcome) {
+                None | Some(GateOutcome::Passed) => Self::Success,
+                Some(GateOutcome::Regressed) => Self::Regression,
+                Some(GateOutcome::Undecided) => Self::Undecided,
             },
             _ => Self::Failed,
         }

@@ -44,7 +44,8 @@ impl Measurement<'_> {
             ),
             None => store.run(&id),
         };
-        let planned = plan(&store, &run)?;
+        let mut planned = plan(&store, &run)?;
+        tuning.loosen_counts(&mut planned);
         let piped = inputs::streams(&planned).map_err(Error::usage)?;
         let survey = engine::survey(&planned, folder, &run, &store).map_err(Error::usage)?;
         self.supervise(&planned, &id, async |interrupts, options| {

@@ -115,6 +115,14 @@ impl Presentation {
                 let tail: String = failure.output_tail.lines().flat_map(|line| ["\n  ", line]).collect();
                 terminal::to_stderr(&format!("error: {whose}{}{tail}", words::inert(&failure.message)));
             }
+            // The text has them itself, unless the style leaves it out.
+            if let (Some(gate), Status::ChecksPassed, false) =
+                (&report.gate, report.status, self.format(common) == Some(Format::Text))
+            {
+                gate.reasons.iter().for_each(|reason| {
+                    terminal::to_stderr(&format!("undecided: {}", words::inert(&reason.sentence())))
+                });
+            }
             if let Some(reason) = &report.stop_reason
                 && report.failures.is_empty()
             {

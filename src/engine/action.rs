@@ -1,6 +1,6 @@
 //! What the supervisor can be told to do next.
 
-use journal::{BenchmarkId, Event, ResourceId, RunState, SideId, Step, Task};
+use journal::{BenchmarkId, Event, Pair, ResourceId, RunState, SideId, Step, Task};
 
 /// One execution, and the round that it belongs to.
 pub type Slot = (Task, u32);
@@ -12,6 +12,8 @@ pub enum Action {
     Run(Vec<Slot>),
     Fingerprint(SideId),
     Bind(Vec<BenchmarkId>),
+    /// Find out from their traces whether the sides of these pairs run their own code.
+    Examine(Vec<Pair>),
     /// Choose a bisection's next comparison.
     PickCommit,
     /// End all the run's processes.

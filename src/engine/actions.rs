@@ -1,13 +1,13 @@
 //! Carries out each kind of [`Action`]: commit, ask the actors, record what they answer.
 
 use std::collections::BTreeSet;
-use std::io;
 use std::pin::pin;
+use std::{fs, io};
 
 use indexmap::IndexMap;
 use journal::{
-    Event, Failure, FailureKind, Grade, Nanos, Resource, ResourceId, Role, SideId, SideRole, Step,
-    StopReason, Task, TaskOutcome,
+    BenchmarkId, Event, Failure, FailureKind, Grade, Nanos, Resource, ResourceId, Role, SideId, SideRole,
+    Step, StopReason, Task, TaskOutcome,
 };
 
 use super::action::{Action, Slot};
@@ -21,9 +21,11 @@ use crate::actors::message::{
 use crate::analysis::caveats::Caveat;
 use crate::checked::CheckedWorker;
 use crate::evidence::fingerprint;
+use crate::files;
 use crate::keeper::client::BatchResult;
 use crate::keeper::protocol::Start;
 use crate::linux::clock::Moment;
+use crate::own_code::Evidence;
 
 const COMMIT_AFTER: Nanos = Nanos::from_millis(5);
 const HOST_INTERVAL: Nanos = Nanos::from_secs(1);
@@ -36,11 +38,16 @@ impl Supervisor {
             Action::Fingerprint(side) => self.fingerprint(side).await,
             Action::Bind(ids) => {
                 let context = ValidationContext::of(self.state(), &self.claim.folder);
-                let bindings = self.examine(|reply| Validator::Bind(context, ids.clone(), reply)).await?;
+                let bindings = self.read_files(|reply| Validator::Bind(context, ids.clone(), reply)).await?;
                 ids.into_iter()
                     .zip(bindings)
                     .try_for_each(|(id, binding)| self.record(Event::Bound(id, binding)))?;
                 self.note_untracked_files()
+            }
+            Action::Examine(pairs) => {
+                let evidence = Evidence::of(self.state(), &self.claim.folder, &pairs);
+                let examinations = self.read_files(|reply| Validator::Examine(evidence, reply)).await?;
+                examinations.into_iter().try_for_each(|examined| self.record(Event::Examined(examined)))
             }
             Action::PickCommit => self.pick_commit().await,
             Action::Release => self.release().await,
@@ -76,7 +83,7 @@ impl Supervisor {
             tasks: tasks.into_iter().collect(),
         })?;
         let ready = match self.commit_intent() {
-            Ok(()) => self.prepare_worker_dirs(slots).await,
+            Ok(()) => self.prepare_folders(slots).await,
             failed => failed,
         };
         if let Err(fault) = ready {
@@ -111,7 +118,7 @@ impl Supervisor {
     }
 
     /// A checked worker gets a clean build, and empty folders.
-    async fn prepare_worker_dirs(&mut self, slots: &[Slot]) -> Result<(), Fault> {
+    async fn prepare_folders(&mut self, slots: &[Slot]) -> Result<(), Fault> {
         let plan = self.state().plan.clone();
         for &(task, _) in slots {
             match task {
@@ -125,8 +132,25 @@ impl Supervisor {
                         .map(|job| job.write_request())
                         .transpose()?;
                 }
+                Task::Benchmark(id, step @ (Step::Trace | Step::Warmup)) => self.prepare_scratch(id, step)?,
                 _ => {}
             }
+        }
+        Ok(())
+    }
+
+    /// A trace starts from no record, and a checked worker's own folder stays empty for its real execution.
+    fn prepare_scratch(&self, id: BenchmarkId, step: Step) -> Result<(), Fault> {
+        let state = self.state();
+        let folder = &self.claim.folder;
+        if step == Step::Trace {
+            fs::create_dir_all(folder.scratch())?;
+            files::remove(&folder.trace(id, state.benchmarks[id].traces.len()))?;
+        }
+        if let Some(worker) = CheckedWorker::of(&state.plan, &state.origin, folder, id) {
+            files::remove(&folder.traced_worker(id).0)?;
+            folder.traced_worker(id).make_fresh(state.batches)?;
+            worker.in_folder(folder.traced_worker(id)).write_request()?;
         }
         Ok(())
     }
@@ -181,7 +205,7 @@ impl Supervisor {
     }
 
     /// Has the validator read files. That changes nothing, so what is pending is committed only if it takes a while.
-    async fn examine<Response>(
+    async fn read_files<Response>(
         &mut self,
         compose: impl FnOnce(Reply<Response>) -> Validator,
     ) -> Result<Response, Fault> {
@@ -215,7 +239,7 @@ impl Supervisor {
     async fn check(&mut self, side: SideId) -> Result<(), Fault> {
         let plan = self.state().plan.clone();
         let bound = self.state().bound_files(side);
-        let now = self.examine(|reply| Validator::Artifacts(plan, side, reply)).await?;
+        let now = self.read_files(|reply| Validator::Artifacts(plan, side, reply)).await?;
         let then = self.state().sides[side].artifacts.as_deref().unwrap_or_default();
         let changed = |what: &str, files| {
             Failure::new(FailureKind::Evidence, format!("{what} changed while measuring: {files}"))
@@ -225,12 +249,12 @@ impl Supervisor {
         });
         let context = ValidationContext::of(self.state(), &self.claim.folder);
         let edited = if self.state().plan.sides[side].role == SideRole::InPlace {
-            self.examine(|reply| Validator::RecheckSource(context, reply)).await?
+            self.read_files(|reply| Validator::RecheckSource(context, reply)).await?
         } else {
             None
         };
         failure = failure.or(edited.map(|files| changed("the source", files)));
-        let changed_files = self.examine(|reply| Validator::Recheck(bound, reply)).await?;
+        let changed_files = self.read_files(|reply| Validator::Recheck(bound, reply)).await?;
         if let (Some(files), None) = (changed_files, &failure) {
             if self.state().plan.workers().next().is_some() {
                 failure = Some(changed("the runtime", files));

@@ -49,7 +49,7 @@ pub fn batch(updates: &Updates, state: &RunState, folder: &RunFolder, slots: &[S
     let stage = |task: Task| match task {
         Task::Checkout(_) | Task::Build(_) => Some((None, Stage::Build)),
         Task::Benchmark(id, Step::Setup) => Some((Some(id), Stage::Initialize)),
-        Task::Benchmark(id, Step::Warmup) => Some((Some(id), Stage::Warmup)),
+        Task::Benchmark(id, Step::Trace | Step::Warmup) => Some((Some(id), Stage::Warmup)),
         Task::Benchmark(id, Step::Sample) => Some((Some(id), Stage::Measure)),
         Task::Benchmark(..) => None,
     };

@@ -7,7 +7,8 @@ use journal::{
 
 use super::action::Action;
 use super::schedule::{self, GroupView};
-use super::{followup, retire};
+use super::{followup, retire, traces};
+use crate::analysis::{coverage, gate};
 
 /// `closing_hooks` says whether conclude and cleanup hooks may still run once the run has stopped.
 pub fn decide(state: &RunState, closing_hooks: bool) -> Action {
@@ -38,6 +39,10 @@ fn is_unbuildable(state: &RunState, sides: &[SideId]) -> bool {
     sides.iter().any(|&side| state.sides[side].failure.is_some())
 }
 
+fn is_unbound(state: &RunState, id: BenchmarkId) -> bool {
+    state.benchmarks[id].binding.is_none() && state.sides[state.plan.benchmarks[id].side].ready
+}
+
 fn build(state: &RunState) -> Action {
     let sides = unready(state);
     if is_unbuildable(state, &sides) {
@@ -63,25 +68,27 @@ fn build(state: &RunState) -> Action {
             Event::Acquired(resource).into()
         };
     }
-    if let Some(&side) = sides.first() {
+    if let Some(&side) = sides.first()
+        && traces::due(state).is_none()
+    {
         let unbuilt = state.plan.sides[side].build.is_some() && state.sides[side].build_time.is_none();
         return if unbuilt { Action::Run(vec![(Task::Build(side), 0)]) } else { Action::Fingerprint(side) };
     }
-    let is_unbound = |&id: &BenchmarkId| {
-        state.benchmarks[id].binding.is_none() && state.sides[state.plan.benchmarks[id].side].ready
-    };
-    let unbound: Vec<_> = state.plan.benchmark_ids().filter(is_unbound).collect();
+    let unbound: Vec<_> = state.plan.benchmark_ids().filter(|&id| is_unbound(state, id)).collect();
     if unbound.is_empty() { Event::Entered(Phase::Measuring).into() } else { Action::Bind(unbound) }
 }
 
 fn measure(state: &RunState) -> Action {
     let Some(view) = GroupView::current(state) else { return followup::next(state) };
     let unready = unready(state);
-    if is_unbuildable(state, &unready) {
+
+    if is_unbuildable(state, &unready) && state.block.is_none() {
         Event::GroupFinished.into()
-    } else if !unready.is_empty()
-        || view.group.members.iter().any(|&id| state.benchmarks[id].binding.is_none())
-    {
+    } else if view.group.members.iter().any(|&id| is_unbound(state, id)) {
+        Event::Entered(Phase::Building).into()
+    } else if let Some(action) = traces::next(state) {
+        action
+    } else if !unready.is_empty() {
         Event::Entered(Phase::Building).into()
     } else {
         schedule::next(view)
@@ -108,7 +115,15 @@ fn validate(state: &RunState) -> Action {
         return Action::Record(provisional.into_iter().map(Event::Judged).collect());
     }
     // While something may still run in a checkout, it stays.
-    retire::next(state, |_| state.is_clean()).unwrap_or_else(|| Event::Finished(conclusion(state)).into())
+    retire::next(state, |_| state.is_clean()).unwrap_or_else(|| {
+        Action::Record(
+            gate::result(state)
+                .map(Event::Gated)
+                .into_iter()
+                .chain([Event::Finished(conclusion(state))])
+                .collect(),
+        )
+    })
 }
 
 fn is_only_unsupported(state: &RunState) -> bool {
@@ -120,10 +135,11 @@ fn conclusion(state: &RunState) -> Status {
     let failed = match state.plan.mode {
         // A commit that cannot be measured is only skipped.
         Mode::Bisect { .. } => state.finding.as_ref().is_none_or(|finding| finding.first_bad.is_none()),
-        _ => state
-            .plan
-            .benchmark_ids()
-            .any(|id| state.benchmarks[id].has_failed() && state.plan.role_of(id) != SideRole::Added),
+        _ => state.plan.benchmark_ids().any(|id| {
+            state.benchmarks[id].has_failed()
+                && state.plan.role_of(id) != SideRole::Added
+                && !coverage::is_new(state, id)
+        }),
     };
     let proven = state.cleanup.as_ref().is_some_and(|cleanup| cleanup.grade == Grade::Proven);
     match state.stop {

@@ -20,6 +20,7 @@ mod stall;
 mod start;
 pub mod streams;
 mod supervisor;
+mod traces;
 mod view;
 mod work;
 

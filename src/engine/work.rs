@@ -2,8 +2,8 @@
 
 use indexmap::IndexMap;
 use journal::{
-    Benchmark, Bytes, ExitCodes, Leftovers, Limits, Mode, Nanos, OsText, Output, Place, Role, RunState,
-    SideId, Step, Task,
+    Benchmark, BenchmarkId, Bytes, ExitCodes, Leftovers, Limits, Mode, Nanos, OsText, Output, Place, Role,
+    RunState, SideId, Step, Task,
 };
 
 use super::action::Slot;
@@ -11,7 +11,9 @@ use super::schedule::{self, GroupView};
 use crate::git;
 use crate::keeper::protocol::{After, Iteration, Job, Spec, Work};
 use crate::linux::clock::Moment;
+use crate::own_code::redirect;
 use crate::store::{RunFolder, WorkerFiles};
+use crate::trace;
 
 /// The hidden command by which a checkout runs as a job, with a job's deadline, log and containment.
 pub const CHECKOUT_COMMAND: &str = "check-out";
@@ -32,7 +34,7 @@ pub fn work(state: &RunState, folder: &RunFolder, slots: &[Slot]) -> Work {
         let position = entry.index();
         let (_, earlier) = entry.or_insert_with(|| (spec(state, folder, task, compared), 0));
         let iteration = match task {
-            Task::Benchmark(_, Step::Warmup) => Iteration::Warmup(round),
+            Task::Benchmark(_, Step::Trace | Step::Warmup) => Iteration::Warmup(round),
             Task::Benchmark(id, Step::Sample) => {
                 Iteration::Sample(state.benchmarks[id].samples.len() as u32 + *earlier)
             }
@@ -86,7 +88,7 @@ fn spec(state: &RunState, folder: &RunFolder, task: Task, compared: bool) -> Spe
         Task::Build(side) => match &state.plan.sides[side].build {
             Some(build) => Spec {
                 argv: build.command.argv.clone(),
-                place: build.place.clone(),
+                place: redirect::place(state.plan.sides[side].checkout.as_ref(), &build.place),
                 after: after(build.leftovers),
                 log_is_a_limit: has_workers,
                 limits: build_limits,
@@ -99,7 +101,7 @@ fn spec(state: &RunState, folder: &RunFolder, task: Task, compared: bool) -> Spe
             let argv = benchmark.command_for(step).map(|command| command.argv.clone()).unwrap_or_default();
             let own = Spec {
                 argv,
-                place: benchmark.place.clone(),
+                place: redirect::place(state.plan.sides[benchmark.side].checkout.as_ref(), &benchmark.place),
                 log_limit: state.plan.settings.log_limit,
                 ..plain
             };
@@ -107,6 +109,14 @@ fn spec(state: &RunState, folder: &RunFolder, task: Task, compared: bool) -> Spe
             match step {
                 Step::Sample if benchmark.worker.is_some() => {
                     worker_spec(benchmark, &folder.worker(&state.plan, id), spec)
+                }
+                Step::Trace | Step::Warmup => {
+                    let spec = if benchmark.worker.is_some() {
+                        worker_spec(benchmark, &folder.traced_worker(id), spec)
+                    } else {
+                        spec
+                    };
+                    if step == Step::Trace { traced(state, folder, id, spec) } else { spec }
                 }
                 // The servers of a block live until its last cleanup hook has run.
                 Step::Cleanup if state.block.as_ref().is_some_and(|block| block.owed.len() > 1) => {
@@ -138,6 +148,19 @@ fn worker_spec(benchmark: &Benchmark, files: &WorkerFiles, mut spec: Spec) -> Sp
     Spec { exit_codes: ExitCodes::Any, log_is_a_limit: true, capture: true, notes_pids: true, ..spec }
 }
 
+fn traced(state: &RunState, folder: &RunFolder, id: BenchmarkId, spec: Spec) -> Spec {
+    let measured = &state.benchmarks[id];
+    let checkout = &state.plan.sides[state.plan.benchmarks[id].side].checkout;
+    let request = trace::Request {
+        record: folder.trace(id, measured.traces.len()).into(),
+        checkout: checkout.as_ref().map(|checkout| checkout.path.clone()).unwrap_or_default(),
+        since: state.created(),
+        program: measured.executable().map(|file| file.path.clone()).unwrap_or_default(),
+        argv: spec.argv,
+    };
+    Spec { argv: request.command(), after: After::Kill, compared: false, counters: Vec::new(), ..spec }
+}
+
 fn checkout_argv(folder: &RunFolder, side: SideId) -> Vec<OsText> {
     let words = ["/proc/self/exe", CHECKOUT_COMMAND, &side.0.to_string()].map(OsText::from);
     words.into_iter().chain([folder.path().into()]).collect()
@@ -163,7 +186,7 @@ fn step_spec(benchmark: &Benchmark, step: Step, compared: bool, mut own: Spec) -
             own.argv.last_mut().into_iter().for_each(|command| command.0.clear());
             Spec { limits: hook_limits, timed: true, ..own }
         }
-        Step::Warmup | Step::Sample => Spec {
+        Step::Trace | Step::Warmup | Step::Sample => Spec {
             input: benchmark.input.clone(),
             output: benchmark.output.clone(),
             limits: benchmark.limits.clone(),

@@ -1,18 +1,10 @@
 //! The files behind one benchmark: its executable and its input.
 
-use std::path::PathBuf;
-
 use journal::{Benchmark, Binding, OsText, Place, Reading};
 
 use super::fingerprint::Fingerprinter;
-use crate::files::at;
-use crate::linux::process::find_program;
-
-/// Programs whose first argument is what really runs, by their names without a version.
-const INTERPRETERS: [&str; 14] = [
-    "sh", "bash", "dash", "zsh", "python", "pypy", "node", "bun", "ruby", "perl", "lua", "php", "Rscript",
-    "java",
-];
+use crate::files::{self, at};
+use crate::linux::process::{find_program, script_of};
 
 /// The words from the program on, and where they are run. Of a shell's command this is the program that
 /// it starts with, which says more than the shell does.
@@ -34,29 +26,21 @@ fn first_command(benchmark: &Benchmark) -> Option<(Vec<OsText>, Place)> {
     }
 }
 
-fn script(words: &[OsText], place: &Place) -> Option<PathBuf> {
-    let name = words[0]
-        .as_path()
-        .file_name()?
-        .to_str()?
-        .trim_end_matches(|last: char| last.is_ascii_digit() || last == '.');
-    if !INTERPRETERS.contains(&name) {
-        return None;
-    }
-    let first = words[1..].iter().find(|word| !word.0.starts_with(b"-"))?;
-    Some(place.folder.as_path().join(first.as_path()))
-}
-
 pub fn bind(files: &mut Fingerprinter, benchmark: &Benchmark) -> Binding {
     let named = if benchmark.command.shell.is_some() { first_command(benchmark) } else { None };
     let (words, place) = named.unwrap_or_else(|| (benchmark.command.argv.clone(), benchmark.place.clone()));
-    let executable = match find_program(&words[0], &place) {
+    let found = find_program(&words[0], &place);
+    let may_be_shim =
+        !words[0].0.contains(&b'/') && found.as_ref().is_ok_and(|path| files::starts_with(path, b"#!"));
+    let executable = match found {
         Ok(path) => files.file(&path).map_err(at(&path)).into(),
         Err(error) => Reading::Unavailable(error.to_string()),
     };
     Binding {
         executable,
         input: benchmark.input.as_ref().and_then(|path| files.file(path.as_path()).ok()),
-        script: script(&words, &place).and_then(|path| files.file(&path).ok()),
+        script: script_of(&words)
+            .and_then(|script| files.file(&place.folder.as_path().join(script.as_path())).ok()),
+        may_be_shim,
     }
 }

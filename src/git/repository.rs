@@ -114,6 +114,16 @@ impl Repository {
         Ok(self.top.join(path_from(self.bytes(&["rev-parse", "--git-path", name])?.trim_ascii_end())))
     }
 
+    /// The paths in which two commits differ.
+    pub fn changed_between(&self, one: &str, other: &str) -> Result<Vec<PathBuf>, GitError> {
+        let listing = self.bytes(&["diff-tree", "-r", "--no-renames", "--name-only", "-z", one, other])?;
+        Ok(listing.split(|&byte| byte == 0).filter(|name| !name.is_empty()).map(path_from).collect())
+    }
+
+    pub fn ignores(&self, path: &Path) -> bool {
+        output(self.command().args(["check-ignore", "--quiet", "--"]).arg(path)).is_ok()
+    }
+
     pub fn is_shallow(&self) -> bool {
         self.text(&["rev-parse", "--is-shallow-repository"]).is_ok_and(|answer| answer == "true")
     }

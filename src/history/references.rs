@@ -7,7 +7,7 @@ use journal::{BenchmarkId, Plan, Reference, Verdict};
 
 use super::series::{History, Point, RECENT, Series, level};
 use super::summary;
-use crate::analysis::gate;
+use crate::analysis::coverage;
 
 /// A reference for each gating metric of each benchmark that has a clean history on this machine, in one
 /// of these projects. If it has several, the one that was added to last counts.
@@ -32,7 +32,9 @@ pub fn references(history: &History, plan: &Plan, machine: &str, projects: &[&Pa
             .get(&(planned.title.as_str(), parameters.as_str()))
             .into_iter()
             .flat_map(BTreeMap::values);
-        let gating = own.filter(|series| gate::gates(planned, series.metric));
+        let gating = own.filter(|series| {
+            coverage::gates(planned, series.metric) && !coverage::is_retired(plan, series.metric.name())
+        });
         references.extend(gating.filter_map(|series| reference(id, series, threshold)));
     }
     references

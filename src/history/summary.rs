@@ -183,7 +183,7 @@ fn measured(state: &RunState, id: BenchmarkId) -> Measured {
         })
     };
     let own = state.origin.project.as_ref().unwrap_or(&state.origin.folder).as_path();
-    let executable = measured.binding.as_ref().and_then(|binding| binding.executable.value());
+    let executable = measured.executable();
     Measured {
         name: planned.name.clone(),
         title: planned.title.clone(),
@@ -195,7 +195,10 @@ fn measured(state: &RunState, id: BenchmarkId) -> Measured {
         confirmation: gate::history_verdicts(state)
             .find(|(suspect, _)| *suspect == id)
             .map(|(_, verdict)| verdict),
-        metrics: all.filter(|column| column.id.is_meaningful_for(planned)).filter_map(of).collect(),
+        metrics: all
+            .filter(|column| column.id.is_meaningful_for(planned) && !column.is_undirected)
+            .filter_map(of)
+            .collect(),
     }
 }
 

@@ -221,3 +221,18 @@ pub fn find_program(program: &OsText, place: &Place) -> Result<PathBuf, ProgramN
         }
     })
 }
+
+/// Programs whose first argument is what really runs, by their names without a version.
+const INTERPRETERS: [&str; 14] = [
+    "sh", "bash", "dash", "zsh", "python", "pypy", "node", "bun", "ruby", "perl", "lua", "php", "Rscript",
+    "java",
+];
+
+/// The script that a command line hands to a known interpreter.
+pub fn script_of(words: &[OsText]) -> Option<&OsText> {
+    let name = words.first()?.as_path().file_name()?.to_str()?;
+    if !INTERPRETERS.contains(&name.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.')) {
+        return None;
+    }
+    words[1..].iter().find(|word| !word.0.starts_with(b"-"))
+}

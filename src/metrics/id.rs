@@ -96,7 +96,9 @@ impl<'a> MetricId<'a> {
             Self::System => Some(sample.usage.system.as_f64()),
             Self::PeakMemory => sample.tree_memory().map(|bytes| bytes.0 as f64),
             Self::LargestProcess => Some(sample.usage.largest_process.0 as f64),
-            Self::Counter(name) | Self::Reported(name) => sample.metric(name, position),
+            Self::Counter(name) | Self::Reported(name) => {
+                sample.figure(name, position).map(|figure| figure.value)
+            }
         }
     }
 }

@@ -3,6 +3,7 @@
 mod id;
 mod samples;
 pub mod shown;
+pub mod units;
 
 pub use id::MetricId;
 pub use samples::{Column, columns, reported, values};

@@ -2,19 +2,23 @@
 
 use std::sync::LazyLock;
 
-use journal::Figure;
 use regex::Regex;
 
-use super::common::time;
+use super::common::{ParseError, Row};
 
-/// The middle of each `time: [low estimate high]`. A long name stands on the line before.
-pub fn read(text: &str) -> Vec<Figure> {
-    static ESTIMATE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m)^(\S.*?)\s+time: +\[[\d.]+ \S+ ([\d.]+) (\S+) [\d.]+ \S+\]")
-            .expect("the pattern is fixed")
-    });
-    ESTIMATE
-        .captures_iter(text)
-        .filter_map(|found| time(&found[1], found[2].parse().ok()?, &found[3]))
-        .collect()
+/// The middle of each `time: [low estimate high]`. A long name stands on the line before. Criterion never
+/// repeats a benchmark, so each row is one of its own.
+pub fn read(text: &str) -> Result<Vec<Row>, ParseError> {
+    static ESTIMATES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m)^(\S.*?)\s+time: +\[(.*)\]").expect("the pattern is fixed"));
+    // A change since Criterion's own last run has the same form, in percent.
+    let estimates = ESTIMATES.captures_iter(text).filter(|found| !found[2].contains('%'));
+    let row = |(position, found): (usize, regex::Captures)| {
+        let words: Vec<&str> = found[2].split_whitespace().collect();
+        let read = || Row::time(&found[1], &position, words.get(2)?.parse().ok()?, words.get(3)?);
+        read().ok_or_else(|| ParseError::Unreadable(found[0].into()))
+    };
+    let rows: Vec<Row> = estimates.enumerate().map(row).collect::<Result<_, _>>()?;
+    let mut timed = text.lines().filter(|line| line.contains("time:   [") && !line.contains("%]"));
+    timed.nth(rows.len()).map_or(Ok(rows), |line| Err(ParseError::Unreadable(line.into())))
 }

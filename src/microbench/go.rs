@@ -1,31 +1,111 @@
 //! The output of `go test -bench`.
+//!
+//! Go prints a row's name and a tab, runs the benchmark, and then prints its figures. Whatever the benchmark
+//! prints meanwhile lands inside the row.
 
-use journal::{Better, Figure};
+use std::collections::HashMap;
+use std::sync::LazyLock;
 
-use super::common::time;
+use journal::Better;
+use regex::Regex;
 
-/// Lines such as `BenchmarkSort-8  1000  1234 ns/op  64 B/op`, under the `pkg:` that they belong to.
-pub fn read(text: &str) -> Vec<Figure> {
-    let mut figures = Vec::new();
+use super::common::{ParseError, Row};
+use crate::metrics::units;
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is fixed")
+}
+
+/// Output with no line end may stand before the name.
+static NAME: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(Benchmark\S*) *\t|^(Benchmark\S*) +(?:\d+ +[-+\d.N])"));
+/// The iterations, and then each value with its unit. A program other than Go may use spaces for the tabs.
+static FIGURES: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\d+((?:\s+(?:[-+]?[\d.]+(?:e[-+]?\d+)?|NaN|[-+]Inf) +\S+)+)\s*$"));
+static AS_GO_PRINTS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"[ \d]{7}\d(?:\t *(?:-?[\d.]+|NaN|[-+]Inf) \S+)+$"));
+static FAILURE: LazyLock<Regex> = LazyLock::new(|| pattern(r"--- FAIL: \S+|^FAIL(?:\t.*)?$|^panic: .*"));
+static UNIT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^Unit\s+(\S+)\s.*\bbetter=(higher|lower)\b"));
+
+/// Rows such as `BenchmarkSort-8  1000  1234 ns/op  64 B/op`, under the `pkg:` that they belong to.
+pub fn read(text: &str) -> Result<Vec<Row>, ParseError> {
+    let declared: HashMap<&str, Better> = (UNIT.captures_iter(text).map(|found| found.extract().1))
+        .map(|[unit, better]| (unit, if better == "higher" { Better::Higher } else { Better::Lower }))
+        .collect();
+    let mut rows = Vec::new();
     let mut package = "";
+    // The name whose figures have yet to come.
+    let mut open: Option<&str> = None;
+    let unfinished = |name: &str| ParseError::Unreadable(format!("{name} has no figures"));
     for line in text.lines() {
-        package = line.strip_prefix("pkg: ").unwrap_or(package);
-        let words: Vec<&str> = line.split_whitespace().collect();
-        let [name, iterations, pairs @ ..] = words.as_slice() else { continue };
-        if !name.starts_with("Benchmark") || iterations.parse::<u64>().is_err() {
-            continue;
+        if let Some(failure) = FAILURE.find(line) {
+            return Err(ParseError::Failed { benchmark: "go test".into(), message: failure.as_str().into() });
         }
-        let name = if package.is_empty() { (*name).to_owned() } else { format!("{package}.{name}") };
-        for (value, unit) in
-            pairs.chunks_exact(2).filter_map(|pair| Some((pair[0].parse::<f64>().ok()?, pair[1])))
-        {
-            let better = if unit.ends_with("/s") { Better::Higher } else { Better::Lower };
-            figures.extend(if unit == "ns/op" {
-                time(&name, value, "ns")
-            } else {
-                Some(Figure { name: format!("{name} {unit}"), unit: unit.into(), better, value })
-            });
+        package = line.strip_prefix("pkg: ").unwrap_or(package);
+        let mut rest = line;
+        if let Some(name) = NAME.captures(line).and_then(|found| found.get(1).or(found.get(2))) {
+            rest = &line[name.end()..];
+            if let Some(earlier) = open.replace(name.as_str()) {
+                return Err(unfinished(earlier));
+            }
+        }
+        let Some(figures) = figures(rest, rest.len() < line.len()) else { continue };
+        let Some(name) = open.take() else {
+            if figures.contains("ns/op") {
+                return Err(ParseError::Unreadable(line.into()));
+            }
+            continue;
+        };
+        let name = if package.is_empty() { name.into() } else { format!("{package}.{name}") };
+        for pair in figures.split_whitespace().collect::<Vec<_>>().chunks_exact(2) {
+            let better = declared.get(pair[1]).copied().or_else(|| direction(pair[1]));
+            rows.push(
+                row(&name, pair[0], pair[1], better).ok_or_else(|| ParseError::Unreadable(line.into()))?,
+            );
         }
     }
-    figures
+    open.map_or(Ok(rows), |name| Err(unfinished(name)))
+}
+
+/// The values and units at the end of a line. After other output, only Go's exact layout counts, so that a log
+/// line such as `read 5 10 MB` does not.
+fn figures(text: &str, follows_name: bool) -> Option<&str> {
+    let start = AS_GO_PRINTS.find(text).map(|exact| exact.start());
+    let found = FIGURES.captures(&text[start.unwrap_or(0)..])?;
+    let is_whole = follows_name && text[..found.get_match().start()].trim().is_empty();
+    if start.is_some() || is_whole { Some(found.get(1)?.as_str()) } else { None }
+}
+
+fn row(benchmark: &str, value: &str, unit: &str, better: Option<Better>) -> Option<Row> {
+    let number: f64 = value.parse().ok()?;
+    if unit == "ns/op" {
+        return Row::time(benchmark, &"", number, "ns");
+    }
+    let value = match better {
+        _ if number.is_finite() => Ok(number),
+        Some(_) => return None,
+        None => Err(format!("it is {value}")),
+    };
+    Some(Row {
+        name: format!("{benchmark} {unit}"),
+        origin: String::new(),
+        label: None,
+        unit: unit.into(),
+        better,
+        value,
+    })
+}
+
+/// Time and memory are costs, and any other amount for a time is a rate. A count such as `hits/op` may be either.
+fn direction(unit: &str) -> Option<Better> {
+    let (amount, per) = unit.split_once('/').unwrap_or((unit, ""));
+    let names = |is_wanted: fn(&str) -> bool| amount.split(['-', '_']).any(is_wanted);
+    let is_time = |word: &str| units::nanoseconds(word).is_some() || word == "second";
+    if names(is_time) {
+        Some(Better::Lower)
+    } else if is_time(per) {
+        Some(Better::Higher)
+    } else {
+        names(|word| word == "allocs" || units::bytes(word).is_some()).then_some(Better::Lower)
+    }
 }

@@ -8,27 +8,171 @@ mod google;
 mod jmh;
 mod pytest;
 
+use std::collections::HashSet;
+
 pub use common::ParseError;
+use common::Row;
 use indexmap::IndexMap;
 use journal::{Figure, MicrobenchTool};
 
 use crate::stats::summary::median;
 
-/// Times are in nanoseconds, whatever unit the tool chose for this run.
-pub fn read(kind: MicrobenchTool, text: &str) -> Result<Vec<Figure>, ParseError> {
-    let all = match kind {
-        MicrobenchTool::GoogleBenchmark => google::read(text)?,
-        MicrobenchTool::Jmh => jmh::read(text)?,
-        MicrobenchTool::PytestBenchmark => pytest::read(text)?,
+#[derive(Debug, Default)]
+pub struct Results {
+    pub figures: Vec<Figure>,
+    /// The rows for which the tool has no figure, each with the reason.
+    pub unavailable: Vec<(String, String)>,
+}
+
+/// Times are in nanoseconds, whatever unit the tool chose for this run. A row that cannot be read is an error.
+pub fn read(kind: MicrobenchTool, text: &str) -> Result<Results, ParseError> {
+    let rows = match kind {
+        MicrobenchTool::GoogleBenchmark => google::read(text),
+        MicrobenchTool::Jmh => jmh::read(text),
+        MicrobenchTool::PytestBenchmark => pytest::read(text),
         MicrobenchTool::Go => go::read(text),
         MicrobenchTool::Criterion => criterion::read(text),
-    };
-    // A tool that was told to repeat itself has several rows for one benchmark.
-    let mut rows: IndexMap<String, (Figure, Vec<f64>)> = IndexMap::new();
-    for figure in all.into_iter().filter(|figure| figure.value.is_finite()) {
-        rows.entry(figure.name.clone()).or_insert_with(|| (figure.clone(), Vec::new())).1.push(figure.value);
+    }?;
+    let mut by_name: IndexMap<&str, IndexMap<&str, Vec<&Row>>> = IndexMap::new();
+    for row in &rows {
+        by_name.entry(&row.name).or_default().entry(&row.origin).or_default().push(row);
     }
-    let figures: Vec<Figure> =
-        rows.into_values().map(|(figure, values)| Figure { value: median(&values), ..figure }).collect();
-    if figures.is_empty() { Err(ParseError::Empty) } else { Ok(figures) }
+    let mut results = Results::default();
+    let mut taken = HashSet::new();
+    for namesakes in by_name.values() {
+        let firsts: Vec<&Row> = namesakes.values().map(|repetitions| repetitions[0]).collect();
+        for (name, repetitions) in distinct_names(&firsts).into_iter().zip(namesakes.values()) {
+            if !taken.insert(name.clone()) {
+                return Err(ParseError::Unreadable(format!("there are two of {name}")));
+            }
+            let Row { unit, better, .. } = repetitions[0];
+            match repetitions.iter().map(|row| row.value.clone()).collect::<Result<Vec<f64>, _>>() {
+                Ok(values) => results.figures.push(Figure {
+                    is_undirected: better.is_none(),
+                    ..Figure::new(name, unit, better.unwrap_or_default(), median(&values))
+                }),
+                Err(reason) => results.unavailable.push((name, reason)),
+            }
+        }
+    }
+    if results.figures.is_empty() { Err(ParseError::Empty) } else { Ok(results) }
+}
+
+/// Where only their order tells namesakes apart, the name has their number too. When one comes or goes, the
+/// others then get new names, and are not compared with the wrong ones.
+fn distinct_names(namesakes: &[&Row]) -> Vec<String> {
+    let count = namesakes.len();
+    let labels: HashSet<&String> = namesakes.iter().flat_map(|row| &row.label).collect();
+    let name = |(position, row): (usize, &&Row)| match &row.label {
+        _ if count == 1 => row.name.clone(),
+        Some(label) if labels.len() == count => format!("{} {label}", row.name),
+        _ => format!("{} ({position} of {count})", row.name),
+    };
+    (1..).zip(namesakes).map(name).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use journal::Better;
+    use serde_json::json;
+
+    use super::MicrobenchTool::{Criterion, Go, GoogleBenchmark, Jmh, PytestBenchmark};
+    use super::*;
+
+    /// Each figure as `name=value`, with `+` if higher is better and `?` if that is unknown.
+    fn shown(kind: MicrobenchTool, text: &str) -> String {
+        let one = |figure: &Figure| {
+            let direction = if figure.is_undirected {
+                "?"
+            } else if figure.better == Better::Higher {
+                "+"
+            } else {
+                ""
+            };
+            format!("{}={}{direction}", figure.name, figure.value)
+        };
+        read(kind, text).map_or_else(
+            |error| error.to_string(),
+            |all| all.figures.iter().map(one).collect::<Vec<_>>().join(", "),
+        )
+    }
+
+    #[test]
+    fn a_go_row_survives_whatever_its_benchmark_prints() {
+        let figures = "    1000\t       900 ns/op\n";
+        for text in [
+            format!("BenchmarkA-2 \t{figures}"),
+            format!("BenchmarkA-2 \t2027/01/02 13:00:00 cache miss\n{figures}"),
+            format!("BenchmarkA-2 \tread 5 10 MB\n5 10 MB\n{figures}"),
+            format!("BenchmarkA-2 \tno line end{figures}"),
+            format!("no line endBenchmarkA-2 \t{figures}"),
+            format!(
+                "BenchmarkA\n    a_test.go:9: with -v\nBenchmarkA-2 \t{figures}--- BENCH: BenchmarkA-2\nPASS\n"
+            ),
+            "BenchmarkA-2 10 800 ns/op\nBenchmarkA-2 10 900 ns/op\nBenchmarkA-2 10 2000 ns/op".into(),
+        ] {
+            assert_eq!(shown(Go, &text), "BenchmarkA-2=900", "{text}");
+        }
+    }
+
+    #[test]
+    fn a_go_failure_or_a_broken_row_is_an_error() {
+        for (more, problem) in [
+            ("BenchmarkB-2 \t--- FAIL: BenchmarkB-2\n", "FAIL: BenchmarkB-2"),
+            ("FAIL\tshop/other [build failed]\n", "build failed"),
+            ("BenchmarkB-2 \tpanic\n", "BenchmarkB-2 has no figures"),
+            ("    1000\t       900 ns/op\n", "cannot be read"),
+            ("BenchmarkB-2 \t    1000\t       NaN ns/op\n", "cannot be read"),
+        ] {
+            assert!(shown(Go, &format!("BenchmarkA-2 \t10\t5 ns/op\n{more}")).contains(problem), "{more}");
+        }
+    }
+
+    #[test]
+    fn a_go_unit_has_a_direction_only_if_that_is_plain_or_declared() {
+        let text = "BenchmarkA 1 2 ops/sec 3 MB/s 4 p99-ms 5 allocs/op 6 hits/op 7 hits 8 errors/s NaN ratio\n\
+            Unit hits assume=exact better=higher\nUnit errors/s better=lower";
+        let expected = "ops/sec=2+, MB/s=3+, p99-ms=4, allocs/op=5, hits/op=6?, hits=7+, errors/s=8";
+        assert_eq!(shown(Go, text).replace("BenchmarkA ", ""), expected);
+        assert_eq!(read(Go, text).unwrap().unavailable[0].0, "BenchmarkA ratio");
+    }
+
+    #[test]
+    fn namesakes_are_never_merged() {
+        let row = |time: u32| format!("parse                   time:   [1.0 ns {time}.0 ns 99.0 ns]\n");
+        let change = "                 change:\n      time:   [-1.0% +0.1% +1.0%] (p = 0.50 > 0.05)\n";
+        assert_eq!(shown(Criterion, &(row(10) + change + &row(20))), "parse (1 of 2)=10, parse (2 of 2)=20");
+        assert!(shown(Criterion, &row(10).replace("ns", "cycles")).contains("cannot be read"));
+
+        let row = |threads: u32| json!({ "benchmark": "a", "mode": "avgt", "threads": threads, "primaryMetric": { "score": threads, "scoreUnit": "ns/op" } });
+        assert_eq!(
+            shown(Jmh, &json!([row(1), row(4)]).to_string()),
+            "a avgt threads=1=1, a avgt threads=4=4"
+        );
+
+        let program =
+            |time: u32| json!({ "benchmarks": [{ "name": "a", "real_time": time, "time_unit": "ns" }] });
+        assert_eq!(
+            shown(GoogleBenchmark, &format!("{}\n{}", program(1), program(2))),
+            "a (1 of 2)=1, a (2 of 2)=2"
+        );
+    }
+
+    #[test]
+    fn google_rows_are_read_beside_bare_words_and_from_aggregates_alone() {
+        let text = r#"{"benchmarks": [
+            {"name": "NaN \"inf\"", "real_time": 1, "time_unit": "us", "rate": NaN, "other": -Infinity},
+            {"name": "b_mean", "run_name": "b", "run_type": "aggregate", "aggregate_name": "mean", "real_time": 9, "time_unit": "ns"},
+            {"name": "b_median", "run_name": "b", "run_type": "aggregate", "aggregate_name": "median", "real_time": 2, "time_unit": "ns"},
+            {"name": "b_BigO", "run_name": "b", "run_type": "aggregate", "big_o": "N"},
+            {"name": "c", "skipped": true, "skip_message": "no AVX"}]}"#;
+        assert_eq!(shown(GoogleBenchmark, text), r#"NaN "inf"=1000, b=2"#);
+        assert!(read(GoogleBenchmark, text).unwrap().unavailable[0].1.contains("no AVX"));
+        assert!(
+            shown(GoogleBenchmark, &text.replace("\"real_time\": 1", "\"real_time\": NaN"))
+                .contains("no finite time")
+        );
+        assert!(shown(GoogleBenchmark, &format!("{text}\n{}", &text[..90])).contains("cut short"));
+        assert!(shown(PytestBenchmark, r#"{"benchmarks": [{"fullname": "a"}]}"#).contains("cannot be read"));
+    }
 }

@@ -1,11 +1,21 @@
 //! pytest-benchmark's JSON.
 
-use journal::Figure;
+use std::sync::LazyLock;
 
-use super::common::{ParseError, document, rows, time};
+use regex::Regex;
 
-pub fn read(text: &str) -> Result<Vec<Figure>, ParseError> {
-    Ok(rows(&document(text, "{")?["benchmarks"])
-        .filter_map(|row| time(row["fullname"].as_str()?, row["stats"]["median"].as_f64()?, "s"))
-        .collect())
+use super::common::{ParseError, Row, documents, items, unreadable};
+
+pub fn read(text: &str) -> Result<Vec<Row>, ParseError> {
+    static START: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?m)^\{\s*"(?:machine_info|benchmarks)""#).expect("the pattern is fixed")
+    });
+    let documents = documents(text, &START)?;
+    let all = documents.iter().flat_map(|document| items(&document["benchmarks"])).enumerate();
+    all.map(|(position, item)| {
+        let read =
+            || Row::time(item["fullname"].as_str()?, &position, item["stats"]["median"].as_f64()?, "s");
+        read().ok_or_else(|| unreadable(item))
+    })
+    .collect()
 }

@@ -147,7 +147,7 @@ fn measured(source: &Source, samples: &[Option<&Sample>]) -> Figures {
             let name = if needs_prefix { format!("{label} {metric}") } else { metric.clone() };
             raw.insert(
                 names::raw_name(&name),
-                figure(sample.and_then(|sample| sample.metric(metric, position))),
+                figure(sample.and_then(|sample| Some(sample.figure(metric, position)?.value))),
             );
         }
     }

@@ -1,15 +1,30 @@
 //! What a report says of one comparison.
 
-use journal::{Comparison, Judgement, Pair, RunState, Verdict};
+use std::collections::HashSet;
+
+use journal::{BenchmarkId, Comparison, Judgement, Layout, Pair, RunState, Verdict};
 use serde::Serialize;
 
 use super::wording;
 use crate::analysis::{comparison, gate};
 use crate::metrics::MetricId;
-use crate::public_names;
+use crate::public_names::{self, public_names};
 
 /// CPU time that changed within this fraction of wall time's ratio says nothing new.
 const FOLLOWS_WALL: f64 = 0.1;
+
+/// How a verdict was reached.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Method {
+    Rounds,
+    Blocks,
+    Unpaired,
+    Identical,
+}
+
+public_names! {
+    Method { Rounds = "rounds", Blocks = "blocks", Unpaired = "unpaired", Identical = "identical" }
+}
 
 #[derive(Serialize)]
 pub struct ComparisonResult<'a> {
@@ -20,6 +35,8 @@ pub struct ComparisonResult<'a> {
     low: Option<f64>,
     high: Option<f64>,
     pub paired: bool,
+    #[serde(with = "public_names")]
+    pub method: Method,
     #[serde(with = "public_names")]
     pub verdict: Verdict,
     pub gating: bool,
@@ -49,12 +66,21 @@ impl<'a> ComparisonResult<'a> {
     pub(super) fn all(state: &'a RunState) -> Vec<Self> {
         let mut judgements: Vec<&Judgement> = state.standing_judgements().collect();
         judgements.sort_by_key(|judged| judged.pair.candidate);
-        let of =
-            |judged: &'a Judgement| judged.comparisons.iter().map(move |one| Self::new(state, judged, one));
+        let in_blocks = state.plan.groups.iter().filter(|group| group.layout == Layout::Blocks);
+        let in_blocks: HashSet<BenchmarkId> = in_blocks.flat_map(|group| group.members.clone()).collect();
+        let of = |judged: &'a Judgement| {
+            let method = match (judged.is_identical, judged.paired) {
+                (true, _) => Method::Identical,
+                (false, false) => Method::Unpaired,
+                _ if in_blocks.contains(&judged.pair.candidate) => Method::Blocks,
+                _ => Method::Rounds,
+            };
+            judged.comparisons.iter().map(move |one| Self::new(state, judged, method, one))
+        };
         judgements.into_iter().flat_map(of).collect()
     }
 
-    fn new(state: &RunState, judgement: &Judgement, comparison: &'a Comparison) -> Self {
+    fn new(state: &RunState, judgement: &Judgement, method: Method, comparison: &'a Comparison) -> Self {
         let metric = MetricId::of(&comparison.metric);
         let candidate = state.plan.label(judgement.pair.candidate);
         let predicate = wording::predicate(judgement, comparison);
@@ -75,6 +101,7 @@ impl<'a> ComparisonResult<'a> {
             low: comparison.interval.map(|interval| interval.0),
             high: comparison.interval.map(|interval| interval.1),
             paired: judgement.paired,
+            method,
             verdict: comparison.verdict,
             gating: comparison.gating,
             threshold: judgement.threshold,

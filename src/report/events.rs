@@ -24,19 +24,21 @@ fn task_name(state: &RunState, task: Task) -> String {
 }
 
 fn outcomes(state: &RunState, outcomes: &[TaskOutcome]) -> String {
-    let is_good = |outcome: &&TaskOutcome| {
-        matches!(outcome.result, TaskResult::Passed | TaskResult::Measured(_) | TaskResult::Answered(..))
-    };
-    let troubles = outcomes.iter().filter_map(|outcome| {
+    let trouble = |outcome: &TaskOutcome| {
         let trouble = match &outcome.result {
             TaskResult::Failed(failure) => &failure.message,
             TaskResult::CutOff => "cut off",
             TaskResult::Disturbed => "disturbed",
-            TaskResult::Passed | TaskResult::Measured(_) | TaskResult::Answered(..) => return None,
+            TaskResult::Traced(traced) => traced.problem.as_ref()?,
+            TaskResult::Passed
+            | TaskResult::Measured(_)
+            | TaskResult::Answered(..)
+            | TaskResult::CheckedOut(_) => return None,
         };
         Some(format!("; {}: {trouble}", task_name(state, outcome.task)))
-    });
-    [format!("{} passed", outcomes.iter().filter(is_good).count())].into_iter().chain(troubles).collect()
+    };
+    let troubles: Vec<String> = outcomes.iter().filter_map(trouble).collect();
+    format!("{} passed{}", outcomes.len() - troubles.len(), troubles.concat())
 }
 
 fn resource(resource: &Resource) -> String {
@@ -99,6 +101,18 @@ pub fn event(state: &RunState, entry: &Entry) -> EventReport {
             ("observed", activity.load.value().map(|load| format!("load {load}")).unwrap_or_default())
         }
         Event::UntrackedUsed(files) => ("untracked_used", words::list(files.iter().take(5), "and")),
+        Event::TraceOpened(members) => ("trace_opened", words::list(members.iter().map(label), "and")),
+        Event::Examined(examined) => {
+            ("examined", format!("{}: {:?}", label(&examined.pair.candidate), examined.likeness))
+        }
+        Event::Shortened(pair, samples) => (
+            "shortened",
+            format!("{} to {}", label(&pair.candidate), words::count(*samples as usize, "sample")),
+        ),
+        Event::Prolonged(pair, time) => {
+            ("prolonged", format!("{} to {}", label(&pair.candidate), words::time(*time)))
+        }
+        Event::Gated(gate) => ("gated", gate.outcome.name().into()),
         Event::Noted(caveat) => ("noted", caveat.message.clone()),
         Event::Stopped(reason) => ("stopped", format!("{reason:?}")),
         Event::CleanedUp(cleanup) => ("settled", format!("{}: {}", cleanup.grade.name(), cleanup.grounds)),

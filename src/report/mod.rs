@@ -8,6 +8,7 @@ mod comparisons;
 pub mod events;
 mod failure;
 pub mod formats;
+mod gate;
 mod model;
 mod provenance;
 mod results;

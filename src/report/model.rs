@@ -13,6 +13,7 @@ use serde::Serialize;
 use super::bisection::Bisection;
 use super::comparisons::ComparisonResult;
 use super::failure::FailureReport;
+use super::gate::GateReport;
 use super::provenance::{
     ActivityReport, DigestReport, HostReport, Known, SideReport, SourceReport, SurroundingsReport,
     SurvivorReport,
@@ -66,6 +67,7 @@ pub struct Report<'a> {
     pub cleanup_grounds: Option<&'a str>,
     pub survivors: Vec<SurvivorReport<'a>>,
     pub stop_reason: Option<String>,
+    pub gate: Option<GateReport<'a>>,
     /// Failures of the run as a whole: of a build, or of a check on its evidence.
     pub failures: Vec<FailureReport<'a>>,
     #[serde(flatten)]
@@ -156,6 +158,7 @@ impl<'a> Report<'a> {
             cleanup_grounds: cleanup.as_ref().map(|cleanup| cleanup.grounds.as_str()),
             survivors: cleanup.iter().flat_map(|cleanup| &cleanup.survivors).map(Into::into).collect(),
             stop_reason: stop_reason(state, status),
+            gate: state.gate.as_ref().map(Into::into),
             failures: run_failures(state),
             bisection: Bisection::of(state),
             results: plan.benchmark_ids().map(|id| BenchmarkResult::new(state, id, status)).collect(),

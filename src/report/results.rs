@@ -12,6 +12,7 @@ use super::failure::FailureReport;
 use super::provenance::{FileReport, Known};
 use super::samples::{MetricSummary, Samples};
 use super::worker::WorkerReport;
+use crate::analysis::coverage;
 use crate::metrics::MetricId;
 use crate::public_names::{self, public_names};
 use crate::store::RunFolder;
@@ -80,7 +81,9 @@ impl<'a> BenchmarkResult<'a> {
         let samples = Samples { all: &measured.samples };
         let complete =
             measured.is_done || planned.repetitions.is_some_and(|all| measured.samples.len() >= all as usize);
+        let is_new = coverage::is_new(state, id);
         let status = match run {
+            _ if is_new => ResultStatus::NotRun,
             _ if measured
                 .failures
                 .iter()
@@ -107,7 +110,7 @@ impl<'a> BenchmarkResult<'a> {
             id,
             planned,
             role: state.plan.role_of(id),
-            is_cut_short: measured.has_failed() && !measured.is_done,
+            is_cut_short: measured.has_failed() && !measured.is_done && !is_new,
             name: &planned.name,
             label: state.plan.label(id),
             side: &state.plan.sides[planned.side].label,
@@ -121,8 +124,11 @@ impl<'a> BenchmarkResult<'a> {
             status,
             summary: if status == ResultStatus::Failed { None } else { samples.summary() },
             exit_codes,
-            failures: measured.failures.iter().map(failure).collect(),
-            executable: measured.binding.as_ref().map(|binding| Known::of(&binding.executable, Into::into)),
+            failures: if is_new { Vec::new() } else { measured.failures.iter().map(failure).collect() },
+            executable: match measured.executable() {
+                Some(file) => Some(Known::Value(file.into())),
+                None => measured.binding.as_ref().map(|binding| Known::of(&binding.executable, Into::into)),
+            },
             worker: planned.worker.as_ref().map(|assignment| {
                 let files = RunFolder::at(PathBuf::new()).worker(&state.plan, id);
                 WorkerReport::new(assignment, measured.answer.as_ref(), files.partial())

@@ -20,6 +20,8 @@ pub struct MetricSummary<'a> {
     pub unit: &'a str,
     #[serde(with = "public_names")]
     pub better: Better,
+    #[serde(skip)]
+    pub is_undirected: bool,
     #[serde(flatten)]
     pub figures: Summary,
 }
@@ -116,12 +118,20 @@ impl<'a> Samples<'a> {
     pub fn summary(&self) -> Option<IndexMap<MetricId<'a>, MetricSummary<'a>>> {
         let summary = |column: Column<'a>| {
             let figures = Summary::of(&column.values(self.all))?;
-            Some((column.id, MetricSummary { unit: column.unit, better: column.better, figures }))
+            Some((
+                column.id,
+                MetricSummary {
+                    unit: column.unit,
+                    better: column.better,
+                    is_undirected: column.is_undirected,
+                    figures,
+                },
+            ))
         };
         let columns: Vec<Column> = metrics::columns(&MetricId::MEASURED, self.all).collect();
         let summaries: Vec<_> = match self.all.len() {
             0 => return None,
-            ..WORTH_THREADS => columns.into_iter().filter_map(summary).collect(),
+            1..WORTH_THREADS => columns.into_iter().filter_map(summary).collect(),
             _ => columns.into_par_iter().filter_map(summary).collect(),
         };
         Some(summaries.into_iter().collect())

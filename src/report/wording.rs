@@ -60,6 +60,7 @@ pub fn predicate(judgement: &Judgement, comparison: &Comparison) -> String {
     let metric = MetricId::of(&comparison.metric);
     let estimate = ratio.map(|ratio| format!("{} ({})", signed(ratio), signed_interval(interval)));
     let mut text = match (verdict, ratio.zip(interval)) {
+        _ if judgement.is_identical => "is the same: the change does not reach it".into(),
         (Verdict::Same, _) => format!(
             "is the same, within {}: {}",
             percent(judgement.threshold).replace(".0%", "%"),
@@ -90,7 +91,7 @@ pub fn predicate(judgement: &Judgement, comparison: &Comparison) -> String {
     {
         let budget = (time.as_f64() / 1e9).ceil();
         text = format!(
-            "{text}; about {rounds} rounds would settle it (--runs {rounds}, or --budget {budget}s with no fixed count)"
+            "{text}; about {rounds} rounds would decide it (--runs {rounds}, or --budget {budget}s with no fixed count)"
         );
     }
     text

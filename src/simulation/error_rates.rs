@@ -1,6 +1,8 @@
 //! The error rates and the power of whole comparisons.
 
-use journal::{BenchmarkId, Comparison, Judgement, Layout, Nanos, Plan, RunState, Step, Task, Verdict};
+use journal::{
+    BenchmarkId, Comparison, GateOutcome, Judgement, Layout, Nanos, Plan, RunState, Step, Task, Verdict,
+};
 use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
 
@@ -195,4 +197,50 @@ fn the_queueing_correction_gives_a_busy_machine_verdicts_that_it_would_not_have(
 #[test]
 fn the_queueing_correction_does_not_hide_waits_that_one_side_causes() {
     assert!(rate(&plan("a b"), 200, queueing(1.0, 2.0, true), says(Verdict::Slower)) >= 0.95);
+}
+
+fn outcome(state: &RunState) -> GateOutcome {
+    state.gate.as_ref().unwrap().outcome
+}
+
+fn very_noisy() -> Machine {
+    Box::new(|rng, _| (0.3 * normal(rng)).exp())
+}
+
+#[test]
+fn a_gate_samples_on_until_it_can_rule_out_the_tolerance_and_states_its_bound() {
+    let is_prolonged_pass = |state: &RunState| {
+        let bound = state.gate.as_ref().unwrap().bound;
+        assert!(bound.is_none_or(|bound| bound <= 0.25));
+        outcome(state) == GateOutcome::Passed && !state.prolonged.is_empty()
+    };
+    let plan = plan("--fail-on slower --budget 3s a b");
+    assert!(rate(&plan, 300, on(very_noisy, |_| 1.0), |state| outcome(state) == GateOutcome::Passed) >= 0.9);
+    assert!(rate(&plan, 300, on(very_noisy, |_| 1.0), is_prolonged_pass) >= 0.3);
+    assert!(rate(&plan, 1000, on(very_noisy, |_| 1.0), is_alarm) <= 0.01);
+}
+
+#[test]
+fn a_gate_gives_up_after_five_budgets() {
+    let gives_up = |state: &RunState| {
+        let spent: Nanos = state.benchmarks.iter().map(|measured| measured.sampling).sum();
+        outcome(state) == GateOutcome::Undecided && (5.0..6.5).contains(&(spent.as_f64() / 1e9))
+    };
+    assert!(
+        rate(
+            &plan("--fail-on slower --budget 1s --tolerance 3% a b"),
+            100,
+            on(very_noisy, |_| 1.0),
+            gives_up
+        ) >= 0.95
+    );
+}
+
+#[test]
+fn a_slowdown_past_the_tolerance_passes_a_gate_at_most_once_in_a_hundred() {
+    let plan = plan("--fail-on slower --budget 1s a b");
+    for (name, machine) in MACHINES.into_iter().chain([("very noisy", very_noisy as Maker)]) {
+        let rate = rate(&plan, 300, on(machine, |_| 1.26), |state| outcome(state) == GateOutcome::Passed);
+        assert!(rate <= 0.01, "{name}: {rate}");
+    }
 }

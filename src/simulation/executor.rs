@@ -123,7 +123,7 @@ impl<F: FnMut(Task) -> Execution> Simulation<F> {
     }
 
     fn bind(&mut self, id: BenchmarkId) {
-        let binding = Binding { executable: unavailable(), input: None, script: None };
+        let binding = Binding { executable: unavailable(), input: None, script: None, may_be_shim: false };
         self.record(Event::Bound(id, binding));
     }
 

@@ -18,6 +18,8 @@ pub const FIRST: usize = 5;
 const FIRST_SHARE: f64 = 0.15;
 /// The look when the budget is spent has the most samples, and so the largest share.
 pub const LAST_SHARE: f64 = 0.25;
+/// In a gate, sampling may go on after that look. This part of its share is kept for the one at the very end.
+pub const KEPT_FOR_PROLONGING: f64 = 0.25;
 /// Half of the rest goes to this many looks after the first.
 const HALF_LIFE: f64 = 8.0;
 

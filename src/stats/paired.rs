@@ -131,7 +131,8 @@ pub fn compare_paired(baseline: &[f64], candidate: &[f64], params: TestParams) -
             uneven: (typical.ratio - 1.0).abs() <= threshold || opposed(typical.change, total.change),
             ..total
         },
-        (Change::Same, _) if !trusted => {
+        // The typical round then bounds nothing, and the interval must hold the mean as well.
+        (change, _) if (change == Change::Same && !trusted) || (means_differ && tails.are_lopsided()) => {
             let both = typical.interval.zip(total.interval);
             let interval = both.map(|(one, other)| (one.0.min(other.0).max(0.0), one.1.max(other.1)));
             Estimate { change: Change::Unknown, interval, ..typical }

@@ -121,6 +121,26 @@ impl RunFolder {
         WorkerFiles(self.benchmark(plan, id))
     }
 
+    /// What is needed only until the run ends.
+    pub fn scratch(&self) -> PathBuf {
+        self.path.join("scratch")
+    }
+
+    /// The record of one of a benchmark's traced executions.
+    pub fn trace(&self, id: BenchmarkId, number: usize) -> PathBuf {
+        self.scratch().join(format!("trace-{}-{number}", id.0))
+    }
+
+    /// The folder of a checked worker while it is traced.
+    pub fn traced_worker(&self, id: BenchmarkId) -> WorkerFiles {
+        WorkerFiles(self.scratch().join(format!("worker-{}", id.0)))
+    }
+
+    /// What a side's checkout has found in its own suite.
+    pub fn own_suite(&self, side: SideId) -> PathBuf {
+        self.scratch().join(format!("suite-{}", side.0))
+    }
+
     /// The source's fingerprints, file by file, for as long as the run may need them.
     pub fn manifest(&self) -> PathBuf {
         self.path.join("source.manifest")

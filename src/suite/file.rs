@@ -23,6 +23,9 @@ pub struct SuiteFile {
     pub grace: Option<Time>,
     pub contain: Option<Name<Level>>,
     pub threshold: Option<Percent>,
+    pub tolerance: Option<Percent>,
+    #[serde(default)]
+    pub retired: Vec<String>,
     pub budget: Option<Allowance>,
     pub order: Option<Order>,
     pub seed: Option<i64>,

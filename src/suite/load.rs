@@ -16,7 +16,7 @@ use crate::evidence::fingerprint;
 use crate::files::{self, ReadError};
 
 pub const FILE_NAME: &str = "runproof.toml";
-const LARGEST_FILE: u64 = 8 << 20;
+pub(super) const LARGEST_FILE: u64 = 8 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
@@ -138,7 +138,7 @@ impl Suite {
     }
 }
 
-fn build(table: &BuildTable, folder: &Path) -> Result<Build, Mistake> {
+pub(super) fn build(table: &BuildTable, folder: &Path) -> Result<Build, Mistake> {
     let text = OsText(table.command.get_ref().template());
     if text.0.is_empty() {
         return Err(Mistake::at(table.command.span(), "the build's command is empty"));

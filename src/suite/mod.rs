@@ -9,6 +9,7 @@ mod expand;
 mod file;
 pub mod inputs;
 mod load;
+pub mod own;
 mod parameters;
 mod phases;
 mod planning;

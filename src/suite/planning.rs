@@ -50,6 +50,8 @@ impl Suite {
             grace: flags.grace.or(file.grace),
             contain: flags.contain.or(file.contain.map(|level| level.0)),
             threshold: flags.threshold.or(file.threshold),
+            tolerance: flags.tolerance.or(file.tolerance),
+            retire: [flags.retire.as_slice(), &file.retired].concat(),
             budget: flags.budget.or(file.budget),
             order: flags.order.or(file.order),
             seed: flags.seed.or(file.seed),

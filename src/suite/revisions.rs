@@ -12,6 +12,7 @@ use crate::evidence::source;
 use crate::files::FileError;
 use crate::git::checkout::{Submodule, submodules};
 use crate::git::{GitError, Repository};
+use crate::own_code::python;
 use crate::store::{RunFolder, Store};
 
 #[derive(Debug, thiserror::Error)]
@@ -182,6 +183,14 @@ fn side(
             inputs,
             folder,
             path: path.into(),
+            // The suite comes first among the pinned files.
+            suite: if plan.mode == Mode::Bench {
+                None
+            } else {
+                plan.pinned.first().and_then(|suite| relative(suite.path.as_path()).ok())
+            },
+            keeps_build: false,
+            python_path: python::editable_folders(plan, top),
         }),
     })
 }

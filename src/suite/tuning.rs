@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, StringValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use journal::{Benchmark, Bytes, Leftovers, Level, Nanos, Settings, Shard, Shown, Turn};
+use journal::{
+    Benchmark, Bytes, DEFAULT_TOLERANCE, GateRules, Leftovers, Level, Nanos, Plan, Settings, Shard, Shown,
+    Turn,
+};
 use serde::Deserialize;
 
 use super::values::{Allowance, Count, Cpus, Percent, Size, Time};
@@ -78,7 +81,13 @@ pub struct Tuning {
     /// Sampling time for each comparison [default: 10s, or ten rounds if that is longer]
     #[arg(long, value_name = "TIME", help_heading = "Verdicts")]
     pub budget: Option<Allowance>,
-    /// Exit with 4 on this verdict [default: never; for compare, slower]
+    /// The largest slowdown that an inconclusive comparison may leave open, and still pass a gate [default: 25%]
+    #[arg(long, value_name = "PERCENT", help_heading = "Verdicts")]
+    pub tolerance: Option<Percent>,
+    /// Let the gate pass although this inner benchmark or metric is gone; may be repeated
+    #[arg(long, value_name = "NAME", help_heading = "Verdicts")]
+    pub retire: Vec<String>,
+    /// Gate: exit with 4 on this verdict, and with 6 unless it is ruled out [default: never; for compare, slower]
     #[arg(long, value_name = "VERDICT", help_heading = "Verdicts")]
     pub fail_on: Option<FailOn>,
     /// Exit with 6 if a comparison stays inconclusive
@@ -170,6 +179,7 @@ impl Tuning {
             budget: self.budget.map(|time| time.0),
             fail_on_slower: self.fail_on == Some(FailOn::Slower),
             require_verdict: self.require_verdict,
+            gate: self.gate_rules(),
             turn: match (takes_turns, self.no_wait) {
                 (false, _) => Turn::Ignore,
                 (true, true) => Turn::Try,
@@ -187,6 +197,28 @@ impl Tuning {
                 .as_ref()
                 .map(|text| super::shell::Shell::IfNeeded.script(text.as_str().into())),
         })
+    }
+
+    pub fn gate_rules(&self) -> GateRules {
+        GateRules {
+            tolerance: self.tolerance.map_or(DEFAULT_TOLERANCE, |percent| percent.0),
+            retired: self.retire.clone(),
+            min_runs: self.min_runs.map(|count| count.0),
+        }
+    }
+
+    /// In a gate, a suite's count may be too few for a verdict, so it is only a minimum.
+    pub fn loosen_counts(&self, plan: &mut Plan) {
+        if !plan.settings.fail_on_slower || self.runs.is_some() {
+            return;
+        }
+        for &id in plan.groups.iter().filter(|group| !group.pairs.is_empty()).flat_map(|group| &group.members)
+        {
+            let benchmark = &mut plan.benchmarks[id];
+            if benchmark.worker.is_none() {
+                benchmark.min_samples = benchmark.repetitions.take().or(benchmark.min_samples);
+            }
+        }
     }
 
     pub fn apply(&self, benchmark: &mut Benchmark) {

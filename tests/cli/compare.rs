@@ -50,7 +50,7 @@ fn a_command_can_stand_in_for_a_suite_and_both_sides_have_paths_of_one_length() 
     let log = sandbox.outside("log");
     let build =
         format!("echo $(cat cost) $(git describe --tags --always --abbrev=40) $PWD >>{}", log.display());
-    sandbox.json(&format!("compare HEAD~1 HEAD -r 2 --build '{build}' -- cat cost"));
+    sandbox.json(&format!("compare HEAD~1 HEAD -r 2 --fail-on never --build '{build}' -- cat cost"));
     let log = std::fs::read_to_string(log).unwrap();
     let lines: Vec<Vec<&str>> = log.lines().map(|line| line.split(' ').collect()).collect();
     assert_eq!([&lines[0][..2], &lines[1][..2]], [["10", &base], ["20", "v2"]]);
@@ -156,7 +156,7 @@ fn a_crashed_comparison_loses_its_checkouts_to_recovery_and_resumes() {
         format!("cd {} && ./workload trapped 3; cd - >/dev/null; cat out", sandbox.path("").display());
     sandbox.write("runproof.toml", COST_SUITE.replace("cat out", &trapped));
     sandbox.write(".gitignore", "trap\nhanging\nalive");
-    sandbox.crash("compare HEAD");
+    sandbox.crash("compare HEAD -r 8");
     let folder = sandbox.folder_of(&sandbox.json("inspect latest"));
     assert!(folder.join("checkout-001").exists());
     sandbox.json("recover");
@@ -188,12 +188,13 @@ fn an_owed_hook_gets_its_checkout_back() {
         "runproof.toml",
         COST_SUITE.replace(
             "cat out\"",
-            &format!("cat out; cd {here}; ./workload trapped 0\"\ncleanup = 'cat cost >>{here}/../log'"),
+            &format!("cat out; cd {here}; ./workload trapped 1\"\ncleanup = 'cat cost >>{here}/../log'"),
         ),
     );
     sandbox.write(".gitignore", "trap\nhanging\nalive");
     sandbox.crash("compare HEAD");
     sandbox.json("recover");
+    sandbox.write("../log", "");
     sandbox.json("recover --run-hooks");
     assert_eq!(sandbox.read("../log"), "1010");
     assert_eq!(sandbox.json("resume latest")["status"], "checks_passed");

@@ -13,8 +13,7 @@ fn suite(harness: &str, more: &str) -> Sandbox {
 #[test]
 fn an_execution_is_one_sample_and_aggregates_are_skipped() {
     let sandbox = suite("google-benchmark", "command = 'cp saved out.json'\nresults = 'out.json'");
-    let row =
-        |name, kind, time| json!({ "name": name, "run_type": kind, "real_time": time, "time_unit": "us" });
+    let row = |name, kind, time| json!({ "name": name, "run_name": "sort", "run_type": kind, "real_time": time, "time_unit": "us" });
     let rows = [row("sort", "iteration", 1), row("sort", "iteration", 3), row("sort_stddev", "aggregate", 9)];
     sandbox.write("saved", format!("\u{feff}{}\r\n", json!({ "benchmarks": rows })));
     let report = sandbox.json("run");

@@ -99,7 +99,7 @@ fn each_unit_of_a_go_benchmark_has_a_name_for_bencher_and_a_column_in_csv() {
     let sandbox = Sandbox::with_suite(
         "[[benchmark]]\nname = 'a'\nharness = 'go'\ncommand = 'cat said'\nrepetitions = 1",
     );
-    sandbox.write("said", "BenchmarkA-2 10 5 ns/op 7 % 8 µ\n");
+    sandbox.write("said", "Unit % better=lower\nUnit µ better=lower\nBenchmarkA-2 10 5 ns/op 7 % 8 µ\n");
     sandbox.json("run");
     let all = sandbox.run("report latest --format bencher").exits(0).json();
     let measures: Vec<&String> =

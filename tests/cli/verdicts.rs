@@ -93,7 +93,7 @@ fn a_change_in_one_sample_of_five_is_not_the_same() {
 #[test]
 fn an_open_question_ends_at_the_budget_with_what_more_it_needs() {
     let sandbox = costs("1000", "i % 2 ? 1 : 2000", GATING);
-    sandbox.run("run --budget 0.2").exits(0).says("its cost is inconclusive").says("rounds would settle it");
+    sandbox.run("run --budget 0.2").exits(0).says("its cost is inconclusive").says("rounds would decide it");
     sandbox.run("run -r 3 --require-verdict").exits(6);
 }
 

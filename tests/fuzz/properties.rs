@@ -49,7 +49,7 @@ pub fn envelope(bytes: &[u8]) {
 pub fn microbench(output: &[u8]) {
     use MicrobenchTool::{Criterion, Go, GoogleBenchmark, Jmh, PytestBenchmark};
     for kind in [GoogleBenchmark, Jmh, Go, PytestBenchmark, Criterion] {
-        let figures = read_microbench(kind, &String::from_utf8_lossy(output)).unwrap_or_default();
+        let figures = read_microbench(kind, &String::from_utf8_lossy(output)).unwrap_or_default().figures;
         let mut names = std::collections::HashSet::new();
         assert!(
             figures.iter().all(|one| one.value.is_finite() && names.insert(&one.name)),

@@ -2,18 +2,24 @@
 
 use std::collections::HashSet;
 
+use journal::format::named;
 use journal::{
     Benchmark, BenchmarkId, Better, ExitCodes, Failure, FailureKind, Figure, Leftovers, MemorySource, Nanos,
-    Plan, ProcessExit, Reading, Sample, Step, Task, TaskOutcome, TaskResult,
+    Plan, ProcessExit, Reading, Sample, Step, Task, TaskOutcome, TaskResult, Traced,
 };
 use nix::sys::signal::Signal;
 
 use super::inner;
 use super::output::Patterns;
 use crate::actors::message::{Observed, ValidationContext};
+use crate::analysis::coverage;
 use crate::checked::CheckedWorker;
+use crate::evidence::fingerprint::Fingerprinter;
 use crate::keeper::protocol::{Ending, Execution};
 use crate::linux::process::PidRange;
+use crate::microbench::Results;
+use crate::own_code::missing;
+use crate::trace::Record;
 use crate::words;
 
 const TAIL_LINES: usize = 12;
@@ -24,6 +30,7 @@ const TOO_SHORT_TO_SAMPLE: Nanos = Nanos::from_millis(20);
 #[derive(Default)]
 pub struct Admitter {
     patterns: Patterns,
+    programs: Fingerprinter,
 }
 
 impl Admitter {
@@ -32,8 +39,11 @@ impl Admitter {
         let mut failed = HashSet::new();
         for observed in batch {
             let Execution { task, round, wall, ref leftovers, .. } = observed.execution;
-            let leftovers = leftovers.clone();
-            let result = match task {
+            // What a traced execution leaves dies with its tracer.
+            let leftovers =
+                if matches!(task, Task::Benchmark(_, Step::Trace)) { None } else { leftovers.clone() };
+            let mut result = match task {
+                Task::Benchmark(id, Step::Trace) => self.traced(context, id, &observed),
                 // The keeper cannot see that output is wrong, and ran on. Only the first failure counts.
                 Task::Benchmark(id, Step::Warmup | Step::Sample) if failed.contains(&id) => continue,
                 Task::Benchmark(id, step @ (Step::Warmup | Step::Sample)) => {
@@ -43,11 +53,29 @@ impl Admitter {
                     }
                     result
                 }
-                _ => unmeasured(&context.plan, &observed.execution),
+                _ => unmeasured(context, &observed.execution),
             };
+            if let TaskResult::Failed(failure) = &mut result
+                && let Some(hint) = missing::hint(&context.plan, &context.folder, task, failure)
+            {
+                failure.message = format!("{}; {hint}", failure.message);
+            }
             outcomes.push(TaskOutcome { task, round, wall, result, leftovers });
         }
         outcomes
+    }
+
+    fn traced(&mut self, context: &ValidationContext, id: BenchmarkId, observed: &Observed) -> TaskResult {
+        let record = Record::load(&context.folder.trace(id, context.traces[id.0]));
+        let problem = match (self.measured(context, id, Step::Warmup, observed), &record) {
+            (result @ (TaskResult::CutOff | TaskResult::Disturbed), _) => return result,
+            (_, Ok(Record { refusal: Some(refusal), .. })) => Some(refusal.clone()),
+            (TaskResult::Passed, Ok(_)) => None,
+            _ => Some("it fails under the tracer, as sanitizers, debuggers and sudo do".into()),
+        };
+        let program = record.ok().and_then(|record| record.final_program);
+        let executable = program.and_then(|path| self.programs.file(path.as_path()).ok());
+        TaskResult::Traced(Box::new(Traced { problem, executable }))
     }
 
     fn measured(
@@ -68,10 +96,10 @@ impl Admitter {
         if execution.disturbed {
             return TaskResult::Disturbed;
         }
-        let sample = match self.check(benchmark, step, observed) {
+        let sample = match self.check(&context.plan, id, step, observed) {
             Err(failure) => return failed(failure, execution),
             Ok(_) if step == Step::Warmup => return TaskResult::Passed,
-            Ok((exit, metrics)) => sample(benchmark, observed, context.epoch, exit, metrics),
+            Ok((exit, results)) => sample(benchmark, observed, context.epoch, exit, results),
         };
         let Some(worker) = CheckedWorker::of(&context.plan, &context.origin, &context.folder, id) else {
             return TaskResult::Measured(Box::new(sample));
@@ -86,10 +114,12 @@ impl Admitter {
     /// Returns the exit and the metrics of an execution that did all that it had to.
     fn check(
         &mut self,
-        benchmark: &Benchmark,
+        plan: &Plan,
+        id: BenchmarkId,
         step: Step,
         observed: &Observed,
-    ) -> Result<(ProcessExit, Vec<Figure>), Failure> {
+    ) -> Result<(ProcessExit, Results), Failure> {
+        let benchmark = &plan.benchmarks[id];
         let execution = &observed.execution;
         // The keeper polls at intervals, so an execution may have gone over a limit and still exited.
         let memory = observed.peak_memory();
@@ -103,29 +133,37 @@ impl Admitter {
             }
             ending => ending,
         };
-        let accepted =
-            if benchmark.worker.is_some() { &ExitCodes::Any } else { &benchmark.expect.exit_codes };
+        let accepted = if benchmark.worker.is_some() && step == Step::Sample {
+            &ExitCodes::Any
+        } else {
+            &benchmark.expect.exit_codes
+        };
         let exit = check_ending(ending, execution, accepted, Some(benchmark))?;
         check_leftovers(execution, benchmark.leftovers)?;
 
-        let mut metrics = self.patterns.check(benchmark, &execution.printed)?;
+        let mut results = Results {
+            figures: self
+                .patterns
+                .check(benchmark, &execution.printed, |name| coverage::may_lack(plan, id, name))?,
+            unavailable: Vec::new(),
+        };
         // A batch may hold several warmups, of which only the last one's file is left.
         if step == Step::Sample
             && let Some(microbench) = &benchmark.microbench
         {
-            metrics.extend(inner::read(benchmark, microbench, execution)?);
+            let inner = inner::read(benchmark, microbench, execution)?;
+            results.figures.extend(inner.figures);
+            results.unavailable.extend(inner.unavailable);
         }
-        for (name, count) in &execution.counters {
-            if let Reading::Value(count) = *count {
-                metrics.push(Figure {
-                    name: name.clone(),
-                    unit: String::new(),
-                    better: Better::Lower,
-                    value: count as f64,
-                });
+        for (name, count) in execution.counters.clone() {
+            match count {
+                Reading::Value(count) => {
+                    results.figures.push(Figure::new(name, "", Better::Lower, count as f64))
+                }
+                Reading::Unavailable(reason) => results.unavailable.push((name, reason)),
             }
         }
-        Ok((exit, metrics))
+        Ok((exit, results))
     }
 }
 
@@ -134,7 +172,7 @@ fn sample(
     observed: &Observed,
     epoch: u32,
     exit: ProcessExit,
-    metrics: Vec<Figure>,
+    results: Results,
 ) -> Sample {
     let execution = &observed.execution;
     let memory_source =
@@ -145,10 +183,7 @@ fn sample(
         } else {
             MemorySource::LargestProcess
         };
-    let unavailable = execution.counters.iter().filter_map(|(name, count)| match count {
-        Reading::Unavailable(why) => Some((name.clone(), why.clone())),
-        Reading::Value(_) => None,
-    });
+
     Sample {
         round: execution.round,
         epoch,
@@ -160,8 +195,8 @@ fn sample(
         memory_source,
         io: execution.io.clone(),
         exit,
-        metrics,
-        unavailable: unavailable.collect(),
+        metrics: results.figures,
+        unavailable: results.unavailable,
         timeline: observed.timeline.clone(),
         stdout: execution.printed.digest,
         repetition: None,
@@ -169,7 +204,8 @@ fn sample(
 }
 
 /// A checkout, a build or a hook.
-fn unmeasured(plan: &Plan, execution: &Execution) -> TaskResult {
+fn unmeasured(context: &ValidationContext, execution: &Execution) -> TaskResult {
+    let plan = &context.plan;
     let (benchmark, leftovers) = match execution.task {
         _ if execution.ending == Ending::CutOff => return TaskResult::CutOff,
         Task::Build(side) => (None, plan.sides[side].build.as_ref().map(|build| build.leftovers)),
@@ -178,7 +214,14 @@ fn unmeasured(plan: &Plan, execution: &Execution) -> TaskResult {
     };
     check_ending(&execution.ending, execution, &ExitCodes::default(), benchmark)
         .and_then(|_| check_leftovers(execution, leftovers.unwrap_or_default()))
-        .map_or_else(|failure| failed(failure, execution), |()| TaskResult::Passed)
+        .map_or_else(|failure| failed(failure, execution), |()| passed(context, execution.task))
+}
+
+fn passed(context: &ValidationContext, task: Task) -> TaskResult {
+    let Task::Checkout(side) = task else { return TaskResult::Passed };
+    let suite =
+        std::fs::read(context.folder.own_suite(side)).ok().and_then(|bytes| named::decode(&bytes).ok());
+    suite.map_or(TaskResult::Passed, TaskResult::CheckedOut)
 }
 
 fn failed(failure: Failure, execution: &Execution) -> TaskResult {

@@ -4,11 +4,11 @@ use std::io;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
-use journal::{Benchmark, Bytes, Failure, FailureKind, Figure, Microbench, Nanos, OsText};
+use journal::{Benchmark, Bytes, Failure, FailureKind, Microbench, Nanos, OsText};
 
 use super::output::plain;
 use crate::keeper::protocol::{CAPTURE_LIMIT, Execution};
-use crate::microbench::{self, ParseError};
+use crate::microbench::{self, ParseError, Results};
 use crate::public_names::Named;
 use crate::words;
 
@@ -31,7 +31,7 @@ pub fn read(
     benchmark: &Benchmark,
     microbench: &Microbench,
     execution: &Execution,
-) -> Result<Vec<Figure>, Failure> {
+) -> Result<Results, Failure> {
     let figures = || -> Result<_, ResultsError> {
         let text = match &microbench.file {
             Some(name) => {

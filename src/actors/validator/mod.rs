@@ -1,10 +1,11 @@
 //! The validator actor: admits or rejects executions, and fingerprints the files behind them.
 
 mod admit;
-
 mod inner;
 mod output;
+mod quantity;
 
+use journal::{Benchmark, BenchmarkId};
 use tokio::sync::mpsc;
 use tokio::task::block_in_place;
 
@@ -15,6 +16,7 @@ use super::message::Validator;
 use crate::evidence::binding::bind;
 use crate::evidence::fingerprint::Fingerprinter;
 use crate::evidence::{artifacts, manifest};
+use crate::own_code::{self, redirect};
 
 pub async fn run(mut inbox: mpsc::Receiver<Validator>) {
     let mut admitter = Admitter::default();
@@ -47,8 +49,17 @@ pub async fn run(mut inbox: mpsc::Receiver<Validator>) {
                 reply.send(block_in_place(|| artifacts::fingerprint(&mut files, &plan, side)))
             }
             Validator::Bind(context, ids, reply) => reply.send(block_in_place(|| {
-                ids.iter().map(|&id| bind(&mut files, &context.plan.benchmarks[id])).collect()
+                let of = |&id: &BenchmarkId| {
+                    let planned = &context.plan.benchmarks[id];
+                    let place =
+                        redirect::place(context.plan.sides[planned.side].checkout.as_ref(), &planned.place);
+                    bind(&mut files, &Benchmark { place, ..planned.clone() })
+                };
+                ids.iter().map(of).collect()
             })),
+            Validator::Examine(evidence, reply) => {
+                reply.send(block_in_place(|| own_code::examine(&evidence)))
+            }
             Validator::Recheck(recorded, reply) => reply.send(block_in_place(|| files.recheck(&recorded))),
         }
     }

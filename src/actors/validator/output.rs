@@ -6,6 +6,7 @@ use journal::{Benchmark, Bytes, Failure, FailureKind, Figure, Metric, MetricSour
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 
+use super::quantity::{self, QuantityError};
 use crate::keeper::protocol::{CAPTURE_LIMIT, Printed};
 use crate::words;
 
@@ -27,10 +28,8 @@ enum OutputError {
     OtherJson { pointer: String, value: Value },
     #[error("neither stdout nor any of its lines is JSON with `{0}`")]
     NoJson(String),
-    #[error("`{0}` is ambiguous, since a comma may group digits or mark decimals; print it without one")]
-    Comma(String),
-    #[error("`{}` is not a number", words::clip(.0, 80))]
-    NotANumber(String),
+    #[error(transparent)]
+    Quantity(#[from] QuantityError),
 }
 
 /// Compiles a suite's regular expression, in which `^` and `$` match at the ends of each line.
@@ -48,7 +47,12 @@ pub fn plain(output: &OsText) -> String {
 
 impl Patterns {
     /// Returns the benchmark's metrics, if the output is right.
-    pub fn check(&mut self, benchmark: &Benchmark, printed: &Printed) -> Result<Vec<Figure>, Failure> {
+    pub fn check(
+        &mut self,
+        benchmark: &Benchmark,
+        printed: &Printed,
+        may_lack: impl Fn(&str) -> bool,
+    ) -> Result<Vec<Figure>, Failure> {
         if printed.overflowed {
             let limit = words::size(Bytes(CAPTURE_LIMIT as u64));
             let message =
@@ -63,13 +67,14 @@ impl Patterns {
             })?;
         }
         let read = |metric: &Metric| {
-            let Metric { name, source, unit, better } = metric.clone();
-            match self.read(&source, &stdout, &stderr) {
-                Ok(value) => Ok(Figure { name, unit, better, value }),
+            let Metric { name, source, unit, better } = metric;
+            match self.read(source, unit, &stdout, &stderr) {
+                Ok((value, unit)) => Ok(Some(Figure::new(name.clone(), &unit, *better, value))),
+                Err(OutputError::NoMatch(_) | OutputError::NoJson(_)) if may_lack(name) => Ok(None),
                 Err(problem) => Err(Failure::new(FailureKind::Metric, format!("metric `{name}`: {problem}"))),
             }
         };
-        benchmark.metrics.iter().map(read).collect()
+        benchmark.metrics.iter().map(read).filter_map(Result::transpose).collect()
     }
 
     fn compiled(&mut self, text: &str) -> Result<&Regex, OutputError> {
@@ -110,7 +115,14 @@ impl Patterns {
         }
     }
 
-    fn read(&mut self, source: &MetricSource, stdout: &str, stderr: &str) -> Result<f64, OutputError> {
+    /// Returns the value and its unit.
+    fn read(
+        &mut self,
+        source: &MetricSource,
+        unit: &str,
+        stdout: &str,
+        stderr: &str,
+    ) -> Result<(f64, String), OutputError> {
         match source {
             MetricSource::Regex(text) => {
                 let regex = self.compiled(text)?;
@@ -134,7 +146,7 @@ impl Patterns {
                         part: value.as_str().into(),
                     });
                 }
-                number(value.as_str())
+                quantity::read(value.as_str(), &output[value.end()..], unit).map_err(Into::into)
             }
             MetricSource::JsonPointer(pointer) => {
                 let documents = [stdout].into_iter().chain(stdout.lines().rev());
@@ -142,9 +154,10 @@ impl Patterns {
                     serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).ok()
                 });
                 match parsed.find_map(|document| document.pointer(pointer).cloned()) {
-                    Some(Value::String(text)) => number(&text),
+                    Some(Value::String(text)) => Ok(quantity::read(&text, "", unit)?),
                     Some(value) => value
                         .as_f64()
+                        .map(|number| (number, unit.into()))
                         .ok_or_else(|| OutputError::OtherJson { pointer: pointer.clone(), value }),
                     None => Err(OutputError::NoJson(pointer.clone())),
                 }
@@ -169,12 +182,4 @@ fn ends_inside_number(before: &str) -> bool {
 fn continues_number(after: &str) -> bool {
     let exponent = after.strip_prefix(['e', 'E']).map(|rest| rest.strip_prefix(['+', '-']).unwrap_or(rest));
     exponent.or(after.strip_prefix([',', '.'])).unwrap_or(after).starts_with(is_digit)
-}
-
-fn number(text: &str) -> Result<f64, OutputError> {
-    match text.trim().parse::<f64>() {
-        Ok(value) if value.is_finite() => Ok(value),
-        _ if text.contains(',') => Err(OutputError::Comma(text.into())),
-        _ => Err(OutputError::NotANumber(text.into())),
-    }
 }

@@ -1,7 +1,7 @@
 //! Every kind of caveat, with its id and its words. `docs/results.md` lists the ids.
 
 use journal::Severity::{Info, Warn};
-use journal::{Bytes, FailureKind, LeftBehind, Nanos, Note, Severity, Verdict};
+use journal::{Bytes, FailureKind, LeftBehind, Nanos, Note, Reason, Severity, Verdict};
 use serde::Serialize;
 
 use crate::public_names::{self, Named};
@@ -20,6 +20,8 @@ pub enum Caveat {
     Unpaired,
     BusyCpus { queued_share: f64 },
     CounterUnavailable { counters: String, reason: String },
+    NoFigure { metric: String, reason: String },
+    UnknownDirection { unit: String },
     ColdCache { first_round: Bytes, last_round: Bytes },
 
     // About the run.
@@ -35,6 +37,9 @@ pub enum Caveat {
     HookFailed { hook: String, kind: FailureKind, message: String },
     CheckoutLeft { path: String, error: String },
     ConditionsDiffer { severity: Severity, what: String, then: String, now: String },
+    NewBenchmark { benchmark: String },
+    NewFigures { benchmark: String, figures: String },
+    NotOwnCode(Reason),
     NoHistory,
     History { benchmark: String, verdict: Verdict, obstacle: Option<String> },
     HistorySameCommit { benchmark: String },
@@ -226,6 +231,16 @@ impl From<Caveat> for CaveatReport {
                 let message = format!("after the run had stopped, {hook} failed: {message}");
                 Self::new(Warn, "hook-failed", ("kind", kind.name()), message)
             }
+            Caveat::NoFigure { metric, reason } => {
+                let message = format!("{metric} has no figure: {reason}");
+                Self::new(Warn, "no-figure", ("metric", metric), message)
+            }
+            Caveat::UnknownDirection { unit } => {
+                let message = format!(
+                    "figures in {unit} get no verdict until a line such as `Unit {unit} better=lower` gives their direction"
+                );
+                Self::new(Info, "unknown-direction", ("unit", unit), message)
+            }
             Caveat::CheckoutLeft { path, error } => {
                 let message = format!("the checkout {path} could not be removed: {error}");
                 Self::new(Warn, "checkout-left", ("path", path), message)
@@ -234,6 +249,21 @@ impl From<Caveat> for CaveatReport {
                 let message = format!("{what}: {then}, then {now}");
                 Self::new(severity, "conditions-differ", ("condition", what), message)
             }
+            Caveat::NewBenchmark { benchmark } => {
+                let message =
+                    format!("{benchmark} is new: the base's suite lacks it, and it cannot run there");
+                Self::new(Info, "new-benchmark", ("benchmark", benchmark), message)
+            }
+            Caveat::NewFigures { benchmark, figures } => {
+                let message = format!("new in {benchmark}, with nothing to be compared with: {figures}");
+                Self::new(Info, "new-benchmark", ("benchmark", benchmark), message)
+            }
+            Caveat::NotOwnCode(Reason { id, cause, remedy }) => Self::new(
+                Warn,
+                "not-own-code",
+                ("reason", id),
+                format!("{cause}, so it was not compared; {remedy}"),
+            ),
             Caveat::NoHistory => {
                 let message = "there is no clean history on this machine to check against yet";
                 Self::new(Info, "history", ("verdict", "none"), message.into())

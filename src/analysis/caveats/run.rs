@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use journal::{Mode, Nanos, Phase, Reading, RunState, SideId, SideRole};
+use journal::{Group, Mode, Nanos, Pair, Phase, Reading, RunState, SideId, SideRole};
 
 use super::kinds::Caveat;
-use crate::analysis::{gate, night};
+use crate::analysis::{coverage, gate, night};
 use crate::git::GitError;
 use crate::stats::summary::median;
 use crate::words;
@@ -17,6 +17,13 @@ pub fn all(state: &RunState) -> Vec<Caveat> {
         caveats
             .push(Caveat::UntrackedSource { files: words::list(state.untracked_used.iter().take(5), "and") });
     }
+    caveats.extend(
+        state
+            .plan
+            .groups
+            .iter()
+            .flat_map(|group| group.pairs.iter().flat_map(|&pair| of_pair(state, group, pair))),
+    );
     if state.discarded_rounds > 0 {
         caveats.push(Caveat::Suspended { rounds: state.discarded_rounds as usize });
     }
@@ -33,6 +40,25 @@ pub fn all(state: &RunState) -> Vec<Caveat> {
         kind: failure.kind,
         message: failure.message.clone(),
     }));
+    caveats
+}
+
+fn of_pair(state: &RunState, group: &Group, pair: Pair) -> Vec<Caveat> {
+    let benchmark = state.plan.benchmarks[pair.candidate].title.clone();
+    if coverage::is_new_pair(state, pair) {
+        return vec![Caveat::NewBenchmark { benchmark }];
+    }
+    // A gate gives these as its reasons.
+    let refusals = if gate::covers(state, group) { &[] } else { state.refusals(pair) };
+    let mut caveats: Vec<Caveat> = refusals.iter().cloned().map(Caveat::NotOwnCode).collect();
+    let is_between_revisions = state.plan.role_of(pair.candidate) != SideRole::InPlace;
+    if is_between_revisions && state.judgements.contains_key(&pair) {
+        let figures = coverage::new_figures(state, pair);
+        caveats.extend(
+            (!figures.is_empty())
+                .then(|| Caveat::NewFigures { benchmark, figures: words::list(figures, "and") }),
+        );
+    }
     caveats
 }
 

@@ -1,5 +1,6 @@
 //! Finds the caveats that lie in the samples.
 
+use indexmap::{IndexMap, IndexSet};
 use journal::{BenchmarkId, Judgement, Nanos, ProcessExit, RunState};
 
 use super::kinds::Caveat;
@@ -26,13 +27,19 @@ pub fn all(state: &RunState) -> Vec<Caveat> {
         }
     }
     caveats.extend(state.sides.iter().filter_map(|side| side.leftovers.clone()).map(Caveat::BuildLeftovers));
-    caveats.extend(state.standing_judgements().filter_map(|judged| different_output(state, judged)));
+    caveats.extend(
+        state
+            .standing_judgements()
+            .filter(|judged| !judged.is_identical)
+            .filter_map(|judged| different_output(state, judged)),
+    );
     caveats.extend(state.standing_judgements().filter_map(|judged| different_corpus(state, judged)));
     if state.standing_judgements().any(|judged| !judged.paired) {
         caveats.push(Caveat::Unpaired);
     }
     caveats.extend(busy_cpus(state));
     caveats.extend(unavailable_counters(state));
+    caveats.extend(figures_left_out(state));
     caveats
 }
 
@@ -101,8 +108,32 @@ fn busy_cpus(state: &RunState) -> Option<Caveat> {
 }
 
 fn unavailable_counters(state: &RunState) -> Option<Caveat> {
-    let mut first_samples = state.benchmarks.iter().filter_map(|measured| measured.samples.first());
-    let missing = &first_samples.find(|sample| !sample.unavailable.is_empty())?.unavailable;
-    let counters = words::list(missing.iter().map(|(name, _)| name), "and");
-    Some(Caveat::CounterUnavailable { counters, reason: missing[0].1.clone() })
+    let missing: IndexMap<&String, &String> =
+        unavailable(state).filter(|(name, _)| is_counter(name)).collect();
+    let reason = (*missing.first()?.1).clone();
+    Some(Caveat::CounterUnavailable { counters: words::list(missing.keys(), "and"), reason })
+}
+
+fn is_counter(name: &str) -> bool {
+    matches!(MetricId::of(name), MetricId::Counter(_))
+}
+
+/// What the first samples lack, each with the reason.
+fn unavailable(state: &RunState) -> impl Iterator<Item = (&String, &String)> {
+    let first_samples = state.benchmarks.iter().filter_map(|measured| measured.samples.first());
+    first_samples.flat_map(|sample| &sample.unavailable).map(|(name, reason)| (name, reason))
+}
+
+fn figures_left_out(state: &RunState) -> Vec<Caveat> {
+    let skipped: IndexMap<&String, &String> =
+        unavailable(state).filter(|(name, _)| !is_counter(name)).collect();
+    let mut caveats: Vec<Caveat> = skipped
+        .into_iter()
+        .map(|(name, reason)| Caveat::NoFigure { metric: name.clone(), reason: reason.clone() })
+        .collect();
+    let figures = state.benchmarks.iter().flat_map(|measured| metrics::reported(&measured.samples));
+    let units: IndexSet<&String> =
+        figures.filter(|figure| figure.is_undirected).map(|figure| &figure.unit).collect();
+    caveats.extend(units.into_iter().map(|unit| Caveat::UnknownDirection { unit: unit.clone() }));
+    caveats
 }

@@ -1,13 +1,17 @@
-//! The hidden command that a keeper runs to make one side's private checkout.
+//! The hidden command that a keeper runs to make one side's private checkout, and to read its own suite.
 
 use std::path::PathBuf;
+use std::{fs, io};
 
 use clap::Args;
+use journal::SideId;
+use journal::format::named;
 
 use crate::cli::exit::{CommandResult, Error, Exit};
 use crate::engine::Fault;
 use crate::git::checkout;
 use crate::store::RunFolder;
+use crate::suite::own;
 
 #[derive(Args)]
 pub struct CheckOut {
@@ -17,13 +21,15 @@ pub struct CheckOut {
 
 impl CheckOut {
     pub(super) fn run(self) -> CommandResult {
-        let state = journal::read(&RunFolder::at(self.run).journal())?;
+        let folder = RunFolder::at(self.run);
+        let state = journal::read(&folder.journal())?;
         let wanted = state.plan.sides.get(self.side).and_then(|side| side.checkout.as_ref());
-        checkout::make(
-            wanted.ok_or_else(|| Error::usage("that side has no checkout"))?,
-            &state.origin.own_folders(),
-        )
-        .map_err(Fault::from)?;
+        let wanted = wanted.ok_or_else(|| Error::usage("that side has no checkout"))?;
+        checkout::make(wanted, &state.origin.own_folders()).map_err(Fault::from)?;
+        if let Some(suite) = own::read(wanted, state.plan.workers().next().is_some()) {
+            fs::create_dir_all(folder.scratch())?;
+            fs::write(folder.own_suite(SideId(self.side)), named::encode(&suite).map_err(io::Error::other)?)?;
+        }
         Ok(Exit::Success)
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use clap::Args;
 use journal::{Build, Leftovers, Place, Plan, SideRole};
 
-use crate::analysis::saved;
+use crate::analysis::{gate, saved};
 use crate::cli::common::{Common, current_folder};
 use crate::cli::exit::{CommandResult, Error, Exit};
 use crate::cli::measure::Measurement;
@@ -43,7 +43,7 @@ pub struct Subject {
     /// Measure this command instead of a suite
     #[arg(last = true, value_name = "CMD", conflicts_with_all = ["suite", "benchmark"])]
     command: Vec<OsString>,
-    /// Build each side with this command, instead of the suite's
+    /// Build each side with this command, instead of its own suite's
     #[arg(long, value_name = "CMD")]
     build: Option<OsString>,
     /// The suite [default: the nearest runproof.toml, from this folder upward]
@@ -79,6 +79,8 @@ impl Compare {
         let settings = &mut Arc::make_mut(&mut both.plan).settings;
         settings.fail_on_slower = tuning.fail_on == Some(FailOn::Slower);
         settings.require_verdict = tuning.require_verdict;
+        settings.gate = tuning.gate_rules();
+        both.gate = gate::result(&both);
         presentation.show(common, &Report::new(&both, false))?;
         Ok(Exit::of_run(&both))
     }
@@ -129,6 +131,9 @@ impl Subject {
             let ends = Ends::resolve(&folder, base, head, store).map_err(Error::usage)?;
             let inputs = suite.map(Suite::inputs).unwrap_or_default();
             let mut plan = ends.comparison(plan, &folder, &inputs, run, &tuning).map_err(Error::usage)?;
+            for checkout in plan.sides.iter_mut().flat_map(|side| &mut side.checkout) {
+                checkout.keeps_build = self.build.is_some();
+            }
             suite
                 .iter()
                 .try_for_each(|suite| suite.judge_only(&self.benchmark, &mut plan))

@@ -5,7 +5,7 @@ use journal::{BenchmarkId, Nanos, RunState, Step, Task};
 use super::judge;
 use super::stopping::min_solo_samples;
 use super::strategy::{GroupView, Strategy};
-use crate::engine::action::Slot;
+use crate::engine::action::{Action, Slot};
 use crate::stats::looks;
 
 /// About how much work one batch holds, which is what a power cut can lose.
@@ -28,6 +28,13 @@ fn push(state: &RunState, slots: &mut Vec<Slot>, id: BenchmarkId, step: Step, ro
     slots.extend(
         steps.into_iter().filter(|(_, wanted)| *wanted).map(|(step, _)| (Task::Benchmark(id, step), round)),
     );
+}
+
+/// One warmup, traced or not, with its hooks.
+pub fn one_warmup(state: &RunState, id: BenchmarkId, step: Step) -> Action {
+    let mut slots = Vec::new();
+    push(state, &mut slots, id, step, state.benchmarks[id].warmed);
+    Action::Run(slots)
 }
 
 /// Warmups go round by round too, in the order given.

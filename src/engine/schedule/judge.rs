@@ -1,9 +1,9 @@
 //! Says when a comparison is looked at, with how much of the error rate, and when its judgement is final.
 
-use journal::{BenchmarkId, Judgement, Mode, Pair, RunState};
+use journal::{BenchmarkId, Event, Group, Judgement, Likeness, Mode, Pair, Purpose, RunState};
 
 use super::layouts::strategy;
-use super::stopping::{self, Stop, Used};
+use super::stopping::{self, Budget, Stop, Used};
 use super::strategy::{GroupView, Strategy};
 use crate::analysis::{comparison, gate, rounds};
 use crate::stats::looks;
@@ -20,8 +20,8 @@ pub fn fewest_open_rounds(GroupView { state, group }: GroupView) -> Option<usize
     may_stop_early.map(|pair| rounds::matched(state, pair).len()).min()
 }
 
-/// The comparisons that have become final.
-pub fn due(view: GroupView, strategy: &dyn Strategy) -> Vec<Judgement> {
+/// The comparisons that have become final, and those that must sample on beyond their budget.
+pub fn due(view: GroupView, strategy: &dyn Strategy) -> Vec<Event> {
     let state = view.state;
     let judge = |pair: Pair| {
         let in_own_block =
@@ -29,7 +29,7 @@ pub fn due(view: GroupView, strategy: &dyn Strategy) -> Vec<Judgement> {
         let is_mid_round = in_own_block(pair.baseline) || in_own_block(pair.candidate);
         if !strategy.takes_turns() || is_fixed(state, pair) {
             let is_complete = is_complete(state, pair, strategy.takes_turns() && !is_mid_round);
-            return if is_complete { look(view, strategy, pair, 1.0, true) } else { None };
+            return if is_complete { look(view, strategy, pair, 1.0, true).map(Event::Judged) } else { None };
         }
         if is_mid_round || state.benchmarks[pair.baseline].round != state.benchmarks[pair.candidate].round {
             return None;
@@ -55,20 +55,43 @@ fn is_complete(state: &RunState, pair: Pair, in_step: bool) -> bool {
 }
 
 /// Looks at a pair if its number of rounds is on the schedule, or if sampling must stop.
-fn sequential_test(view: GroupView, strategy: &dyn Strategy, pair: Pair) -> Option<Judgement> {
+fn sequential_test(view: GroupView, strategy: &dyn Strategy, pair: Pair) -> Option<Event> {
     let state = view.state;
+    let planned = &state.plan.benchmarks[pair.candidate];
     let rounds = rounds::matched(state, pair).len();
     let samples =
         state.benchmarks[pair.baseline].samples.len().min(state.benchmarks[pair.candidate].samples.len());
     let used = Used { samples, rounds, time: strategy.spent(view, pair) };
-    match stopping::check(&state.plan.benchmarks[pair.candidate], strategy.budget(view), used) {
-        Stop::NotYet => None,
-        Stop::IfAnswered => look(view, strategy, pair, looks::share(rounds)?, false)
-            .filter(|judged| !judged.comparisons.iter().any(gate::is_open)),
+    let prolonged = state.prolonged.get(&pair).map(|&time| Budget::of_time(time));
+    let is_bounded = |judged: &Judgement| gate::is_decided(state, judged);
+    let judged = match stopping::check(planned, prolonged.unwrap_or_else(|| strategy.budget(view)), used) {
+        Stop::NotYet => return None,
+        Stop::IfAnswered => look(view, strategy, pair, looks::share(rounds)?, false).filter(|judged| {
+            !judged.comparisons.iter().any(gate::is_open) || (prolonged.is_some() && is_bounded(judged))
+        })?,
         Stop::Now => {
-            look(view, strategy, pair, looks::LAST_SHARE + looks::share(rounds).unwrap_or(0.0), true)
+            let may_go_on = prolonged.is_none()
+                && gate::covers(state, view.group)
+                && planned.max_samples.is_none_or(|max| samples < max as usize);
+            let part = match (may_go_on, prolonged) {
+                (true, _) => 1.0 - looks::KEPT_FOR_PROLONGING,
+                (_, Some(_)) => looks::KEPT_FOR_PROLONGING,
+                (false, None) => 1.0,
+            };
+            let judged = look(
+                view,
+                strategy,
+                pair,
+                looks::LAST_SHARE * part + looks::share(rounds).unwrap_or(0.0),
+                true,
+            )?;
+            if may_go_on && !is_bounded(&judged) {
+                return Some(Event::Prolonged(pair, stopping::prolonged(used.time)));
+            }
+            judged
         }
-    }
+    };
+    Some(Event::Judged(judged))
 }
 
 /// What the samples say so far, for the comparisons that a stop has left open.
@@ -82,11 +105,14 @@ pub fn provisional(state: &RunState) -> Vec<Judgement> {
 }
 
 fn look(view: GroupView, strategy: &dyn Strategy, pair: Pair, share: f64, last: bool) -> Option<Judgement> {
+    if view.state.likeness(pair) == Some(Likeness::Identical) {
+        return comparison::of_identical(view.state, pair, view.group.threshold);
+    }
     let mut rounds = rounds::matched(view.state, pair);
     if !strategy.is_paired(view, pair, rounds.len()) {
         rounds.clear();
     }
-    let error_rate = looks::ERROR_RATE / family_size(view) as f64;
+    let error_rate = looks::ERROR_RATE * share_of_run(view);
     comparison::judge(
         view.state,
         pair,
@@ -95,11 +121,20 @@ fn look(view: GroupView, strategy: &dyn Strategy, pair: Pair, share: f64, last: 
     )
 }
 
-/// The number of comparisons that share the error rate, by Bonferroni's correction.
-fn family_size(GroupView { state, group }: GroupView) -> usize {
+/// The part of the run's error rate that each of the group's comparisons gets, by Bonferroni's correction.
+fn share_of_run(GroupView { state, group }: GroupView) -> f64 {
+    let is_added = |group: &&Group| matches!(group.purpose, Purpose::HistoryCheck(_));
+    let planned: usize =
+        state.plan.groups.iter().filter(|each| !is_added(each)).map(|each| each.pairs.len()).sum();
     match state.plan.mode {
-        // Its size is not known in advance, and its last comparison guards against an earlier error.
-        Mode::Bisect { .. } => group.pairs.len(),
-        _ => state.plan.groups.iter().map(|each| each.pairs.len()).sum(),
+        // It names a commit only if its ends differ, so their comparison alone bounds a false alarm.
+        Mode::Bisect { .. } => 1.0 / group.pairs.len() as f64,
+        // Nobody knows how many will be added, so the kth gets 1/(k(k + 1)) of their part, and those add up to 1.
+        Mode::Night(_) if is_added(&group) => {
+            let position = state.finished_groups().iter().filter(is_added).count() as f64 + 1.0;
+            (if planned > 0 { 0.5 } else { 1.0 }) / (position * (position + 1.0))
+        }
+        Mode::Night(_) => 0.5 / planned as f64,
+        Mode::Bench | Mode::Run | Mode::Compare => 1.0 / planned as f64,
     }
 }

@@ -15,7 +15,7 @@ mod sequential;
 pub mod stopping;
 mod strategy;
 
-pub use batch::SLICE;
+pub use batch::{SLICE, one_warmup};
 pub use judge::provisional;
 pub use layouts::strategy;
 pub use next::next;

@@ -26,7 +26,7 @@ pub fn next(view: GroupView) -> Action {
         return Event::Stopped(StopReason::CaseFailed).into();
     }
     let strategy = &*strategy(view);
-    let mut decisions: Vec<Event> = judge::due(view, strategy).into_iter().map(Event::Judged).collect();
+    let mut decisions = judge::due(view, strategy);
     if decisions.is_empty() {
         decisions.extend(finished_members(view, strategy).into_iter().map(Event::SamplingDone));
     }
@@ -69,8 +69,19 @@ fn within_block(view: GroupView, strategy: &dyn Strategy, block: &Block) -> Acti
     {
         return Action::Run(vec![(Task::Benchmark(id, Step::ShellStart), 0); SHELL_STARTS]);
     }
+    if let Some(&id) = active.iter().find(|&&id| hides_behind_shim(state, id)) {
+        return batch::one_warmup(state, id, Step::Trace);
+    }
     let warmups = batch::warmups(state, &active);
     Action::Run(if warmups.is_empty() { batch::samples(view, strategy, &active, room) } else { warmups })
+}
+
+/// Whether tracing a warmup that is due anyway may show which program really runs.
+fn hides_behind_shim(state: &RunState, id: BenchmarkId) -> bool {
+    let measured = &state.benchmarks[id];
+    measured.traces.is_empty()
+        && measured.warmed < state.plan.benchmarks[id].warmups
+        && measured.binding.as_ref().is_some_and(|binding| binding.may_be_shim)
 }
 
 /// Whether a hook may have written the benchmark's files since they were first fingerprinted.

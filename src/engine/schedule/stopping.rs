@@ -10,6 +10,10 @@ const COMPARISON_ROUNDS: usize = 10;
 const SOLO_TIME: Nanos = Nanos::from_secs(3);
 const SOLO_SAMPLES: usize = 10;
 
+/// A gate samples on for up to this many budgets in all, or this much longer, whichever is less.
+const PROLONGED_BUDGETS: f64 = 5.0;
+const MAX_PROLONGING: Nanos = Nanos::from_secs(600);
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stop {
     NotYet,
@@ -34,9 +38,13 @@ pub struct Used {
 }
 
 impl Budget {
+    pub fn of_time(time: Nanos) -> Self {
+        Self { time, min_rounds: 0, max_time: None }
+    }
+
     pub fn of_comparison(settings: &Settings) -> Self {
         match settings.budget {
-            Some(time) => Self { time, min_rounds: 0, max_time: None },
+            Some(time) => Self::of_time(time),
             None => Self { time: COMPARISON_TIME, min_rounds: COMPARISON_ROUNDS, max_time: None },
         }
     }
@@ -60,6 +68,11 @@ impl Budget {
         let time = if used.rounds >= self.min_rounds { Some(self.time) } else { self.max_time };
         time.is_some_and(|time| used.time >= time)
     }
+}
+
+/// The time that a gate's comparison may take in all, if its budget was spent after this.
+pub fn prolonged(spent: Nanos) -> Nanos {
+    spent.times(PROLONGED_BUDGETS).min(spent + MAX_PROLONGING)
 }
 
 pub fn min_solo_samples(planned: &Benchmark) -> usize {

@@ -1,6 +1,7 @@
 //! All of runproof's `unsafe` code: the calls that nix and rustix lack or cannot make safe.
 
 mod launch;
+pub mod ptrace;
 mod single_threaded;
 
 use std::io;

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use journal::Status;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::trackers::tracked;
@@ -52,6 +53,12 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             TestCase::new("run", failed(NonSuccessKind::Error, report.status.name(), reason, ""))
         }),
     );
+    // A run that has failed has its own entries.
+    if let (Some(gate), Status::ChecksPassed) = (&report.gate, report.status) {
+        troubles.extend(gate.reasons.iter().map(|reason| {
+            TestCase::new("gate", failed(NonSuccessKind::Error, reason.id, reason.cause, reason.remedy))
+        }));
+    }
     for case in &mut troubles {
         case.set_classname(name);
     }

@@ -7,7 +7,8 @@ use journal::{Severity, SideRole, Verdict};
 use super::{markup, tables};
 use crate::metrics::MetricId;
 use crate::public_names::Named;
-use crate::report::comparisons::ComparisonResult;
+use crate::report::comparisons::{ComparisonResult, Method};
+use crate::report::gate::ReasonReport;
 use crate::report::model::{Report, RunKind};
 use crate::report::provenance::SideReport;
 use crate::report::results::BenchmarkResult;
@@ -28,7 +29,14 @@ fn verdict(one: &ComparisonResult) -> String {
         Verdict::Same => word.into(),
         Verdict::Inconclusive => format!("🟡 {word}"),
     };
-    format!("{marked}{}", if one.paired { "" } else { " (unpaired)" })
+    format!(
+        "{marked}{}",
+        match one.method {
+            Method::Unpaired => " (unpaired)",
+            Method::Identical => " (identical files)",
+            Method::Rounds | Method::Blocks => "",
+        }
+    )
 }
 
 fn headline(report: &Report) -> String {
@@ -60,6 +68,13 @@ fn write(report: &Report, page: &mut String) -> std::fmt::Result {
         (report.side(SideRole::Baseline), report.side(SideRole::Candidate), report.sides.len())
     {
         writeln!(page, "{} compared with {}.\n", named(after), named(before))?;
+    }
+    if let Some(gate) = &report.gate {
+        writeln!(page, "**Gate {}:** {}.\n", gate.outcome.name(), escaped(&gate.meaning()))?;
+        let unproven = gate.unproven.iter().map(|what| format!("not proven: {what}"));
+        for line in gate.reasons.iter().map(ReasonReport::sentence).chain(unproven) {
+            writeln!(page, "- {}\n", escaped(&line))?;
+        }
     }
     if let Some(commit) = report.bisection.as_ref().and_then(|bisection| bisection.first_bad) {
         writeln!(page, "The first slow commit is {commit}.\n")?;

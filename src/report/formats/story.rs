@@ -34,6 +34,7 @@ pub fn story(report: &Report, folder: &RunFolder, run: &str) -> String {
     blocks.extend([
         log_tail(report, folder),
         text::caveats(report),
+        text::gate(report),
         [remains(report, folder), ending(report), text::troubles(report)].concat(),
         next(report, folder, run),
     ]);

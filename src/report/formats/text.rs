@@ -1,7 +1,7 @@
 //! The summary that a terminal shows at the end of a run.
 
 use console::{StyledObject, style};
-use journal::{Bytes, Nanos, Severity, Shown, Status, Verdict};
+use journal::{Bytes, GateOutcome, Nanos, Severity, Shown, Status, Verdict};
 
 use super::tables;
 use crate::analysis::bisect::Standing;
@@ -21,10 +21,17 @@ pub const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '�
 const BINS: usize = 12;
 /// Of caveats of one kind, only so many are shown.
 const CAVEATS_OF_A_KIND: usize = 3;
+/// The same for a gate's reasons, and for what it leaves unproven.
+const GATE_LINES: usize = 8;
 
 pub fn summary(report: &Report) -> String {
     let mut blocks = findings(report);
-    blocks.push([caveats(report), closing(report)].concat());
+    let gate = gate(report);
+    if gate.is_empty() {
+        blocks.push([caveats(report), closing(report)].concat());
+    } else {
+        blocks.extend([caveats(report), [gate, closing(report)].concat()]);
+    }
     join(blocks)
 }
 
@@ -277,6 +284,33 @@ pub(super) fn caveats(report: &Report) -> Vec<String> {
     lines.extend(
         (!permanent.is_empty())
             .then(|| style(wrapped("· ", &inert(&permanent.join("; ")))).dim().to_string()),
+    );
+    lines
+}
+
+pub(super) fn gate(report: &Report) -> Vec<String> {
+    let Some(gate) = &report.gate else { return Vec::new() };
+    let name = style(format!("Gate {}", gate.outcome.name())).bold();
+    let name = match gate.outcome {
+        GateOutcome::Passed => name.green(),
+        GateOutcome::Regressed => name.red(),
+        GateOutcome::Undecided => name.yellow(),
+    };
+    let mut lines = vec![format!("{name}: {}", gate.meaning())];
+    for reason in gate.reasons.iter().take(GATE_LINES) {
+        lines.push(wrapped(&format!("  {} ", style("?").yellow().bold()), &inert(reason.cause)));
+        lines.push(wrapped(&format!("    {} ", style("to fix:").dim()), &inert(reason.remedy)));
+    }
+    lines.extend(
+        gate.unproven
+            .iter()
+            .take(GATE_LINES)
+            .map(|what| wrapped(&style("  · not proven: ").dim().to_string(), &inert(what))),
+    );
+    let hidden =
+        gate.reasons.len().saturating_sub(GATE_LINES) + gate.unproven.len().saturating_sub(GATE_LINES);
+    lines.extend(
+        (hidden > 0).then(|| style(format!("  and {hidden} more, which --json lists")).dim().to_string()),
     );
     lines
 }

@@ -22,7 +22,7 @@ pub fn tracked<'a>(
         .iter()
         .flatten()
         .map(|(metric, summary)| (*metric, summary))
-        .filter(move |(metric, _)| is_tracked(*metric))
+        .filter(move |(metric, summary)| is_tracked(*metric) && !summary.is_undirected)
 }
 
 /// A tracker would take an unfinished or unchecked figure for a true one.
@@ -41,7 +41,7 @@ fn measure_name(text: &str) -> String {
 pub fn bencher(report: &Report) -> Value {
     let mut all = Map::new();
     for result in admitted(report) {
-        for (metric, MetricSummary { unit, better, figures }) in tracked(result) {
+        for (metric, MetricSummary { unit, better, figures, .. }) in tracked(result) {
             let is_inner = result.planned.microbench.is_some();
             let mut measure = match metric {
                 _ if is_inner && *unit == "ns" => "latency".into(),

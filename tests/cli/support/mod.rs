@@ -1,6 +1,7 @@
 //! A private folder and store for each test, and ways to run and watch runproof in it.
 
 mod process;
+pub mod project;
 pub mod worker;
 
 use std::fs::{self, File};

@@ -1,6 +1,7 @@
 package sums
 
 import (
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -18,6 +19,8 @@ func BenchmarkSum(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
+	// This lands inside the row that Go prints.
+	fmt.Println("summing", size, "numbers")
 	b.SetBytes(1 << 20)
 	b.ResetTimer()
 	for i := 0; i < b.N; i++ {

@@ -1,7 +1,7 @@
 //! One run's page: verdicts first, then each benchmark, then what it was measured on.
 
 use indexmap::IndexMap;
-use journal::{Bytes, Severity, Tick, Verdict};
+use journal::{Bytes, GateOutcome, Severity, Tick, Verdict};
 use maud::{Markup, html};
 
 use super::chart::{Chart, Line};
@@ -11,6 +11,7 @@ use crate::public_names::Named;
 use crate::report::comparisons::ComparisonResult;
 use crate::report::failure::FailureReport;
 use crate::report::formats::tables;
+use crate::report::gate::GateReport;
 use crate::report::model::Report;
 use crate::report::results::{BenchmarkResult, ResultStatus};
 use crate::stats::summary;
@@ -34,6 +35,7 @@ pub fn html(report: &Report) -> String {
     let body = html! {
         h1 { (title) }
         p { (status_badge(report.status)) " " span.soft { (report.started.strftime("%F %T")) " UTC · cleanup " (report.cleanup) } }
+        @if let Some(result) = &report.gate { (gate(result)) }
         @if !news.is_empty() || report.bisection.is_some() { h2 { "Verdicts" } }
         @if let Some(commit) = report.bisection.as_ref().and_then(|bisection| bisection.first_bad) {
             div.card.bad { "The first slow commit is " code { (commit) } }
@@ -53,6 +55,21 @@ pub fn html(report: &Report) -> String {
         (provenance(report))
     };
     page(&format!("{title}: {}", report.run_id), &body)
+}
+
+fn gate(gate: &GateReport) -> Markup {
+    let tone = match gate.outcome {
+        GateOutcome::Passed => "good",
+        GateOutcome::Regressed => "bad",
+        GateOutcome::Undecided => "warn",
+    };
+    html! {
+        div.card.(tone) {
+            (badge(tone, &format!("gate {}", gate.outcome.name()))) " " (gate.meaning())
+            @for reason in &gate.reasons { p { (reason.sentence()) } }
+            @for what in gate.unproven { p.soft { "Not proven: " (what) } }
+        }
+    }
 }
 
 fn verdict(one: &ComparisonResult) -> Markup {

@@ -1,5 +1,6 @@
 #include <benchmark/benchmark.h>
 
+#include <cmath>
 #include <fstream>
 
 static void Sum(benchmark::State &state) {
@@ -11,10 +12,12 @@ static void Sum(benchmark::State &state) {
             benchmark::DoNotOptimize(total += number);
         }
     }
+    // This is written as a bare word, which is no JSON.
+    state.counters["hit_rate"] = NAN;
 }
 
 int main(int argc, char **argv) {
-    benchmark::RegisterBenchmark("Sum", Sum)->Unit(benchmark::kMillisecond);
+    benchmark::RegisterBenchmark("Sum", Sum)->Unit(benchmark::kMillisecond)->ReportAggregatesOnly();
     benchmark::Initialize(&argc, argv);
     benchmark::RunSpecifiedBenchmarks();
 }

@@ -1,0 +1,81 @@
+//! Says whether two sides used identical files.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use journal::Likeness;
+
+use super::view::SideView;
+use crate::trace::{Content, Record, Use, digest};
+
+/// A path within the side's checkout is relative, so that it is the same for both.
+type Inputs<'a> = BTreeMap<&'a Path, &'a Use>;
+
+/// Nothing may have escaped the watching.
+pub fn likeness(sides: [&SideView; 2]) -> Likeness {
+    let [one, other] = sides;
+    let is_same_command = one.benchmark.command == other.benchmark.command
+        && one.benchmark.place.env == other.benchmark.place.env;
+    let mut executions = one.records.iter().zip(&other.records);
+    if !is_same_command
+        || !executions.all(|(ours, theirs)| are_alike(sides, [inputs(one, ours), inputs(other, theirs)]))
+    {
+        Likeness::Different
+    } else if one.records.len() == 1 && sides.iter().any(|side| has_left_state(side)) {
+        Likeness::IdenticalSoFar
+    } else {
+        Likeness::Identical
+    }
+}
+
+/// What the execution consulted, less the run's own files.
+fn inputs<'a>(side: &SideView, record: &'a Record) -> Inputs<'a> {
+    let run = side.root().parent().unwrap_or(side.root());
+    let consulted = record.paths.iter().filter(|(_, used)| used.is_consulted);
+    let named = consulted
+        .map(|(path, used)| (path.as_path().strip_prefix(side.root()).unwrap_or(path.as_path()), used));
+    named.filter(|(path, _)| !path.starts_with(run)).collect()
+}
+
+fn are_alike(sides: [&SideView; 2], [ours, theirs]: [Inputs; 2]) -> bool {
+    // A temporary file has another name each time.
+    let is_chance =
+        |path: &Path, used: &Use| used.content == Content::Missing && (path.is_absolute() || used.is_written);
+    let has_no_other = |own: &Inputs, other: &Inputs| {
+        own.iter().all(|(path, used)| other.contains_key(path) || is_chance(path, used))
+    };
+    has_no_other(&ours, &theirs)
+        && has_no_other(&theirs, &ours)
+        && ours
+            .iter()
+            .all(|(path, used)| theirs.get(path).is_none_or(|other| is_same(sides, path, used, other)))
+}
+
+fn is_same([our_side, their_side]: [&SideView; 2], path: &Path, ours: &Use, theirs: &Use) -> bool {
+    match (&ours.content, &theirs.content) {
+        _ if ours.is_read != theirs.is_read => false,
+        (Content::File(one), Content::File(other)) if one.is_executable != other.is_executable => false,
+        (Content::File(one), Content::File(other)) => match (one.digest, other.digest) {
+            (Some(one), Some(other)) => one == other,
+            _ if !ours.is_read => one.length == other.length,
+            _ => path.is_absolute() && one == other,
+        },
+        (Content::Link { target: one, .. }, Content::Link { target: other, .. }) => {
+            digest::of_text(&one.0, Some(our_side.root()))
+                == digest::of_text(&other.0, Some(their_side.root()))
+        }
+        (Content::Folder(None), _) if ours.is_read => false,
+        (one, other) => one == other,
+    }
+}
+
+/// Whether the execution wrote something that it had looked for, so that the next may take another way.
+fn has_left_state(side: &SideView) -> bool {
+    let mut paths = side.records.iter().flat_map(|record| &record.paths);
+    paths.any(|(path, used)| {
+        used.is_consulted
+            && used.is_written
+            && !matches!(used.content, Content::Folder(_))
+            && path.as_path().exists()
+    })
+}

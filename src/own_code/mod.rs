@@ -1,0 +1,13 @@
+//! Has each side of a comparison between revisions run its own code, and finds out whether it did.
+
+mod examine;
+mod identical;
+mod installed;
+mod kinds;
+pub mod missing;
+mod outside;
+pub mod python;
+pub mod redirect;
+mod view;
+
+pub use examine::{Evidence, examine};

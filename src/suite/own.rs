@@ -1,0 +1,50 @@
+//! Reads the suite that a side's own commit has.
+
+use std::path::Path;
+
+use journal::{Checkout, OwnSuite};
+use serde::Deserialize;
+
+use super::file::BuildTable;
+use super::load::{self, Suite};
+use super::worker::WorkerTable;
+use crate::files;
+
+#[derive(Deserialize)]
+struct OnlyBuild {
+    build: Option<BuildTable>,
+}
+
+/// `None` if the run has no suite. With `has_workers`, the build gets a checked worker's clean environment.
+pub fn read(checkout: &Checkout, has_workers: bool) -> Option<OwnSuite> {
+    let path = checkout.path.as_path().join(checkout.suite.as_ref()?.as_path());
+    if !path.exists() {
+        return Some(OwnSuite { titles: Some(Vec::new()), ..OwnSuite::default() });
+    }
+    let (mut own, worker) = match Suite::find(Some(&path)) {
+        Ok(suite) => {
+            let titles = suite.drafts.into_iter().map(|draft| draft.benchmark.title).collect();
+            (OwnSuite { build: suite.build, titles: Some(titles), problem: None }, suite.file.worker)
+        }
+        Err(_) => (only_build(&path).unwrap_or_else(unreadable), WorkerTable::default()),
+    };
+    if checkout.keeps_build {
+        own = OwnSuite { build: None, problem: None, ..own };
+    }
+    if let (true, Some(build)) = (has_workers, &mut own.build) {
+        worker.scrub(&mut build.place);
+    }
+    Some(own)
+}
+
+/// A mistake elsewhere in the suite may be just what the change fixes.
+fn only_build(path: &Path) -> Option<OwnSuite> {
+    let text = files::read_text_within(path, load::LARGEST_FILE).ok()?;
+    let table = toml::from_str::<OnlyBuild>(&text).ok()?.build;
+    let build = table.map(|table| load::build(&table, path.parent().unwrap_or(path))).transpose().ok()?;
+    Some(OwnSuite { build, titles: None, problem: None })
+}
+
+fn unreadable() -> OwnSuite {
+    OwnSuite { problem: Some("its own suite cannot be read".into()), ..OwnSuite::default() }
+}

@@ -1,0 +1,144 @@
+//! The tracer's process: starts the command, and follows it until its first process ends.
+
+use std::collections::HashSet;
+use std::ffi::{CString, OsString};
+use std::io::{self, Read, Write};
+use std::process::ExitCode;
+
+use journal::{Nanos, OsText, Place, ProcessExit, Timestamp};
+use nix::sys::signal::{SigSet, Signal, kill};
+use nix::unistd::Pid;
+
+use super::filter;
+use super::observer::Observer;
+use super::tracee::Tracee;
+use crate::linux::process::find_program;
+use crate::linux::sys::ptrace::{self, Stop};
+use crate::linux::sys::{self, SingleThreaded};
+
+/// The first argument under which runproof is the tracer.
+const MARK: &str = "--as-tracer";
+
+pub struct Request {
+    /// Where to save the record.
+    pub record: OsText,
+    /// The side's checkout, or empty.
+    pub checkout: OsText,
+    /// When the run began.
+    pub since: Timestamp,
+    /// The command's executable, or empty.
+    pub program: OsText,
+    pub argv: Vec<OsText>,
+}
+
+impl Request {
+    /// The command that runs `argv` under the tracer.
+    pub fn command(self) -> Vec<OsText> {
+        let own = [
+            "/proc/self/exe".into(),
+            MARK.into(),
+            self.record,
+            self.checkout,
+            self.since.0.0.to_string().into(),
+            self.program,
+        ];
+        own.into_iter().chain(self.argv).collect()
+    }
+
+    fn parse(arguments: &[OsString]) -> Option<Self> {
+        let [_, mark, record, checkout, since, program, argv @ ..] = arguments else { return None };
+        if mark != MARK || argv.is_empty() {
+            return None;
+        }
+        Some(Self {
+            record: record.clone().into(),
+            checkout: checkout.clone().into(),
+            since: Timestamp(Nanos(since.to_str()?.parse().ok()?)),
+            program: program.clone().into(),
+            argv: argv.iter().cloned().map(Into::into).collect(),
+        })
+    }
+}
+
+/// Becomes the tracer, if that is what we were started as. Call it before any thread is started.
+pub fn take_over(arguments: &[OsString]) -> Option<ExitCode> {
+    let request = Request::parse(arguments)?;
+    let given = |path: &OsText| (!path.0.is_empty()).then(|| path.as_path().to_owned());
+    let mut observer = Observer::new(given(&request.checkout), request.since, given(&request.program));
+    let exit = match start(SingleThreaded::take_over(), &request.argv) {
+        Ok(Role::Child(failure)) => return Some(failure),
+        Ok(Role::Tracer(leader)) => follow(leader, &mut observer),
+        Err(error) => Err(error),
+    };
+    observer.record.refusal = exit.as_ref().err().map(ToString::to_string);
+    let saved = observer.record.save(request.record.as_path());
+    match (exit, saved) {
+        (Ok(ProcessExit::Code(code)), Ok(())) => Some(ExitCode::from(code as u8)),
+        // No exit code would do, since a benchmark may accept them all.
+        _ => kill(Pid::this(), Signal::SIGKILL).err().map(|_| ExitCode::FAILURE),
+    }
+}
+
+enum Role {
+    Tracer(Pid),
+    /// The forked child, if it could not execute the command.
+    Child(ExitCode),
+}
+
+fn start(single_threaded: SingleThreaded, argv: &[OsText]) -> io::Result<Role> {
+    let (mut released, mut release) = io::pipe()?;
+    // The command gets its signals from the keeper, as a member of our group. We outlive it to save the record.
+    SigSet::all().thread_block()?;
+    let Some(child) = single_threaded.fork()? else {
+        drop(release);
+        return Ok(Role::Child(released.read_exact(&mut [0]).map_or(ExitCode::FAILURE, |()| execute(argv))));
+    };
+    let seized = ptrace::seize(child).and_then(|()| release.write_all(&[0]));
+    if let Err(error) = seized {
+        drop(release);
+        sys::reap(child)?;
+        return Err(io::Error::other(format!("ptrace: {error}")));
+    }
+    Ok(Role::Tracer(child))
+}
+
+fn execute(argv: &[OsText]) -> ExitCode {
+    let program = find_program(&argv[0], &Place::at(".")).map_or_else(|_| argv[0].clone(), OsText::from);
+    let c_string = |text: &OsText| CString::new(text.0.clone()).unwrap_or_default();
+    let arguments: Vec<CString> = argv.iter().map(c_string).collect();
+    if SigSet::empty().thread_set_mask().is_err() || ptrace::install_filter(&filter::instructions()).is_err()
+    {
+        return ExitCode::FAILURE;
+    }
+    let _ = nix::unistd::execv(&c_string(&program), &arguments);
+    ExitCode::FAILURE
+}
+
+fn follow(leader: Pid, observer: &mut Observer) -> io::Result<ProcessExit> {
+    observer.note_stdin(Tracee(leader));
+    let mut alive = HashSet::from([leader]);
+    let mut is_filtered = false;
+    loop {
+        let (pid, stop) = ptrace::wait()?;
+        alive.insert(pid);
+        match stop {
+            Stop::Ended(_) if !is_filtered => {
+                return Err(io::Error::other("the kernel refused a seccomp filter"));
+            }
+            Stop::Ended(exit) if pid == leader => {
+                if alive.iter().any(|&other| other != leader && Tracee(other).proc("exe").exists()) {
+                    observer.escape("leaves processes running");
+                }
+                return Ok(exit);
+            }
+            Stop::Ended(_) => drop(alive.remove(&pid)),
+            Stop::Call => {
+                is_filtered = true;
+                observer.on_call(Tracee(pid));
+            }
+            Stop::Executed => observer.on_executed(Tracee(pid)),
+            Stop::Signal(_) | Stop::Stopped | Stop::Other => {}
+        }
+        ptrace::resume(pid, &stop);
+    }
+}
