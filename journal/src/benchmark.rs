@@ -1,5 +1,6 @@
 //! One benchmark, as it was planned.
 
+use std::ffi::OsStr;
 use std::fmt;
 use std::path::Path;
 
@@ -210,6 +211,17 @@ impl Benchmark {
         let mut moved = Self { side, ..self.clone() };
         [&mut moved.place.folder].into_iter().chain(&mut moved.input).for_each(|path| path.rebase(from, to));
         moved
+    }
+
+    /// What decides the work that it does, wherever its project lies.
+    pub fn definition(&self) -> Vec<&[u8]> {
+        let Hooks { setup, prepare, conclude, cleanup } = &self.hooks;
+        let hooks = [setup, prepare, conclude, cleanup]
+            .map(|hook| hook.as_ref().map_or(&[][..], |hook| &hook.text.0));
+        let variables = self.place.env.iter().flat_map(|(name, value)| [&name.0[..], &value.0]);
+        let input =
+            self.input.iter().flat_map(|input| input.as_path().file_name()).map(OsStr::as_encoded_bytes);
+        [&self.command.text.0[..]].into_iter().chain(hooks).chain(variables).chain(input).collect()
     }
 
     /// The command behind a step, if there is one.

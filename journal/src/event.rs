@@ -85,6 +85,8 @@ pub enum Event {
     /// The pair has spent its budget without bounding a slowdown, and samples on until it has spent this.
     Prolonged(Pair, Nanos),
     Gated(GateResult),
+    /// The side's build has made a shared Python environment lead into these folders of its checkout.
+    EditableInstalled(SideId, Vec<OsText>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

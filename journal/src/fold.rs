@@ -99,6 +99,12 @@ impl RunState {
             }
             Event::Prolonged(pair, time) => drop(self.prolonged.insert(pair, time)),
             Event::Gated(gate) => self.gate = Some(gate),
+            Event::EditableInstalled(side, folders) => {
+                if let Some(checkout) = &mut Arc::make_mut(&mut self.plan).sides[side].checkout {
+                    checkout.python_path.retain(|folder| !folders.contains(folder));
+                    checkout.python_path.extend(folders);
+                }
+            }
             Event::BlockClosed => self.close_block(),
             Event::SamplingDone(id) => self.benchmarks[id].is_done = true,
             Event::Judged(judgement) => drop(self.judgements.insert(judgement.pair, judgement)),

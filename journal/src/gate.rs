@@ -30,6 +30,9 @@ pub struct OwnSuite {
     pub build: Option<Build>,
     /// Of its benchmarks: empty if the commit has no suite, and `None` if that cannot be read.
     pub titles: Option<Vec<String>>,
+    /// The titles of the planned benchmarks to which it gives another command, hook, variable or input.
+    #[serde(default)]
+    pub redefined: Vec<String>,
     /// Why even its `[build]` cannot be read.
     pub problem: Option<String>,
 }

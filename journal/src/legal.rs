@@ -59,7 +59,7 @@ impl RunState {
                 )?;
                 require(outcomes.iter().all(fits), "a sample that does not fit its task")
             }
-            Event::Built { side, .. } | Event::Checked { side, .. } => {
+            Event::Built { side, .. } | Event::Checked { side, .. } | Event::EditableInstalled(side, _) => {
                 require(side.0 < self.sides.len(), "a side outside the plan")
             }
             Event::Bound(id, _)

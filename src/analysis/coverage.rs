@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use indexmap::{IndexMap, IndexSet};
 use journal::{
-    Benchmark, BenchmarkId, Figure, Judgement, Mode, Pair, Plan, ProcessExit, Reason, RunState, SideRole,
+    Benchmark, BenchmarkId, Figure, Judgement, Mode, Pair, Plan, ProcessExit, Reason, RunState, SideId,
+    SideRole, StopReason,
 };
 
 use crate::metrics::MetricId;
@@ -47,11 +48,23 @@ fn is_unknown_to_own_suite(state: &RunState, id: BenchmarkId) -> bool {
         && titles.is_some_and(|titles| !titles.contains(&planned.title))
 }
 
-/// Whether this is the base's side of a benchmark that its suite lacks, and that cannot run there.
+/// Whether the suite of the base gives the benchmark another definition than the one that it is run by.
+pub fn is_redefined(state: &RunState, id: BenchmarkId) -> bool {
+    let planned = &state.plan.benchmarks[id];
+    let lists = |side: SideId| {
+        state.sides[side].suite.as_ref().is_some_and(|suite| suite.redefined.contains(&planned.title))
+    };
+    // Flags and local edits change a definition for both sides alike.
+    lists(planned.side) && !state.plan.side(SideRole::Candidate).is_some_and(lists)
+}
+
+/// Whether this is the base's side of a benchmark that its suite lacks or that is retired, and that cannot run there.
 pub fn is_new(state: &RunState, id: BenchmarkId) -> bool {
     state.benchmarks[id].has_failed()
         && state.benchmarks[id].samples.is_empty()
-        && is_unknown_to_own_suite(state, id)
+        && (is_unknown_to_own_suite(state, id)
+            || (state.plan.role_of(id) == SideRole::Baseline
+                && is_retired(&state.plan, &state.plan.benchmarks[id].title)))
 }
 
 /// Whether the base could run the benchmark only by taking files that it lacks from the user's tree.
@@ -96,6 +109,8 @@ fn failure(state: &RunState, id: BenchmarkId) -> Option<Reason> {
     let side = state.plan.benchmarks[id].side;
     let remedy = if state.plan.role_of(id) == SideRole::Added {
         "fix that, or set a new level with `runproof acknowledge`"
+    } else if is_redefined(state, id) {
+        "both sides run this tree's definition, so let that work on the base too; or give it up for this change, with --retire"
     } else {
         "fix that failure"
     };
@@ -211,7 +226,8 @@ pub fn missing_figures(state: &RunState, judgement: &Judgement) -> Vec<Reason> {
 
 /// What concerns the gate as a whole. `is_whole` says that each of its pairs was compared.
 pub fn of_run(state: &RunState, pairs: &[Pair], compared: &[&Judgement], is_whole: bool) -> Vec<Reason> {
-    let mut reasons: Vec<Reason> = state.stop.iter().map(|_| stopped()).collect();
+    let mut reasons: Vec<Reason> =
+        state.stop.iter().filter(|&stop| *stop != StopReason::BuildFailed).map(|_| stopped()).collect();
     let failed = state.plan.benchmark_ids().filter(|&id| state.plan.role_of(id) == SideRole::InPlace);
     reasons.extend(failed.filter_map(|id| failure(state, id)));
     reasons.extend(state.rejections.iter().map(|rejection| {
@@ -322,5 +338,11 @@ pub fn unproven(state: &RunState, pairs: &[Pair]) -> Vec<String> {
         .iter()
         .filter_map(|pair| state.examinations.get(pair))
         .flat_map(|examined| examined.unproven.clone());
-    of_suites.chain(of_pairs).collect::<IndexSet<_>>().into_iter().collect()
+    let redefined = pairs.iter().filter(|pair| is_redefined(state, pair.baseline)).map(|pair| {
+        format!(
+            "the suite's definition of {} has changed, and both sides ran the new one",
+            state.plan.benchmarks[pair.baseline].title
+        )
+    });
+    of_suites.chain(redefined).chain(of_pairs).collect::<IndexSet<_>>().into_iter().collect()
 }

@@ -26,6 +26,7 @@ use crate::keeper::client::BatchResult;
 use crate::keeper::protocol::Start;
 use crate::linux::clock::Moment;
 use crate::own_code::Evidence;
+use crate::own_code::python;
 
 const COMMIT_AFTER: Nanos = Nanos::from_millis(5);
 const HOST_INTERVAL: Nanos = Nanos::from_secs(1);
@@ -233,7 +234,25 @@ impl Supervisor {
             let side = self.state().plan.sides[side].label.clone();
             self.record(Event::Noted(Caveat::RebuiltDifferently { side, files }.into()))?;
         }
+        self.follow_editable_install(side)?;
         self.record(Event::Built { side, artifacts })
+    }
+
+    /// A build may install its checkout into an environment that both sides use.
+    fn follow_editable_install(&mut self, side: SideId) -> Result<(), Fault> {
+        let plan = self.state().plan.clone();
+        let (Some(checkout), Some(_)) = (&plan.sides[side].checkout, &plan.sides[side].build) else {
+            return Ok(());
+        };
+        let folders = python::shared_editable_folders(&plan, checkout);
+        if folders.is_empty() {
+            return Ok(());
+        }
+        let note = Caveat::EditableMoved.into();
+        if !self.state().notes.contains(&note) {
+            self.record(Event::Noted(note))?;
+        }
+        self.record(Event::EditableInstalled(side, folders))
     }
 
     async fn check(&mut self, side: SideId) -> Result<(), Fault> {

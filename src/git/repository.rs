@@ -120,6 +120,13 @@ impl Repository {
         Ok(listing.split(|&byte| byte == 0).filter(|name| !name.is_empty()).map(path_from).collect())
     }
 
+    /// This working tree, and then all of the repository's.
+    pub fn worktrees(&self) -> Vec<PathBuf> {
+        let listing = self.bytes(&["worktree", "list", "--porcelain"]).unwrap_or_default();
+        let others = listing.split(|&byte| byte == b'\n').filter_map(|line| line.strip_prefix(b"worktree "));
+        [self.top.clone()].into_iter().chain(others.map(path_from)).collect()
+    }
+
     pub fn ignores(&self, path: &Path) -> bool {
         output(self.command().args(["check-ignore", "--quiet", "--"]).arg(path)).is_ok()
     }

@@ -11,7 +11,9 @@ use journal::{
 
 use super::identical;
 use super::installed::Originals;
+use super::kinds::is_code;
 use super::outside::{self, Findings};
+use super::stand_ins::Unread;
 use super::view::SideView;
 use crate::git::Repository;
 use crate::store::RunFolder;
@@ -120,6 +122,7 @@ pub fn examine(evidence: &Evidence) -> Vec<Examination> {
             side.files_read().filter_map(|(path, ..)| Some(path.strip_prefix(side.root()).ok()?.to_owned())),
         );
     }
+    let unread = Unread::new(&candidate, &changed, &in_use);
     let originals = [
         Originals::new(&baseline, &candidate, &changed, in_use.clone()),
         Originals::new(&candidate, &baseline, &changed, in_use),
@@ -130,10 +133,14 @@ pub fn examine(evidence: &Evidence) -> Vec<Examination> {
         for (index, side) in sides.iter().enumerate() {
             let other = &sides[1 - index];
             outside::check_users_tree(side, &changed, evidence.origin.own_folders(), &mut findings);
-            outside::check_other_side(side, other, &mut findings);
+            outside::check_other_side(side, other, &changed, &mut findings);
+            outside::check_dependencies(side, &changed, &mut findings);
             if findings.refusals.is_empty() {
                 originals[index].check(side, other, &mut findings);
             }
+        }
+        if findings.refusals.is_empty() {
+            unread.check(&sides[1], &sides[0], &mut findings);
         }
         conclude(
             Pair { baseline: members[0].id, candidate: members[1].id },
@@ -156,7 +163,7 @@ fn conclude(pair: Pair, sides: [&SideView; 2], findings: Findings, has_services:
     let servers = has_services.then(|| "what a hook or a build left running was not traced".to_owned());
     let unwatched: IndexSet<String> = problems.chain(escapes).chain(servers).collect();
 
-    let likeness = if unwatched.is_empty() && findings.refusals.is_empty() {
+    let likeness = if unwatched.is_empty() && findings.refusals.is_empty() && findings.unproven.is_empty() {
         identical::likeness(sides)
     } else {
         Likeness::Different
@@ -179,7 +186,10 @@ fn conclude(pair: Pair, sides: [&SideView; 2], findings: Findings, has_services:
 /// Many programs list or probe the folder that they start in, whatever they then run.
 fn uses_own(side: &SideView) -> bool {
     let is_own = |path: &Path, used: &Use| match &used.content {
-        Content::File(file) if used.is_read && !path.starts_with(side.root()) => side.has_built(file.changed),
+        // Outside the checkout, only a file that has changed during the run has a digest.
+        Content::File(file) if used.is_read && !path.starts_with(side.root()) => {
+            side.has_built(file.changed) || (file.digest.is_some() && !used.is_written && is_code(path, used))
+        }
         Content::File(_) | Content::Link { .. } => used.is_consulted && path.starts_with(side.root()),
         Content::Folder(_) => {
             used.is_read && path.starts_with(side.root()) && path != side.benchmark.place.folder.as_path()

@@ -6,14 +6,14 @@ use indexmap::IndexSet;
 use journal::{Checkout, Failure, OsText, Plan, Role, Side, Task};
 
 use super::kinds::{DEPENDENCIES, has_part, is_elf};
+use crate::analysis::coverage::names;
 use crate::git::Repository;
 use crate::store::RunFolder;
 use crate::trace::{Content, Record};
 use crate::words;
 
 const MAX_NAMED: usize = 5;
-const BUILD_FOLDERS: [&str; 9] =
-    ["target", "build", "_build", "dist", "out", "bin", "obj", "__pycache__", ".git"];
+const BUILD_FOLDERS: [&str; 8] = ["target", "build", "_build", "dist", "bin", "obj", "__pycache__", ".git"];
 const BUILT_FILES: [&str; 7] = ["o", "a", "so", "class", "jar", "pyc", "wasm"];
 
 /// A sentence to follow the failure's message.
@@ -32,12 +32,16 @@ pub fn hint(plan: &Plan, folder: &RunFolder, task: Task, failure: &Failure) -> O
     let words = text.split(|letter: char| letter.is_whitespace() || "'\"`‘’:;,()<>|&=".contains(letter));
     let mut wanted: Vec<PathBuf> = words.map(|word| place.folder.as_path().join(word)).collect();
     if let Task::Benchmark(id, _) = task {
-        let looked_for = Record::load(&folder.trace(id, 0)).unwrap_or_default().paths.into_iter();
-        wanted.extend(
-            looked_for
-                .filter(|(_, used)| used.content == Content::Missing && used.is_consulted)
-                .map(|(path, _)| path.as_path().to_owned()),
-        );
+        let record = Record::load(&folder.trace(id, 0)).unwrap_or_default();
+        for (path, used) in &record.paths {
+            match used.content {
+                Content::Missing if used.is_consulted => wanted.push(path.as_path().to_owned()),
+                Content::Folder(Some(_)) => {
+                    wanted.extend(mentioned_in(checkout, path.as_path(), &failure.output_tail))
+                }
+                _ => {}
+            }
+        }
     }
     let mut ignored = ignored_among(checkout, &wanted);
     if ignored.is_empty() && task.role() != Role::Measure {
@@ -62,6 +66,17 @@ pub fn hint(plan: &Plan, folder: &RunFolder, task: Task, failure: &Failure) -> O
             "git ignores {names}, so the checkout lacks it; at the top of the suite, write inputs = {line}"
         )
     })
+}
+
+/// Python looks for a module in a listing. So these are the files of the user's copy of a listed folder that the
+/// message names, as they would be in the checkout.
+fn mentioned_in(checkout: &Checkout, folder: &Path, message: &str) -> Vec<PathBuf> {
+    let Ok(within) = folder.strip_prefix(checkout.path.as_path()) else { return Vec::new() };
+    let entries = checkout.repository.as_path().join(within).read_dir().into_iter().flatten().flatten();
+    let paths = entries.map(|entry| folder.join(entry.file_name()));
+    let is_named =
+        |path: &PathBuf| path.file_prefix().is_some_and(|name| names(&name.to_string_lossy(), message));
+    paths.filter(is_named).collect()
 }
 
 /// The paths that the checkout lacks and that the user's tree has and ignores, from the top. Each comes after the
@@ -114,6 +129,7 @@ fn is_output(plan: &Plan, side: &Side, task: Task, file: &Path) -> bool {
     is_built_here
         || checkouts().any(|other| other.path.as_path().join(file).exists())
         || has_part(file, &BUILD_FOLDERS)
+        || (side.build.is_some() && has_part(file, &["out"]))
         || file.iter().any(|part| part.to_string_lossy().starts_with("cmake-build"))
         || file.extension().is_some_and(|ending| BUILT_FILES.iter().any(|known| ending == *known))
         || is_elf(&top.join(file))

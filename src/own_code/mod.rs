@@ -8,6 +8,7 @@ pub mod missing;
 mod outside;
 pub mod python;
 pub mod redirect;
+mod stand_ins;
 mod view;
 
 pub use examine::{Evidence, examine};

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use journal::Reason;
 
-use super::kinds::{is_code, is_dependency, is_elf};
-use super::redirect;
+use super::kinds::{DEPENDENCIES, has_part, is_code, is_dependency, is_elf, is_lockfile, is_test_or_prose};
 use super::view::SideView;
+use super::{python, redirect};
 use crate::analysis::coverage::NOT_IN_REVISION;
 use crate::trace::{Content, Use, digest};
 
@@ -93,7 +93,13 @@ pub fn check_users_tree(
 }
 
 /// Code outside the checkouts that is the other side's by the time that the samples are taken.
-pub fn check_other_side(side: &SideView, other: &SideView, findings: &mut Findings) {
+pub fn check_other_side(side: &SideView, other: &SideView, changed: &[PathBuf], findings: &mut Findings) {
+    // What a build makes only if it is missing is a tool, if the changes have another way to the benchmark.
+    let runs_own_build = side.files_read().any(|(path, used, file)| {
+        !side.is_installed(path) && is_code(path, used) && side.has_built(file.changed)
+    });
+    let may_hold_change =
+        !runs_own_build && changed.iter().any(|path| !is_test_or_prose(path) && !side.has_read_own(path));
     let paths =
         side.records.iter().flat_map(|record| &record.paths).map(|(path, used)| (path.as_path(), used));
     for (path, used) in paths.filter(|(path, used)| used.is_read && !path.starts_with(side.root())) {
@@ -101,7 +107,12 @@ pub fn check_other_side(side: &SideView, other: &SideView, findings: &mut Findin
         if !is_others && !is_overwritten(side, other, path, used) {
             continue;
         }
-        if is_others || is_code(path, used) || matches!(used.content, Content::Link { .. }) {
+        // The search path leads to the side's own folder before an editable install does.
+        if python::is_editable_link(path) && !side.checkout.python_path.is_empty() {
+            continue;
+        }
+        let is_code = is_code(path, used) || matches!(used.content, Content::Link { .. });
+        if is_others || (is_code && (may_hold_change || !side.shares(other, path))) {
             let cause = format!(
                 "{} uses {}, which the build of {} has written",
                 side.label,
@@ -120,6 +131,18 @@ pub fn check_other_side(side: &SideView, other: &SideView, findings: &mut Findin
                 other.side
             ));
         }
+    }
+}
+
+/// Dependencies that the revisions would have differ, and that no side has installed for itself.
+pub fn check_dependencies(side: &SideView, changed: &[PathBuf], findings: &mut Findings) {
+    let Some(lockfile) = changed.iter().find(|path| is_lockfile(path)) else { return };
+    let mut packages = side.files_read().filter(|(path, ..)| has_part(path, &DEPENDENCIES[..3])).peekable();
+    if packages.peek().is_some() && !packages.any(|(_, _, file)| side.has_built(file.changed)) {
+        findings.unproven.push(format!(
+            "the revisions change {}, and both sides use the same installed packages",
+            lockfile.display()
+        ));
     }
 }
 

@@ -1,24 +1,41 @@
-//! Finds the folders of the user's tree that Python's editable installs lead into.
+//! Python's editable installs and virtual environments, which hold absolute paths.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
-use std::{env, fs};
+use std::{env, fs, io};
 
-use journal::{OsText, Plan};
+use journal::{Checkout, OsText, Plan};
 use regex::Regex;
 
 use super::redirect;
 
-/// Relative to `top`, from every Python installation that the plan's commands might use.
-pub fn editable_folders(plan: &Plan, top: &Path) -> Vec<OsText> {
-    let files = prefixes(plan, top)
-        .into_iter()
-        .flat_map(|prefix| site_folders(&prefix))
-        .flat_map(|site| children(&site, ""));
+/// Where Poetry, Pipenv and virtualenvwrapper keep their environments, beneath the user's home.
+const ENVIRONMENTS: [&str; 3] = [".cache/pypoetry/virtualenvs", ".local/share/virtualenvs", ".virtualenvs"];
+
+/// Relative to whichever of `trees` holds them, from every Python installation that the plan's commands might use.
+pub fn editable_folders(plan: &Plan, trees: &[PathBuf]) -> Vec<OsText> {
+    within(prefixes(plan, &trees[0]), trees)
+}
+
+/// Those in a checkout, from the installations outside of it.
+pub fn shared_editable_folders(plan: &Plan, checkout: &Checkout) -> Vec<OsText> {
+    let own = checkout.path.as_path();
+    let mut shared = prefixes(plan, checkout.repository.as_path());
+    shared.retain(|prefix| !prefix.starts_with(own));
+    within(shared, &[own.to_owned()])
+}
+
+fn within(prefixes: BTreeSet<PathBuf>, trees: &[PathBuf]) -> Vec<OsText> {
+    // A worktree may lie within another.
+    let relative = |folder: PathBuf| {
+        let within = trees.iter().filter_map(|tree| folder.strip_prefix(tree).ok());
+        within.min_by_key(|within| within.as_os_str().len()).map(OsText::from)
+    };
+    let files =
+        prefixes.into_iter().flat_map(|prefix| site_folders(&prefix)).flat_map(|site| children(&site, ""));
     let folders = files.flat_map(|file| leads_to(&file)).filter_map(|folder| folder.canonicalize().ok());
-    let within: BTreeSet<OsText> =
-        folders.filter_map(|folder| Some(folder.strip_prefix(top).ok()?.into())).collect();
+    let within: BTreeSet<OsText> = folders.filter_map(relative).collect();
     within.into_iter().collect()
 }
 
@@ -33,7 +50,10 @@ fn children(folder: &Path, start: &str) -> Vec<PathBuf> {
 /// The folders that may have a `lib/python3.x`.
 fn prefixes(plan: &Plan, top: &Path) -> BTreeSet<PathBuf> {
     let mut prefixes = BTreeSet::from(["/usr/local".into()]);
-    prefixes.extend(env::home_dir().map(|home| home.join(".local")));
+    if let Some(home) = env::home_dir() {
+        prefixes.insert(home.join(".local"));
+        prefixes.extend(ENVIRONMENTS.iter().flat_map(|all| children(&home.join(all), "")));
+    }
     let mut places = Vec::new();
     for benchmark in &plan.benchmarks {
         let folder = benchmark.place.folder.as_path();
@@ -91,4 +111,22 @@ fn leads_to(file: &Path) -> Vec<PathBuf> {
     } else {
         Vec::new()
     }
+}
+
+pub fn is_editable_link(file: &Path) -> bool {
+    file.extension() == Some("pth".as_ref())
+        || file.file_name().is_some_and(|name| name.to_string_lossy().contains("_editable_"))
+}
+
+/// Has a copy of a virtual environment's scripts start the copy's interpreter. Otherwise its `pip` would install
+/// into the original.
+pub fn relocate(original: &Path, copy: &Path) -> io::Result<()> {
+    let scripts = if copy.join("pyvenv.cfg").exists() { children(&copy.join("bin"), "") } else { Vec::new() };
+    let [from, to] = [original, copy].map(Path::to_string_lossy);
+    for script in scripts.iter().filter(|path| !path.is_symlink()) {
+        if let Ok(text) = fs::read_to_string(script) {
+            fs::write(script, text.replace(&*from, &to))?;
+        }
+    }
+    Ok(())
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use journal::{Benchmark, Checkout, Nanos, Timestamp};
 
+use super::kinds::{DEPENDENCIES, has_part};
 use crate::trace::digest::{self, Digest};
 use crate::trace::{FileState, Record, Use};
 
@@ -36,6 +37,17 @@ impl SideView<'_> {
     pub fn has_read_own(&self, within: &Path) -> bool {
         let path = self.root().join(within);
         self.records.iter().any(|record| record.get(&path).is_some_and(|used| used.is_read))
+    }
+
+    /// Whether a file lies outside its checkout, or among the dependencies there.
+    pub fn is_installed(&self, path: &Path) -> bool {
+        path.strip_prefix(self.root()).map_or(true, |within| has_part(within, &DEPENDENCIES))
+    }
+
+    /// Whether the other side found the very same file, and not one that its own build or hook had written since.
+    pub fn shares(&self, other: &Self, path: &Path) -> bool {
+        let changed = |side: &Self| side.records.first()?.get(path)?.content.changed();
+        changed(self).is_some() && changed(self) == changed(other)
     }
 
     /// Whether a file that was last changed then was written by this side's build.

@@ -112,6 +112,7 @@ pub fn event(state: &RunState, entry: &Entry) -> EventReport {
         Event::Prolonged(pair, time) => {
             ("prolonged", format!("{} to {}", label(&pair.candidate), words::time(*time)))
         }
+        Event::EditableInstalled(_, folders) => ("editable_installed", words::list(folders, "and")),
         Event::Gated(gate) => ("gated", gate.outcome.name().into()),
         Event::Noted(caveat) => ("noted", caveat.message.clone()),
         Event::Stopped(reason) => ("stopped", format!("{reason:?}")),

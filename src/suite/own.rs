@@ -1,8 +1,9 @@
 //! Reads the suite that a side's own commit has.
 
+use std::collections::HashMap;
 use std::path::Path;
 
-use journal::{Checkout, OwnSuite};
+use journal::{Checkout, OwnSuite, Plan};
 use serde::Deserialize;
 
 use super::file::BuildTable;
@@ -15,23 +16,32 @@ struct OnlyBuild {
     build: Option<BuildTable>,
 }
 
-/// `None` if the run has no suite. With `has_workers`, the build gets a checked worker's clean environment.
-pub fn read(checkout: &Checkout, has_workers: bool) -> Option<OwnSuite> {
+/// `None` if the run has no suite.
+pub fn read(checkout: &Checkout, plan: &Plan) -> Option<OwnSuite> {
     let path = checkout.path.as_path().join(checkout.suite.as_ref()?.as_path());
     if !path.exists() {
         return Some(OwnSuite { titles: Some(Vec::new()), ..OwnSuite::default() });
     }
     let (mut own, worker) = match Suite::find(Some(&path)) {
         Ok(suite) => {
+            let planned: HashMap<&String, _> =
+                plan.benchmarks.iter().map(|one| (&one.title, one.definition())).collect();
+            let redefined = (suite.drafts.iter().map(|draft| &draft.benchmark))
+                .filter(|own| planned.get(&own.title).is_some_and(|planned| *planned != own.definition()))
+                .map(|own| own.title.clone())
+                .collect();
             let titles = suite.drafts.into_iter().map(|draft| draft.benchmark.title).collect();
-            (OwnSuite { build: suite.build, titles: Some(titles), problem: None }, suite.file.worker)
+            (
+                OwnSuite { build: suite.build, titles: Some(titles), redefined, problem: None },
+                suite.file.worker,
+            )
         }
         Err(_) => (only_build(&path).unwrap_or_else(unreadable), WorkerTable::default()),
     };
     if checkout.keeps_build {
         own = OwnSuite { build: None, problem: None, ..own };
     }
-    if let (true, Some(build)) = (has_workers, &mut own.build) {
+    if let (true, Some(build)) = (plan.workers().next().is_some(), &mut own.build) {
         worker.scrub(&mut build.place);
     }
     Some(own)
@@ -42,7 +52,7 @@ fn only_build(path: &Path) -> Option<OwnSuite> {
     let text = files::read_text_within(path, load::LARGEST_FILE).ok()?;
     let table = toml::from_str::<OnlyBuild>(&text).ok()?.build;
     let build = table.map(|table| load::build(&table, path.parent().unwrap_or(path))).transpose().ok()?;
-    Some(OwnSuite { build, titles: None, problem: None })
+    Some(OwnSuite { build, ..OwnSuite::default() })
 }
 
 fn unreadable() -> OwnSuite {

@@ -190,7 +190,7 @@ fn side(
                 plan.pinned.first().and_then(|suite| relative(suite.path.as_path()).ok())
             },
             keeps_build: false,
-            python_path: python::editable_folders(plan, top),
+            python_path: python::editable_folders(plan, &repository.worktrees()),
         }),
     })
 }

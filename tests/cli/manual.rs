@@ -87,7 +87,9 @@ fn each_command_in_the_manual_runs() {
 #[test]
 fn each_link_in_the_manual_leads_somewhere() {
     let link = regex::Regex::new(r"\]\(([^)#]*)(?:#([^)]+))?\)").unwrap();
-    let anchor = |heading: &str| heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
+    let anchor = |heading: &str| {
+        heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-").replace('`', "")
+    };
     for page in pages() {
         for found in link.captures_iter(&fs::read_to_string(&page).unwrap()) {
             let target = if found[1].is_empty() { page.clone() } else { page.with_file_name(&found[1]) };

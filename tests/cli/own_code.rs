@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::project::JOB_SUITE;
 use crate::support::worker::good;
-use crate::support::{Sandbox, each, list, samples};
+use crate::support::{Sandbox, caveat, each, list, samples};
 
 const CHEAP: &str = "#!/bin/sh\necho 10";
 const DEAR: &str = "#!/bin/sh\necho 100";
@@ -143,6 +143,8 @@ fn an_installed_copy_of_a_changed_file_is_refused() {
         ("main", "../out/lib/copy", DEAR),
         ("scripts/shop", "../out/bin/shop", older),
         ("src/shop/core.py", "../out/lib/site-packages/shop/core.py", older),
+        ("lib/Shop/Core.pm", "../out/perl5/Shop/Core.pm", older),
+        ("shop/__init__.py", "../out/clone/shop/__init__.py", older),
         ("lib/a.js", "../out/node_modules/@a/shop/lib/a.js", older),
     ] {
         let job = installed.replace("../out", "sh $OUT");
@@ -159,20 +161,19 @@ fn an_installed_copy_of_a_changed_file_is_refused() {
 
 #[test]
 fn an_installed_program_is_refused_if_the_build_makes_another_of_its_name() {
-    let program = |cost: u32| format!("int puts(const char *); int main(void) {{ puts(\"{cost}\"); }}");
     let sandbox = Sandbox::project(
         "build.command = 'cc -g -o shop main.c'",
-        &[("job.sh", "shop"), ("main.c", &program(7))],
+        &[("job.sh", "shop"), ("main.c", &printing(7))],
     );
     sandbox.shell("cc -o ../out/bin/shop main.c").exits(0);
-    sandbox.change(&[("main.c", &program(100))]);
+    sandbox.change(&[("main.c", &printing(100))]);
     sandbox.gate("", "").is_undecided("installed-copy");
 
     // Debug information and a build id differ with the checkout's path, and a comment moves the lines.
     sandbox.change(&[("job.sh", "./shop")]);
-    sandbox.change(&[("main.c", &format!("// A comment\n{}", program(100)))]);
+    sandbox.change(&[("main.c", &format!("// A comment\n{}", printing(100)))]);
     assert_eq!(sandbox.gate("", "").passes_by(), "identical");
-    sandbox.change(&[("main.c", &program(101))]);
+    sandbox.change(&[("main.c", &printing(101))]);
     assert_eq!(sandbox.gate("", "").passes_by(), "rounds");
 }
 
@@ -274,4 +275,138 @@ fn a_checked_worker_is_traced_in_a_folder_of_its_own() {
     sandbox.change(&[("tamper", commit)]);
     sandbox.change(&HARMLESS);
     assert_eq!(sandbox.gate("", "--validate").passes_by(), "identical");
+}
+
+fn printing(cost: u32) -> String {
+    format!("int puts(const char *); int main(void) {{ puts(\"{cost}\"); }}")
+}
+
+#[test]
+fn a_compiled_program_that_no_side_builds_is_refused_if_its_source_changes() {
+    for (top, program, source) in [
+        ("", "$OUT/bin/shop", "cmd/shop/main.c"),
+        ("", "$OUT/bin/named-in-cmake", "main.c"),
+        ("", "$TREE/ignored/tool", "main.c"),
+        (
+            "build.command = 'test -e $OUT/.cache/shop || cc -o $OUT/.cache/shop shop.c'",
+            "$OUT/.cache/shop",
+            "shop.c",
+        ),
+        ("defaults.setup = 'test -e $OUT/once || cc -o $OUT/once main.c'", "$OUT/once", "main.c"),
+    ] {
+        let files =
+            [("job.sh", program), (".gitignore", "ignored"), ("CMakeLists.txt", "project(named-in-cmake C)")];
+        let sandbox = Sandbox::project(top, &[&files[..], &[(source, &printing(10))]].concat());
+        let build =
+            if top.is_empty() { format!("cc -o {program} {source}") } else { format!("rm -f {program}") };
+        let prepared = format!("mkdir -p ignored $OUT/.cache; {build};");
+        sandbox.change(&[("README", "words"), ("tests/all.c", "")]);
+        sandbox.gate(&prepared, "").exits(0);
+        sandbox.change(&[(source, &printing(100))]);
+        sandbox.gate(&prepared, "").is_undecided("not-built").says(source);
+    }
+}
+
+#[test]
+fn a_tool_that_a_build_installs_once_is_fine_beside_the_sides_own_program() {
+    let build = "build.command = 'test -e $OUT/tool || cp /bin/true $OUT/tool; cc -o shop main.c'";
+    let sandbox = Sandbox::project(build, &[("job.sh", "$OUT/tool; ./shop"), ("main.c", &printing(10))]);
+    sandbox.change(&[("main.c", &printing(11))]);
+    sandbox.gate("", "").exits(0).says("has left it");
+}
+
+#[test]
+fn a_program_that_each_sides_setup_builds_outside_is_its_own() {
+    let sandbox = Sandbox::project(
+        "defaults.setup = 'cc -o $OUT/shop shop.c'",
+        &[("job.sh", ""), ("shop.c", &printing(10))],
+    );
+    sandbox.change(&[("runproof.toml", &sandbox.read("runproof.toml").replace("sh job.sh", "$OUT/shop"))]);
+    sandbox.change(&HARMLESS);
+    sandbox.gate("", "").exits(0);
+    sandbox.change(&[("shop.c", &printing(100))]);
+    sandbox.gate("", "").exits(4);
+}
+
+#[test]
+fn an_installed_package_is_refused_if_the_revisions_add_a_module_to_it() {
+    let installed = "../out/site-packages/shop/__init__.py";
+    let job = installed.replace("../out", "sh $OUT");
+    let sandbox =
+        Sandbox::project("", &[("job.sh", &job), ("src/shop/__init__.py", CHEAP), (installed, CHEAP)]);
+    sandbox.change(&[("src/shop/rule.py", DEAR)]);
+    sandbox.gate("", "").is_undecided("installed-copy").says("rule.py");
+}
+
+#[test]
+fn an_editable_install_of_another_worktree_or_by_the_build_leads_into_each_sides_checkout() {
+    let link = "$OUT/lib/python3.12/site-packages/shop.pth";
+    let files = [
+        ("job.sh", &*format!("cat {link} >/dev/null; sh ${{PYTHONPATH%%:*}}/shop/run")),
+        ("src/shop/run", CHEAP),
+    ];
+    for is_by_build in [false, true] {
+        let top =
+            if is_by_build { format!("build.command = 'echo $PWD/src >{link}'") } else { String::new() };
+        let sandbox = Sandbox::project(&top, &files);
+        sandbox.shell("git worktree add -q --detach ../out/other").exits(0);
+        sandbox.change(&[
+            ("src/shop/run", DEAR),
+            (&link.replace("$OUT", "../out"), if is_by_build { "" } else { "$OUT/other/src" }),
+        ]);
+        let report = sandbox.gate("PYTHONPATH=", "").exits(4).json();
+        assert_eq!(caveat(&report, "editable-moved").is_some(), is_by_build);
+    }
+}
+
+#[test]
+fn a_copied_virtual_environment_installs_into_itself() {
+    let files = [
+        ("job.sh", CHEAP),
+        (".gitignore", ".venv"),
+        (".venv/pyvenv.cfg", ""),
+        (".venv/bin/pip", "#!/bin/sh\ntouch $TREE/.venv/installed"),
+    ];
+    let sandbox = Sandbox::project(
+        "inputs = ['.venv']\nbuild.command = '.venv/bin/pip && test -e .venv/installed'",
+        &files,
+    );
+    sandbox.change(&HARMLESS);
+    sandbox.gate("", "").exits(0);
+    assert!(!sandbox.outside("work/.venv/installed").exists());
+}
+
+#[test]
+fn a_module_that_is_missing_from_a_listing_gets_its_inputs_line() {
+    let job = "ls shop | grep -q _version || { echo No module named shop._version; false; }";
+    let sandbox = Sandbox::project(
+        "",
+        &[("job.sh", job), ("shop/a.py", ""), (".gitignore", "_version.py"), ("shop/_version.py", "")],
+    );
+    sandbox.change(&HARMLESS);
+    sandbox.gate("", "").exits(1).says(r#"inputs = ["shop/_version.py"]"#);
+}
+
+#[test]
+fn changes_to_the_suite_and_to_dependencies_are_not_passed_over_in_silence() {
+    let other = "[[benchmark]]\nname = 'other'\ncommand = 'true'";
+    let files = [("job.sh", "sh $OUT/node_modules/a/b.js"), ("../out/node_modules/a/b.js", CHEAP)];
+    let sandbox = Sandbox::project(&format!("defaults.env.SIZE = '1'\n{other}"), &files);
+    let suite = sandbox.read("runproof.toml").replace(other, "");
+    sandbox.change(&[("runproof.toml", &suite.replace("'1'", "'2'")), ("yarn.lock", "a@2")]);
+    let report =
+        sandbox.gate("", "").exits(0).says("definition of job has changed").says("change yarn.lock").json();
+    assert!(caveat(&report, "removed-benchmark").is_some());
+
+    sandbox.change(&[("runproof.toml", &suite.replace("job.sh", "moved.sh")), ("moved.sh", CHEAP)]);
+    sandbox.gate("", "").exits(1).says("--retire");
+    sandbox.gate("", "--retire job").is_undecided("nothing-compared");
+}
+
+#[test]
+fn an_inner_benchmark_may_have_the_checkouts_path_in_its_name() {
+    let suite = "[[benchmark]]\nname = 'go'\nharness = 'go'\ncommand = 'echo BenchmarkRead$PWD/data 1 $(cat data) ns/op'";
+    let sandbox = Sandbox::project("", &[("runproof.toml", suite), ("data", "10")]);
+    sandbox.change(&[("data", "100")]);
+    sandbox.gate("", "").exits(4);
 }

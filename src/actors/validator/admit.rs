@@ -71,6 +71,9 @@ impl Admitter {
             (result @ (TaskResult::CutOff | TaskResult::Disturbed), _) => return result,
             (_, Ok(Record { refusal: Some(refusal), .. })) => Some(refusal.clone()),
             (TaskResult::Passed, Ok(_)) => None,
+            (TaskResult::Failed(Failure { kind: FailureKind::Timeout, .. }), _) => {
+                Some("it times out under the tracer".into())
+            }
             _ => Some("it fails under the tracer, as sanitizers, debuggers and sudo do".into()),
         };
         let program = record.ok().and_then(|record| record.final_program);
@@ -151,7 +154,8 @@ impl Admitter {
         if step == Step::Sample
             && let Some(microbench) = &benchmark.microbench
         {
-            let inner = inner::read(benchmark, microbench, execution)?;
+            let inner =
+                inner::read(benchmark, microbench, plan.sides[benchmark.side].checkout.as_ref(), execution)?;
             results.figures.extend(inner.figures);
             results.unavailable.extend(inner.unavailable);
         }

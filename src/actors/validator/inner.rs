@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
-use journal::{Benchmark, Bytes, Failure, FailureKind, Microbench, Nanos, OsText};
+use journal::{Benchmark, Bytes, Checkout, Failure, FailureKind, Microbench, Nanos, OsText};
 
 use super::output::plain;
 use crate::keeper::protocol::{CAPTURE_LIMIT, Execution};
@@ -30,15 +30,20 @@ enum ResultsError {
 pub fn read(
     benchmark: &Benchmark,
     microbench: &Microbench,
+    checkout: Option<&Checkout>,
     execution: &Execution,
 ) -> Result<Results, Failure> {
     let figures = || -> Result<_, ResultsError> {
-        let text = match &microbench.file {
+        let mut text = match &microbench.file {
             Some(name) => {
                 plain(&read_file(&benchmark.place.folder.as_path().join(name.as_path()), execution)?)
             }
             None => plain(&execution.printed.stdout),
         };
+        // A name may hold the absolute path of a data file.
+        if let Some(Checkout { path, repository, .. }) = checkout {
+            text = text.replace(&path.to_string(), &repository.to_string());
+        }
         Ok(microbench::read(microbench.kind, &text)?)
     };
     figures().map_err(|problem| {

@@ -39,7 +39,9 @@ pub enum Caveat {
     ConditionsDiffer { severity: Severity, what: String, then: String, now: String },
     NewBenchmark { benchmark: String },
     NewFigures { benchmark: String, figures: String },
+    RemovedBenchmarks { benchmarks: String },
     NotOwnCode(Reason),
+    EditableMoved,
     NoHistory,
     History { benchmark: String, verdict: Verdict, obstacle: Option<String> },
     HistorySameCommit { benchmark: String },
@@ -257,6 +259,16 @@ impl From<Caveat> for CaveatReport {
             Caveat::NewFigures { benchmark, figures } => {
                 let message = format!("new in {benchmark}, with nothing to be compared with: {figures}");
                 Self::new(Info, "new-benchmark", ("benchmark", benchmark), message)
+            }
+            Caveat::RemovedBenchmarks { benchmarks } => {
+                let message =
+                    format!("only the base's suite has these, so they were not measured: {benchmarks}");
+                Self::new(Warn, "removed-benchmark", ("benchmarks", benchmarks), message)
+            }
+            Caveat::EditableMoved => {
+                let message = "the build has pointed your Python environment at a private checkout, which is removed; \
+                    repeat your editable install, and take it out of [build], which does not need it";
+                Self::new(Warn, "editable-moved", ("language", "python"), message.into())
             }
             Caveat::NotOwnCode(Reason { id, cause, remedy }) => Self::new(
                 Warn,

@@ -11,7 +11,8 @@ use crate::stats::summary::median;
 use crate::words;
 
 pub fn all(state: &RunState) -> Vec<Caveat> {
-    let finders = [identical_artifacts, shell_start, dirty_source, unknown_source, resumed];
+    let finders =
+        [identical_artifacts, shell_start, dirty_source, unknown_source, resumed, removed_benchmarks];
     let mut caveats: Vec<Caveat> = finders.into_iter().filter_map(|find| find(state)).collect();
     if !state.untracked_used.is_empty() {
         caveats
@@ -60,6 +61,14 @@ fn of_pair(state: &RunState, group: &Group, pair: Pair) -> Vec<Caveat> {
         );
     }
     caveats
+}
+
+fn removed_benchmarks(state: &RunState) -> Option<Caveat> {
+    let titles = |role| state.sides[state.plan.side(role)?].suite.as_ref()?.titles.as_ref();
+    let kept: BTreeSet<&String> = titles(SideRole::Candidate)?.iter().collect();
+    let removed: Vec<&String> =
+        titles(SideRole::Baseline)?.iter().filter(|title| !kept.contains(title)).collect();
+    (!removed.is_empty()).then(|| Caveat::RemovedBenchmarks { benchmarks: words::list(removed, "and") })
 }
 
 fn identical_artifacts(state: &RunState) -> Option<Caveat> {

@@ -10,6 +10,7 @@ use journal::format::named;
 use crate::cli::exit::{CommandResult, Error, Exit};
 use crate::engine::Fault;
 use crate::git::checkout;
+use crate::own_code::python;
 use crate::store::RunFolder;
 use crate::suite::own;
 
@@ -26,7 +27,15 @@ impl CheckOut {
         let wanted = state.plan.sides.get(self.side).and_then(|side| side.checkout.as_ref());
         let wanted = wanted.ok_or_else(|| Error::usage("that side has no checkout"))?;
         checkout::make(wanted, &state.origin.own_folders()).map_err(Fault::from)?;
-        if let Some(suite) = own::read(wanted, state.plan.workers().next().is_some()) {
+        for input in &wanted.inputs {
+            let [original, copy] =
+                [&wanted.repository, &wanted.path].map(|top| top.as_path().join(input.as_path()));
+            // Beyond a link lie the user's own files.
+            if copy.canonicalize().is_ok_and(|real| real == copy) {
+                python::relocate(&original, &copy)?;
+            }
+        }
+        if let Some(suite) = own::read(wanted, &state.plan) {
             fs::create_dir_all(folder.scratch())?;
             fs::write(folder.own_suite(SideId(self.side)), named::encode(&suite).map_err(io::Error::other)?)?;
         }
