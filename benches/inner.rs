@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use criterion::{Criterion, criterion_group, criterion_main};
 use journal::{Entry, MicrobenchTool, RunState, Writer};
 use runproof::internals::{
-    Report, RunFolder, Summary, TestParams, check_seal, compare_paired, read_microbench, steps,
+    Report, RunFolder, Summary, TestParams, changes, check_seal, compare_paired, read_microbench,
 };
 
 /// The folder of a real run of 10,000 samples.
@@ -66,7 +66,7 @@ fn statistics(criterion: &mut Criterion) {
         .bench_function("compare 1,000 rounds", |timer| {
             timer.iter(|| compare_paired(black_box(&one[..1000]), &other[..1000], params))
         })
-        .bench_function("change points in 10,000 nights", |timer| timer.iter(|| steps(black_box(&one))));
+        .bench_function("change points in 10,000 nights", |timer| timer.iter(|| changes(black_box(&one))));
 }
 
 criterion_group!(benches, evidence, statistics);

@@ -60,7 +60,7 @@ pub mod internals {
     pub use crate::report::Report;
     pub use crate::report::formats::text::summary as text_report;
     pub use crate::stats::paired::{TestParams, compare_paired};
-    pub use crate::stats::steps::steps;
+    pub use crate::stats::steps::changes;
     pub use crate::stats::summary::Summary;
     pub use crate::store::RunFolder;
     pub use crate::strict_json::parse as parse_strict_json;

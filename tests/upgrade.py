@@ -162,7 +162,12 @@ def check_finished_runs(store):
         if not has_index:
             shutil.rmtree(store / "index")
         runs = reads_alike("list -n 99")["runs"]
-        assert len(reads_alike("history")["series"]) > 10
+        then, now = (
+            {(one["project"], one["suite"], one["label"], one["metric"], one["dirty"]): one for one in found["series"]}
+            for found in (report(OLD, "history"), report(NEW, "history --bench"))
+        )
+        keeps(then, now, "history")
+        assert len(then) > 10
     assert {run["kind"] for run in runs} >= {"bench", "run", "compare", "bisect"}
     for run in runs:
         call(NEW, f"inspect {run['run_id']}")
@@ -172,13 +177,29 @@ def check_finished_runs(store):
     assert files(store / "runs") == before
     assert len(report(NEW, f"--store ../imported import {store}")["runs"]) == len(runs)
 
-    # The history goes on: its level is the acknowledged one, and a regression against it is found.
+    assert not report(NEW, "import ../v1.json --date 2026-01-01")["runs"][0]["new"]
+
+    # The history goes on: the acknowledged commit is the accepted one, and a regression against it is found.
     call(NEW, "run --check-history")
     commit(1000)
     call(NEW, "run --check-history", 4)
     series = [one for one in report(NEW, "history --metric cost")["series"] if one["name"] == "job"]
     assert [[point["value"] for point in one["points"]] for one in series] == [[10] * 4 + [100, 100, 1000]]
     print(f"{len(runs)} finished runs list, inspect, verify and import, and their history goes on")
+
+
+def check_open_alarm():
+    """The last good night is the accepted one, whatever has run since, and in whatever folder."""
+    with tempfile.TemporaryDirectory() as store:
+        os.environ["RUNPROOF_STORE"] = store
+        commit(10)
+        good = report(OLD, "run --check-history")["source"]["commit"]
+        commit(100)
+        call(OLD, "run --check-history", 4)
+        call(OLD, "run")
+        Path.cwd().rename("../renamed")
+        assert report(NEW, "run --check-history", 4)["night"]["benchmarks"][0]["against"] == good
+    print("an open alarm stays open")
 
 
 def check_stopped_run(line, number, exits):
@@ -221,3 +242,4 @@ with tempfile.TemporaryDirectory() as scratch:
         ("bisect HEAD~2 HEAD", 0),
     ):
         check_stopped_run(line, signal.SIGKILL, exits)
+    check_open_alarm()

@@ -14,7 +14,7 @@ jobs:
       options: --privileged --init
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         # The upgrade test builds earlier releases.
         with: { fetch-depth: 0 }
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
@@ -27,8 +27,8 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 20
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-java@v4
+      - uses: actions/checkout@v6
+      - uses: actions/setup-java@v5
         with: { distribution: temurin, java-version: 17 }
       - run: cargo install --locked --path . && mkdir "$RUNNER_TEMP/evidence"
       - name: Default smoke
@@ -37,7 +37,7 @@ jobs:
         run: >-
           runproof run --suite examples/ledger --scratch-parent "$RUNNER_TEMP/evidence" --validate
           --set entities=64 --set commits=512 --set queries=256 --set interval_width=8
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: linux-workload-evidence

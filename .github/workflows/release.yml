@@ -21,7 +21,7 @@ jobs:
       ARCH: ${{ matrix.arch }}
       NAME: runproof-${{ github.ref_name }}-${{ matrix.target }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
       - run: cargo build --release --locked
       - name: Check that the tag names this version
@@ -38,7 +38,7 @@ jobs:
           sudo dpkg --install dist/*.deb
           cd "$RUNNER_TEMP"
           /usr/bin/runproof bench --runs 5 'sleep 0.01' 'sleep 0.02'
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.arch }}
           path: dist
@@ -50,7 +50,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with: { merge-multiple: true }
       - run: sha256sum -- *.deb *.tar.gz >SHA256SUMS
       - name: Publish the release

@@ -220,7 +220,7 @@ impl Benchmark {
             .map(|hook| hook.as_ref().map_or(&[][..], |hook| &hook.text.0));
         let variables = self.place.env.iter().flat_map(|(name, value)| [&name.0[..], &value.0]);
         let input =
-            self.input.iter().flat_map(|input| input.as_path().file_name()).map(OsStr::as_encoded_bytes);
+            self.input.iter().filter_map(|input| input.as_path().file_name()).map(OsStr::as_encoded_bytes);
         [&self.command.text.0[..]].into_iter().chain(hooks).chain(variables).chain(input).collect()
     }
 

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Benchmark, BenchmarkId, Binding, CleanupResult, Examination, Failure, Finding, Fingerprint, GateResult,
-    Group, HostActivity, Judgement, Level, Nanos, Note, Origin, OsText, Pair, Plan, Resource, ResourceId,
-    Side, SideId, Supervision, Task, TaskOutcome, Timestamp,
+    Alarm, Benchmark, BenchmarkId, Binding, CleanupResult, Examination, Failure, Finding, Fingerprint,
+    GateResult, Group, HostActivity, Judgement, Level, Nanos, Note, Origin, OsText, Pair, Plan, Resource,
+    ResourceId, Side, SideId, Supervision, Task, TaskOutcome, Timestamp,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -87,6 +87,7 @@ pub enum Event {
     Gated(GateResult),
     /// The side's build has made a shared Python environment lead into these folders of its checkout.
     EditableInstalled(SideId, Vec<OsText>),
+    Alarmed(Alarm),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -33,8 +33,26 @@ pub enum Purpose {
     BisectStep,
     /// The suspect against the last good commit before it.
     BisectConfirm,
-    /// This benchmark looks worse than its history, and is compared with the last good commit.
+    /// Tonight against an earlier commit, for this benchmark of a night.
     HistoryCheck(BenchmarkId),
+    /// Whether this benchmark of a night runs at an earlier commit.
+    Probe(BenchmarkId),
+    /// An old commit against the newest of its range, for this benchmark of that.
+    Backfill(BenchmarkId),
+}
+
+impl Purpose {
+    pub fn is_bisection(&self) -> bool {
+        matches!(self, Self::BisectEnds | Self::BisectStep | Self::BisectConfirm)
+    }
+
+    /// The planned benchmark that the group repeats at other commits.
+    pub fn original(&self) -> Option<BenchmarkId> {
+        match *self {
+            Self::HistoryCheck(id) | Self::Probe(id) | Self::Backfill(id) => Some(id),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    BenchmarkId, Event, Examination, Group, Judgement, Phase, Purpose, Resource, RunState, Status, Step,
-    Task, TaskOutcome, TaskResult,
+    Alarm, BenchmarkId, Event, Examination, Judgement, Phase, Resource, RunState, Status, Step, Task,
+    TaskOutcome, TaskResult,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -62,10 +62,11 @@ impl RunState {
             Event::Built { side, .. } | Event::Checked { side, .. } | Event::EditableInstalled(side, _) => {
                 require(side.0 < self.sides.len(), "a side outside the plan")
             }
-            Event::Bound(id, _)
-            | Event::SamplingDone(id)
-            | Event::Extended { group: Group { purpose: Purpose::HistoryCheck(id), .. }, .. } => {
+            Event::Bound(id, _) | Event::SamplingDone(id) | Event::Alarmed(Alarm { benchmark: id, .. }) => {
                 require(known(id), "a benchmark outside the plan")
+            }
+            Event::Extended { group, .. } => {
+                require(group.purpose.original().iter().all(known), "a benchmark outside the plan")
             }
             Event::BlockOpened { members, .. } | Event::TraceOpened(members) => {
                 require(self.phase == Phase::Measuring && self.block.is_none(), "a block cannot open now")?;
@@ -88,7 +89,6 @@ impl RunState {
             }
 
             Event::Created(..)
-            | Event::Extended { .. }
             | Event::Found(_)
             | Event::HostObserved(_)
             | Event::Gated(_)

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Assignment, Benchmark, BenchmarkId, Better, Bytes, Fingerprint, GateRules, Group, Leftovers, Level,
+    Assignment, Benchmark, BenchmarkId, Bytes, Fingerprint, GateRules, Group, HistoryCheck, Leftovers, Level,
     Nanos, OsText, PhaseScoring, Purpose, SideId, Step,
 };
 
@@ -32,7 +32,7 @@ pub enum Mode {
     Bench,
     /// A suite, measured in place.
     Run,
-    /// As `Run`, and then held against its history.
+    /// As `Run`, and then each benchmark is compared with its accepted commit.
     Night(Box<HistoryCheck>),
     /// Two revisions, each in a private checkout.
     Compare,
@@ -41,6 +41,8 @@ pub enum Mode {
         /// Whether the user chose the threshold, which then holds for every step as well.
         fixed_threshold: bool,
     },
+    /// The newest commit of a range by itself, and then each of these against it.
+    Backfill(Vec<String>),
 }
 
 impl Mode {
@@ -101,27 +103,6 @@ pub struct Shard {
     pub night: Option<String>,
 }
 
-/// What a night is held against.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct HistoryCheck {
-    /// The recipe for a private checkout of the tree that is measured.
-    pub tonight: Side,
-    pub references: Vec<Reference>,
-}
-
-/// What history says that one metric of one benchmark should be.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Reference {
-    pub benchmark: BenchmarkId,
-    pub metric: String,
-    pub better: Better,
-    pub level: f64,
-    /// How much worse it may look, as a fraction, before it is suspected.
-    pub tolerance: f64,
-    /// The last good one.
-    pub commit: String,
-}
-
 /// How the run behaves towards others in its store and on its host.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -177,6 +158,18 @@ pub struct Checkout {
     /// The folders that Python's editable installs lead into, relative to the repository.
     #[serde(default)]
     pub python_path: Vec<OsText>,
+    #[serde(default)]
+    pub local_edits: Option<LocalEdits>,
+}
+
+/// What a night takes from the user's tree into a checkout of any commit.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LocalEdits {
+    /// The commit that the user's tree has checked out.
+    pub commit: String,
+    /// Tracked files that differ from it, and untracked files that the run has read, relative to the repository.
+    pub edited: Vec<OsText>,
+    pub untracked: Vec<OsText>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -248,6 +241,11 @@ impl Plan {
 
     pub fn side_ids(&self) -> impl Iterator<Item = SideId> + use<> {
         (0..self.sides.len()).map(SideId)
+    }
+
+    /// Empty for a side that is measured in place.
+    pub fn commit(&self, side: SideId) -> &str {
+        self.sides[side].checkout.as_ref().map_or("", |checkout| &checkout.commit)
     }
 
     /// The formulas of a suite of phases.

@@ -24,6 +24,9 @@ pub struct Origin {
     /// The nearest folder at or above `folder` with a suite or a git repository.
     pub project: Option<OsText>,
     pub source: Reading<Source>,
+    /// Not for `bench`.
+    #[serde(default)]
+    pub lineage: Option<Lineage>,
     /// The files of the source, for a suite that is run in place.
     pub source_digest: Option<SourceDigest>,
     pub host: Host,
@@ -57,6 +60,27 @@ pub struct Source {
 impl Source {
     pub fn is_dirty(&self) -> bool {
         !self.changes.is_empty()
+    }
+}
+
+/// What a project is known by, wherever it lies. `summary.json` has it too.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Lineage {
+    /// The first commit, which a shallow clone lacks.
+    pub root: Option<String>,
+    /// A digest of the host and path of the remote `origin`.
+    pub remote: Option<String>,
+    pub branch: Option<String>,
+    /// The project's folder within the repository.
+    pub subfolder: String,
+    /// The suite's file within that folder.
+    pub suite: Option<String>,
+}
+
+impl Lineage {
+    pub fn is_same_repository(&self, other: &Self) -> bool {
+        (self.root.is_some() && self.root == other.root)
+            || (self.remote.is_some() && self.remote == other.remote)
     }
 }
 

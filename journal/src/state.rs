@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::{
-    Answer, BenchmarkId, Binding, CleanupResult, Examination, Failure, Finding, Fingerprint, GateResult,
-    Group, HostActivity, Identity, Judgement, LeftBehind, Level, Likeness, Nanos, Note, Origin, OsText,
-    OwnSuite, Pair, Phase, Plan, Reason, Resource, ResourceId, Role, Sample, SideId, Source, Status, Step,
-    StopReason, Supervision, Task, Timestamp, Traced,
+    Alarm, Answer, BenchmarkId, Binding, CleanupResult, Examination, Failure, Finding, Fingerprint,
+    GateResult, Group, HostActivity, Identity, Judgement, LeftBehind, Level, Likeness, Nanos, Note, Origin,
+    OsText, OwnSuite, Pair, Phase, Plan, Reason, Resource, ResourceId, Role, Sample, SideId, Source, Status,
+    Step, StopReason, Supervision, Task, Timestamp, Traced,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -50,7 +50,9 @@ pub struct RunState {
     pub prolonged: BTreeMap<Pair, Nanos>,
     /// `None` until the run is over, and where nothing gates.
     pub gate: Option<GateResult>,
-    pub finding: Option<Finding>,
+    pub alarms: Vec<Alarm>,
+    /// One for each bisection that has ended.
+    pub findings: Vec<Finding>,
     pub host_activity: Vec<HostActivity>,
     pub notes: Vec<Note>,
     pub stop: Option<StopReason>,

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Better, Nanos, Pair};
+use crate::{Better, Commit, Nanos, Pair};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Judgement {
@@ -55,4 +55,10 @@ pub struct Finding {
     /// Earlier commits that could not be measured, any of which may be the true culprit.
     pub untested: Vec<String>,
     pub explanation: String,
+    /// That commit, as git describes it.
+    #[serde(default)]
+    pub culprit: Option<Commit>,
+    /// The titles of the benchmarks that the finding holds for.
+    #[serde(default)]
+    pub titles: Vec<String>,
 }

@@ -1,10 +1,9 @@
 name: Benchmarks
-on: pull_request
-permissions: { contents: read }
+on: [pull_request, merge_group]
+permissions: { contents: read, pull-requests: write }
 jobs:
   gate:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-        with: { fetch-depth: 2 }
+      - uses: actions/checkout@v6
       - uses: OWNER/runproof@main

@@ -33,6 +33,31 @@ agree() {
     readlink -v "$night/$1"
 }
 
+# add_submodules ORIGINAL CLONE. A node may have no network, so each comes from the original's copy if it has one.
+add_submodules() {
+    local entry name path origin local_copy
+    # A relative URL starts from the original's origin.
+    if origin=$(git -C "$1" remote get-url origin 2>/dev/null); then
+        git -C "$2" remote set-url origin "$origin"
+    fi
+    [ -f "$2/.gitmodules" ] || return 0
+    while IFS= read -r -d '' entry; do
+        name=${entry%%.path$'\n'*} path=${entry#*$'\n'} local_copy=()
+        # .gitmodules may name one that has been removed.
+        [ -d "$2/$path" ] || continue
+        if [ -e "$1/$path/.git" ]; then
+            git -C "$2" config "$name.url" "$1/$path"
+            local_copy=(-c protocol.file.allow=always)
+        fi
+        git -C "$2" "${local_copy[@]}" submodule --quiet update --init -- "$path" </dev/null
+        if [ -e "$1/$path/.git" ]; then
+            add_submodules "$1/$path" "$2/$path"
+        elif [ -e "$2/$path/.git" ]; then
+            git -C "$2/$path" submodule --quiet update --init --recursive </dev/null
+        fi
+    done < <(git -C "$2" config --null --file .gitmodules --get-regexp '^submodule\..*\.path$')
+}
+
 mkdir -p "$night/sources" "$night/stores"
 head=$(git -C "$repository" rev-parse --verify HEAD)
 commit=$(agree commit "$head")
@@ -55,7 +80,7 @@ else
     git clone --quiet --no-checkout "$repository" "$source"
     cd "$source"
     git checkout --quiet --detach "$commit"
-    git submodule --quiet update --init --recursive
+    add_submodules "$repository" "$source"
     touch "$source.ready"
 fi
 exec "$runproof" run --shard "$SLURM_ARRAY_TASK_ID/$shards" --night "$label" "$@"

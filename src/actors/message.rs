@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use journal::{
-    BenchmarkId, Binding, Bytes, CleanupResult, Examination, Failure, Fingerprint, HostActivity, Identity,
-    Origin, PidSpace, Plan, Resource, Role, RunState, SideId, TaskOutcome, Tick,
+    Alarm, BenchmarkId, Binding, Bytes, CleanupResult, Commit, Examination, Failure, Fingerprint,
+    HostActivity, Identity, Onset, Origin, PidSpace, Plan, Resource, Role, RunState, SideId, TaskOutcome,
+    Tick,
 };
 use tokio::sync::oneshot;
 
@@ -31,8 +32,10 @@ pub enum Build {
     Spawn(Start, Reply<io::Result<Resource>>),
     /// Check out or build one side.
     Run(Work, Reply<BatchResult>),
-    /// Choose what a bisection builds next.
-    PickCommit(Repository, BisectState, Reply<Result<NextCommit, GitError>>),
+    /// Choose what a bisection builds next, and describe its earliest slow commit.
+    PickCommit(Repository, BisectState, Reply<Result<(NextCommit, Option<Commit>), GitError>>),
+    /// List the commits in question for each alarm of a night.
+    DescribeAlarms(Repository, Vec<(BenchmarkId, Onset)>, Reply<Vec<Alarm>>),
 }
 
 pub enum Worker {

@@ -16,10 +16,6 @@ public_names! {
     Standing { Good = "good", Bad = "bad", Skipped = "skipped" }
 }
 
-pub fn commit(state: &RunState, side: SideId) -> &str {
-    state.plan.sides[side].checkout.as_ref().map_or("", |checkout| &checkout.commit)
-}
-
 /// The baseline's and the candidate's side, which all pairs of the group share.
 pub fn sides(state: &RunState, group: &Group) -> (SideId, SideId) {
     let pair = group.pairs[0];

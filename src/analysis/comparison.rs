@@ -1,12 +1,13 @@
 //! Turns the samples of two benchmarks into a judgement.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use journal::{BenchmarkId, Better, Comparison, Judgement, Pair, RunState, Sample, Verdict};
 
 use super::rounds::Round;
-use super::{coverage, queueing};
+use super::{coverage, gate, queueing};
 use crate::metrics::{self, Column, MetricId};
+use crate::stats::bound;
 use crate::stats::looks::GATING_SHARE;
 use crate::stats::paired::{self, Change, Estimate, TestParams};
 use crate::stats::summary::mean;
@@ -136,22 +137,57 @@ fn shared_metrics<'a>(state: &'a RunState, pair: Pair) -> Vec<SharedMetric<'a>> 
 /// `replaced` stands in for the values of the rounds for which it has any. `None` if a side has no value.
 fn estimate(
     samples: [&[Sample]; 2],
-    [of_baseline, of_candidate]: [Column; 2],
+    columns: [Column; 2],
     rounds: &[Round],
     replaced: &[Option<(f64, f64)>],
     params: TestParams,
 ) -> Option<Estimate> {
     if rounds.is_empty() {
-        let before = of_baseline.values(samples[0]);
-        let after = of_candidate.values(samples[1]);
+        let before = columns[0].values(samples[0]);
+        let after = columns[1].values(samples[1]);
         return (!before.is_empty() && !after.is_empty())
             .then(|| paired::compare_unpaired(&before, &after, params));
     }
+    let (before, after) = by_round(columns, rounds, replaced);
+    (!before.is_empty()).then(|| paired::compare_paired(&before, &after, params))
+}
+
+fn by_round(
+    [of_baseline, of_candidate]: [Column; 2],
+    rounds: &[Round],
+    replaced: &[Option<(f64, f64)>],
+) -> (Vec<f64>, Vec<f64>) {
     let mean_of = |values: Vec<f64>| (!values.is_empty()).then(|| mean(&values));
     let both = |(index, round): (usize, &Round)| {
         let measured = || mean_of(of_baseline.values(round.0)).zip(mean_of(of_candidate.values(round.1)));
         replaced.get(index).copied().flatten().or_else(measured)
     };
-    let (before, after): (Vec<f64>, Vec<f64>) = rounds.iter().enumerate().filter_map(both).unzip();
-    (!before.is_empty()).then(|| paired::compare_paired(&before, &after, params))
+    rounds.iter().enumerate().filter_map(both).unzip()
+}
+
+/// Narrows the worse end of the rows that keep a gate undecided, where the noise allows it.
+pub fn narrow(state: &RunState, judgement: &mut Judgement, rounds: &[Round], alpha: f64) {
+    let open: HashSet<String> = gate::unbounded(state, judgement).map(|row| row.metric.clone()).collect();
+    let shared = if open.is_empty() { Vec::new() } else { shared_metrics(state, judgement.pair) };
+    let columns: HashMap<&str, [Column; 2]> =
+        shared.iter().map(|metric| (metric.id.name(), metric.columns)).collect();
+    for row in judgement.comparisons.iter_mut().filter(|row| open.contains(&row.metric)) {
+        let (before, after) = by_round(columns[row.metric.as_str()], rounds, &[]);
+        let (Some(ratio), Some((low, high)), true) =
+            (row.ratio, &mut row.interval, before.iter().chain(&after).all(|&value| value > 0.0))
+        else {
+            continue;
+        };
+        let sign = if row.better == Better::Lower { 1.0 } else { -1.0 };
+        let [before, after] =
+            [before, after].map(|values| values.iter().map(|value| sign * value.ln()).collect::<Vec<_>>());
+        match (
+            bound::upper(&before, &after, judgement.threshold, alpha).map(|worst| (sign * worst).exp()),
+            row.better,
+        ) {
+            (Some(worst), Better::Lower) => *high = high.min(worst.max(ratio)),
+            (Some(worst), Better::Higher) => *low = low.max(worst.min(ratio)),
+            (None, _) => {}
+        }
+    }
 }

@@ -8,6 +8,7 @@ use journal::{
     SideRole, StopReason,
 };
 
+use super::night::{self, NOT_IN_REVISION};
 use crate::metrics::MetricId;
 use crate::words;
 
@@ -37,15 +38,21 @@ pub fn may_lack(plan: &Plan, id: BenchmarkId, metric: &str) -> bool {
                 && plan.mode == Mode::Compare
                 && gates(&plan.benchmarks[id], MetricId::of(metric))
         }
-        SideRole::InPlace | SideRole::Added => false,
+        SideRole::Added => !matches!(plan.mode, Mode::Bisect { .. }),
+        SideRole::InPlace => false,
     }
 }
 
 fn is_unknown_to_own_suite(state: &RunState, id: BenchmarkId) -> bool {
     let planned = &state.plan.benchmarks[id];
     let titles = state.sides[planned.side].suite.as_ref().and_then(|suite| suite.titles.as_ref());
-    state.plan.role_of(id) != SideRole::Candidate
-        && titles.is_some_and(|titles| !titles.contains(&planned.title))
+    // A night has its own rule for what is new.
+    let may_be_new = match state.plan.mode {
+        Mode::Night(_) => false,
+        Mode::Backfill(_) => night::is_earlier_commit(state, planned.side),
+        _ => state.plan.role_of(id) != SideRole::Candidate,
+    };
+    may_be_new && titles.is_some_and(|titles| !titles.contains(&planned.title))
 }
 
 /// Whether the suite of the base gives the benchmark another definition than the one that it is run by.
@@ -55,7 +62,11 @@ pub fn is_redefined(state: &RunState, id: BenchmarkId) -> bool {
         state.sides[side].suite.as_ref().is_some_and(|suite| suite.redefined.contains(&planned.title))
     };
     // Flags and local edits change a definition for both sides alike.
-    lists(planned.side) && !state.plan.side(SideRole::Candidate).is_some_and(lists)
+    let is_head = |&side: &SideId| match state.plan.mode {
+        Mode::Night(_) => !night::is_earlier_commit(state, side),
+        _ => state.plan.sides[side].role == SideRole::Candidate,
+    };
+    lists(planned.side) && !state.plan.side_ids().filter(is_head).any(lists)
 }
 
 /// Whether this is the base's side of a benchmark that its suite lacks or that is retired, and that cannot run there.
@@ -74,9 +85,6 @@ fn borrows_new_code(state: &RunState, pair: Pair) -> bool {
         && refusals.iter().all(|reason| reason.id == NOT_IN_REVISION)
         && is_unknown_to_own_suite(state, pair.baseline)
 }
-
-/// The id of the refusal of a file that the user's tree has and the side's revision lacks.
-pub const NOT_IN_REVISION: &str = "not-in-revision";
 
 pub fn is_new_pair(state: &RunState, pair: Pair) -> bool {
     (is_new(state, pair.baseline) || borrows_new_code(state, pair))
@@ -105,10 +113,10 @@ fn stopped() -> Reason {
     Reason::new("stopped", "the run stopped before all was compared", "resume it, or run it again")
 }
 
-fn failure(state: &RunState, id: BenchmarkId) -> Option<Reason> {
+pub fn failure(state: &RunState, id: BenchmarkId) -> Option<Reason> {
     let side = state.plan.benchmarks[id].side;
-    let remedy = if state.plan.role_of(id) == SideRole::Added {
-        "fix that, or set a new level with `runproof acknowledge`"
+    let remedy = if night::is_earlier_commit(state, side) {
+        "fix that, or accept tonight's commit with `runproof acknowledge`"
     } else if is_redefined(state, id) {
         "both sides run this tree's definition, so let that work on the base too; or give it up for this change, with --retire"
     } else {
@@ -242,7 +250,7 @@ pub fn of_run(state: &RunState, pairs: &[Pair], compared: &[&Judgement], is_whol
     let uses_own = compared
         .iter()
         .any(|judged| state.examinations.get(&judged.pair).is_none_or(|examined| examined.uses_own));
-    // A night compares only what looks worse, and a shard may have drawn no comparison.
+    // A night may have no new commit, and a shard may have drawn no comparison.
     let may_be_idle = matches!(state.plan.mode, Mode::Night(_))
         || (pairs.is_empty() && state.plan.settings.shard.is_some());
     if !has_rows && !may_be_idle {

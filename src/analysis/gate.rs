@@ -2,11 +2,12 @@
 
 use indexmap::IndexSet;
 use journal::{
-    BenchmarkId, Better, COUNTERS, Comparison, GateOutcome, GateResult, Group, Judgement, Mode, Pair,
-    Purpose, Reason, RunState, Verdict,
+    Better, COUNTERS, Comparison, GateOutcome, GateResult, Group, Judgement, KnownPass, Mode, Pair, Purpose,
+    Reason, Reference, RunState, Verdict,
 };
 
-use super::{coverage, night};
+use super::coverage;
+use super::night::{self, Course};
 use crate::metrics::MetricId;
 use crate::words;
 
@@ -60,13 +61,14 @@ pub fn worst<'a>(judgements: impl IntoIterator<Item = &'a Judgement>) -> Option<
 pub fn covers(state: &RunState, group: &Group) -> bool {
     match state.plan.mode {
         // Its answer is a commit, and slow steps are expected.
-        Mode::Bisect { .. } => false,
+        _ if group.purpose.is_bisection() => false,
+        Mode::Backfill(_) => false,
         _ => state.plan.settings.fail_on_slower || matches!(group.purpose, Purpose::HistoryCheck(_)),
     }
 }
 
 /// The most by which the candidate may be worse, as a fraction. `None` if the samples set no bound.
-fn worst_case(comparison: &Comparison) -> Option<f64> {
+pub fn worst_case(comparison: &Comparison) -> Option<f64> {
     let worst = match (comparison.interval, comparison.better) {
         (None, _) if matches!(comparison.verdict, Verdict::Faster | Verdict::Same) => 1.0,
         (Some((_, high)), Better::Lower) => high,
@@ -82,7 +84,7 @@ fn tolerance(state: &RunState, judgement: &Judgement) -> f64 {
 }
 
 /// The inconclusive gating rows that leave open a slowdown beyond the tolerance.
-fn unbounded<'a>(state: &RunState, judgement: &'a Judgement) -> impl Iterator<Item = &'a Comparison> {
+pub fn unbounded<'a>(state: &RunState, judgement: &'a Judgement) -> impl Iterator<Item = &'a Comparison> {
     let tolerance = tolerance(state, judgement);
     judgement
         .comparisons
@@ -99,24 +101,20 @@ pub fn is_decided(state: &RunState, judgement: &Judgement) -> bool {
 pub fn result(state: &RunState) -> Option<GateResult> {
     let settings = &state.plan.settings;
     let is_gate = match state.plan.mode {
-        Mode::Bisect { .. } => return None,
+        Mode::Bisect { .. } | Mode::Backfill(_) => return None,
         Mode::Night(_) => true,
         Mode::Bench | Mode::Run | Mode::Compare => settings.fail_on_slower,
     };
-    let groups = state.plan.groups.iter().filter(|group| covers(state, group));
-    let pairs: Vec<Pair> = groups.flat_map(|group| &group.pairs).copied().collect();
-    let mut reasons: IndexSet<Reason> = IndexSet::new();
-    let mut compared: Vec<&Judgement> = Vec::new();
-    for &pair in &pairs {
-        match coverage::standing(state, pair) {
-            Ok(judgement) => compared.extend(judgement),
-            Err(obstacles) => reasons.extend(obstacles),
-        }
-    }
-    for judgement in &compared {
-        reasons.extend(coverage::missing_figures(state, judgement));
-        reasons.extend(unbounded(state, judgement).map(|row| too_wide(state, judgement, row)));
-    }
+    let courses = night::courses(state);
+    let planned =
+        state.plan.groups.iter().filter(|group| group.purpose.original().is_none() && covers(state, group));
+    let with_history = courses.iter().filter_map(|(_, course)| match course {
+        Course::Compared(group) => Some(*group),
+        _ => None,
+    });
+    let pairs: Vec<Pair> = planned.chain(with_history).flat_map(|group| &group.pairs).copied().collect();
+    let (compared, mut reasons) = of_pairs(state, &pairs);
+    reasons.extend(courses.iter().filter_map(|(reference, course)| obstacle(state, reference, *course)));
     if is_gate {
         reasons.extend(coverage::of_run(state, &pairs, &compared, reasons.is_empty()));
     }
@@ -134,13 +132,61 @@ pub fn result(state: &RunState) -> Option<GateResult> {
     Some(GateResult {
         outcome,
         bound: if outcome == GateOutcome::Passed {
-            rows().filter_map(worst_case).reduce(f64::max)
+            let earlier = courses.iter().filter_map(|(_, course)| match course {
+                Course::Known(KnownPass::Earlier { bound, .. }) => *bound,
+                Course::Known(KnownPass::SameTree) => Some(0.0),
+                _ => None,
+            });
+            rows().filter_map(worst_case).chain(earlier).reduce(f64::max)
         } else {
             None
         },
         reasons: reasons.into_iter().collect(),
         unproven: coverage::unproven(state, &pairs),
     })
+}
+
+/// The judgements that count, and what of these pairs was not shown.
+pub fn of_pairs<'a>(state: &'a RunState, pairs: &[Pair]) -> (Vec<&'a Judgement>, IndexSet<Reason>) {
+    let mut reasons = IndexSet::new();
+    let mut compared = Vec::new();
+    for &pair in pairs {
+        match coverage::standing(state, pair) {
+            Ok(judgement) => compared.extend(judgement),
+            Err(obstacles) => reasons.extend(obstacles),
+        }
+    }
+    for judgement in &compared {
+        reasons.extend(coverage::missing_figures(state, judgement));
+        reasons.extend(unbounded(state, judgement).map(|row| too_wide(state, judgement, row)));
+    }
+    (compared, reasons)
+}
+
+/// Why a benchmark of a night has no comparison, unless it needs none, or the run's own failure says why.
+fn obstacle(state: &RunState, reference: &Reference, course: Course) -> Option<Reason> {
+    let commit = &reference.commit;
+    let accept = "or accept tonight's commit with `runproof acknowledge`";
+    match course {
+        Course::Gone => {
+            let what = if night::check(state)?.is_shallow {
+                "--unshallow".into()
+            } else {
+                format!("origin {commit}")
+            };
+            let cause = format!(
+                "git lacks {commit:.10}, which this night is held against, and every later night's commit"
+            );
+            Some(Reason::new("commit-gone", cause, format!("run `git fetch {what}`, {accept}")))
+        }
+        Course::Unrunnable(_) => {
+            let title = &state.plan.benchmarks[reference.benchmark].title;
+            let cause =
+                format!("{title} cannot be built or run at {commit:.10}, nor at a later night's commit");
+            Some(Reason::new("failed", cause, format!("let tonight's suite work there, {accept}")))
+        }
+        _ => None,
+    }
 }
 
 fn subject(state: &RunState, judgement: &Judgement, row: &Comparison) -> String {
@@ -171,18 +217,12 @@ fn without_verdict(state: &RunState) -> Vec<Reason> {
     if worst(state.standing_judgements()).is_none() && !matches!(state.plan.mode, Mode::Night(_)) {
         return vec![Reason::new("nothing-compared", "nothing was compared", remedy)];
     }
-    let open = state.standing_judgements().flat_map(|judged| {
+    let asked_for = state.plan.groups.iter().filter(|group| !group.purpose.is_bisection());
+    let open = asked_for.flat_map(|group| state.judgements_of(group)).flat_map(|judged| {
         judged.comparisons.iter().filter(|row| is_open(row)).map(move |row| (judged, row))
     });
     open.map(|(judged, row)| {
         Reason::new("inconclusive", format!("{} has no verdict", subject(state, judged, row)), remedy)
     })
     .collect()
-}
-
-/// Each benchmark that a night compared with its last good commit, and the verdict. A comparison that could not
-/// be made is inconclusive.
-pub fn history_verdicts(state: &RunState) -> impl Iterator<Item = (BenchmarkId, Verdict)> {
-    night::checks(state)
-        .map(|(id, group)| (id, worst(state.judgements_of(group)).unwrap_or(Verdict::Inconclusive)))
 }

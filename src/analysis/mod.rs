@@ -1,6 +1,7 @@
 //! What a run's samples mean: comparisons, the gate's result and caveats. Everything here is a pure function of
 //! the run's state, so the engine and the report cannot disagree.
 
+pub mod acceptance;
 pub mod bisect;
 pub mod caveats;
 pub mod comparison;

@@ -8,8 +8,10 @@ use tracing_subscriber::EnvFilter;
 use super::exit::Error;
 use super::terminal;
 use crate::history::index;
+use crate::history::project::Project;
 use crate::quoting;
-use crate::store::{ResolveError, RunFilter, RunFolder, Store};
+use crate::store::{ResolveError, RunFolder, Store};
+use crate::suite::values::{Time, ValueError};
 
 #[derive(Args)]
 #[command(next_help_heading = "Everywhere")]
@@ -44,14 +46,14 @@ impl Common {
 
     pub fn find_run(&self, name: &Path) -> Result<RunFolder, Error> {
         let store = self.store()?;
-        let filter = RunFilter::here();
+        let filter = Project::here();
         if name.as_os_str() != "latest" {
             return Ok(store.resolve(name)?);
         }
         let latest = index::latest(&store, &filter)?;
         Ok(latest.ok_or_else(|| match filter {
-            RunFilter::Project(project) => ResolveError::NoneInProject(project),
-            RunFilter::Store => ResolveError::Empty(store.root().to_owned()),
+            Some(project) => ResolveError::NoneInProject(project.folder),
+            None => ResolveError::Empty(store.root().to_owned()),
         })?)
     }
 
@@ -59,7 +61,7 @@ impl Common {
     pub fn find_run_to_show(&self, name: &Path) -> Result<RunFolder, Error> {
         self.find_run(name).or_else(|error| {
             let is_latest = name.as_os_str() == "latest";
-            let other = if is_latest { index::latest(&self.store()?, &RunFilter::Store)? } else { None };
+            let other = if is_latest { index::latest(&self.store()?, &None)? } else { None };
             let other = other.ok_or(error)?;
             terminal::to_stderr("This project has no runs; this is the store's latest.");
             Ok(other)
@@ -118,4 +120,23 @@ pub fn block_on<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Er
 
 pub fn current_folder() -> Result<PathBuf, Error> {
     std::env::current_dir().map_err(|error| Error::usage(format!("the current folder: {error}")))
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("write it with the year first, as 2027-01-31 or 2027-01-31T02:00:00Z")]
+pub struct NoDate;
+
+pub fn date(text: &str) -> Result<jiff::Timestamp, NoDate> {
+    let in_utc = || jiff::tz::Offset::UTC.to_timestamp(text.trim().parse().ok()?).ok();
+    text.trim().parse().ok().or_else(in_utc).ok_or(NoDate)
+}
+
+/// Elsewhere a bare number is seconds, and `m` is minutes. In a run's age, a user may well mean days or months.
+pub fn age(text: &str) -> Result<Time, ValueError> {
+    let age: Time = text.parse()?;
+    match text.replace(|letter: char| !letter.is_alphabetic(), "").as_str() {
+        "" if age.0 > journal::Nanos::ZERO => Err(ValueError::NoUnit(text.into())),
+        "m" => Err(ValueError::MinuteOrMonth(text.into())),
+        _ => Ok(age),
+    }
 }

@@ -55,7 +55,7 @@ impl Measurement<'_> {
                 store.discard(claim);
                 return Err(error.into());
             }
-            Ok(engine::start(claim, plan, survey, interrupts, options).await?)
+            Ok(Box::pin(engine::start(claim, plan, survey, interrupts, options)).await?)
         })
     }
 

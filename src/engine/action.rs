@@ -1,6 +1,8 @@
 //! What the supervisor can be told to do next.
 
-use journal::{BenchmarkId, Event, Pair, ResourceId, RunState, SideId, Step, Task};
+use std::path::PathBuf;
+
+use journal::{BenchmarkId, Event, Onset, Pair, ResourceId, RunState, SideId, Step, Task};
 
 /// One execution, and the round that it belongs to.
 pub type Slot = (Task, u32);
@@ -16,6 +18,8 @@ pub enum Action {
     Examine(Vec<Pair>),
     /// Choose a bisection's next comparison.
     PickCommit,
+    /// Raise a night's alarms, with their commits from the repository at this path.
+    Alarm(PathBuf, Vec<(BenchmarkId, Onset)>),
     /// End all the run's processes.
     Release,
     /// Take what the keepers' receipts hold of a batch that nobody saw finish.

@@ -22,6 +22,7 @@ use crate::analysis::caveats::Caveat;
 use crate::checked::CheckedWorker;
 use crate::evidence::fingerprint;
 use crate::files;
+use crate::git::Repository;
 use crate::keeper::client::BatchResult;
 use crate::keeper::protocol::Start;
 use crate::linux::clock::Moment;
@@ -51,6 +52,14 @@ impl Supervisor {
                 examinations.into_iter().try_for_each(|examined| self.record(Event::Examined(examined)))
             }
             Action::PickCommit => self.pick_commit().await,
+            Action::Alarm(top, onsets) => {
+                let alarms = self
+                    .actors
+                    .build
+                    .ask(|reply| Build::DescribeAlarms(Repository { top }, onsets, reply))
+                    .await?;
+                alarms.into_iter().try_for_each(|alarm| self.record(Event::Alarmed(alarm)))
+            }
             Action::Release => self.release().await,
             Action::Salvage => {
                 let observed = view::unacknowledged(self.state(), &self.claim.folder)?;
@@ -287,9 +296,9 @@ impl Supervisor {
 
     async fn pick_commit(&mut self) -> Result<(), Fault> {
         let (repository, known) = bisect::search_state(self.state());
-        let next =
+        let (next, described) =
             self.actors.build.ask(|reply| Build::PickCommit(repository, known.clone(), reply)).await??;
-        self.record(bisect::advance(self.state(), &self.claim.folder, &known, next))
+        self.record(bisect::advance(self.state(), &self.claim.folder, &known, next, described))
     }
 
     async fn release(&mut self) -> Result<(), Fault> {

@@ -1,8 +1,8 @@
 //! Picks a run's next step from its state alone.
 
 use journal::{
-    BenchmarkId, Event, FailureKind, Grade, Mode, Phase, Purpose, Resource, RunState, SideId, SideRole,
-    Status, StopReason, Task,
+    BenchmarkId, Event, FailureKind, Grade, Mode, Phase, Resource, RunState, SideId, SideRole, Status,
+    StopReason, Task,
 };
 
 use super::action::Action;
@@ -47,9 +47,9 @@ fn build(state: &RunState) -> Action {
     let sides = unready(state);
     if is_unbuildable(state, &sides) {
         // Follow-up work passes over a commit that does not build.
-        let is_followup = state.current_group().is_some_and(|group| {
-            matches!(group.purpose, Purpose::BisectStep | Purpose::BisectConfirm | Purpose::HistoryCheck(_))
-        });
+        let is_followup = state
+            .current_group()
+            .is_some_and(|group| group.members.iter().any(|&id| state.plan.role_of(id) == SideRole::Added));
         return if is_followup {
             Event::Entered(Phase::Measuring)
         } else {
@@ -134,7 +134,7 @@ fn is_only_unsupported(state: &RunState) -> bool {
 fn conclusion(state: &RunState) -> Status {
     let failed = match state.plan.mode {
         // A commit that cannot be measured is only skipped.
-        Mode::Bisect { .. } => state.finding.as_ref().is_none_or(|finding| finding.first_bad.is_none()),
+        Mode::Bisect { .. } => state.findings.first().is_none_or(|finding| finding.first_bad.is_none()),
         _ => state.plan.benchmark_ids().any(|id| {
             state.benchmarks[id].has_failed()
                 && state.plan.role_of(id) != SideRole::Added
@@ -142,7 +142,12 @@ fn conclusion(state: &RunState) -> Status {
         }),
     };
     let proven = state.cleanup.as_ref().is_some_and(|cleanup| cleanup.grade == Grade::Proven);
+    // A night's bisection has only the time that is left.
+    let is_searching = !state.alarms.is_empty();
     match state.stop {
+        Some(StopReason::Deadline) if is_searching && state.rejections.is_empty() && !failed && proven => {
+            Status::ChecksPassed
+        }
         _ if !state.rejections.is_empty() => Status::Failed,
         Some(StopReason::Crashed) => Status::Crashed,
         Some(StopReason::Signal(_) | StopReason::Fault(_)) => Status::Interrupted,

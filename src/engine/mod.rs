@@ -27,7 +27,7 @@ mod work;
 pub use containment::check_containment;
 pub use fault::Fault;
 pub use interrupts::Interrupts;
-pub use origin::survey;
+pub use origin::{lineage, survey};
 pub use run_loop::Ended;
 pub use start::{resume, start};
 pub use supervisor::Options;

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use journal::{Origin, Plan};
+use journal::{Lineage, Mode, Origin, Plan};
 
 use crate::evidence::fingerprint::OverCap;
 use crate::evidence::manifest::{self, Manifest};
 use crate::evidence::{source, variables};
+use crate::git::Repository;
 use crate::linux::{host, surroundings};
 use crate::store::{self, RunFolder, Store};
 
@@ -38,6 +39,7 @@ pub fn survey(
         folder: folder.into(),
         project: store::project_of(folder).map(Into::into),
         source: source::describe(folder, plan.copies_working_tree(), &own).into(),
+        lineage: lineage(plan, folder),
         source_digest: manifest.as_ref().map(Manifest::digest),
         host: host::host(),
         surroundings: surroundings::around(run.path()),
@@ -47,4 +49,17 @@ pub fn survey(
         token,
     };
     Ok((origin, manifest))
+}
+
+/// `bench` starts sooner without it.
+pub fn lineage(plan: &Plan, folder: &Path) -> Option<Lineage> {
+    let repository = Repository::around(folder).ok().filter(|_| plan.mode != Mode::Bench)?;
+    let project = store::project_of(folder)?;
+    // The suite comes first among the pinned files.
+    let suite = plan.pinned.first().and_then(|suite| suite.path.as_path().strip_prefix(project).ok());
+    Some(Lineage {
+        subfolder: project.strip_prefix(&repository.top).ok()?.to_string_lossy().into_owned(),
+        suite: suite.map(|name| name.to_string_lossy().into_owned()),
+        ..repository.lineage()
+    })
 }

@@ -64,7 +64,7 @@ impl Supervisor {
             let run = self.store.run(id);
             *id != own
                 && run.is_working()
-                && run.origin().ok().flatten().is_some_and(|other| other.host.is_same_machine(&host))
+                && run.created().ok().flatten().is_some_and(|(other, _)| other.host.is_same_machine(&host))
         });
         others.iter().for_each(|other| self.store.report_overlap(other, &own));
         self.note_overlaps(others)

@@ -1,6 +1,13 @@
 //! The walk through a repository's history that a bisection takes.
 
+use std::collections::HashMap;
+
+use journal::{Alarm, BenchmarkId, Onset};
+
 use super::repository::{GitError, Repository};
+
+/// Of the commits in question, an alarm describes only so many.
+const COMMITS_LISTED: usize = 10;
 
 /// What a bisection has learned so far.
 #[derive(Debug, Clone, Default)]
@@ -38,4 +45,31 @@ pub fn next_commit(repository: &Repository, known: &BisectState) -> Result<NextC
         before: measurable.map_or_else(|| known.good[0].clone(), str::to_owned),
         untested,
     })
+}
+
+/// Asks git for the commits in question. If there is only one, it is the culprit.
+pub fn alarms(repository: &Repository, onsets: Vec<(BenchmarkId, Onset)>) -> Vec<Alarm> {
+    let describe = |benchmark, mut onset: Onset| -> Result<Alarm, GitError> {
+        // Across a gap in a shallow clone, or rewritten history, git's list says nothing.
+        let is_known = repository.is_ancestor(&onset.good, &onset.bad);
+        let ids =
+            if is_known { repository.ancestors(&[&onset.bad, "--not", &onset.good])? } else { Vec::new() };
+        if let [only] = &ids[..] {
+            onset.culprit = Some(only.clone());
+        }
+        let shown =
+            onset.culprit.as_ref().map_or(&ids[..ids.len().min(COMMITS_LISTED)], std::slice::from_ref);
+        let commits = repository.describe(shown.iter().map(String::as_str))?;
+        Ok(Alarm { benchmark, count: is_known.then_some(ids.len()), commits, onset })
+    };
+    let mut described = HashMap::new();
+    let alarm = |(benchmark, onset): (BenchmarkId, Onset)| {
+        // The alarm stands even if git fails.
+        let bare = |_| Alarm { benchmark, onset: onset.clone(), count: None, commits: Vec::new() };
+        let alike = described
+            .entry(onset.clone())
+            .or_insert_with(|| describe(benchmark, onset.clone()).unwrap_or_else(bare));
+        Alarm { benchmark, ..alike.clone() }
+    };
+    onsets.into_iter().map(alarm).collect()
 }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use journal::{Checkout, OsText};
 
+use super::edits;
 use super::repository::{self as git, GitError, Repository};
 use crate::files::{at, copy, remove};
 
@@ -18,6 +19,17 @@ pub fn make(checkout: &Checkout, own: &[&Path]) -> Result<(), GitError> {
     let target = checkout.path.as_path();
     remove(target).map_err(at(target))?;
     fill(&source, &checkout.commit, target, checkout.dirty.then_some(own))?;
+    if let Some(edits) = &checkout.local_edits {
+        edits::apply(&source, edits, &checkout.commit, target, |path| stays_inside(target, path))?;
+        // A submodule that is edited, or at another commit, is taken as it is.
+        for path in edits.edited.iter().map(OsText::as_path).filter(|path| stays_inside(target, path)) {
+            let inner = Repository { top: source.top.join(path) };
+            if let Some(head) = inner.top.join(".git").exists().then(|| inner.commit("HEAD")).flatten() {
+                remove(&target.join(path)).map_err(at(path))?;
+                fill(&inner, &head, &target.join(path), Some(own))?;
+            }
+        }
+    }
     fs::create_dir_all(target.join(checkout.folder.as_path())).map_err(at(target))?;
     let mut inputs = checkout.inputs.iter().map(OsText::as_path).filter(|input| stays_inside(target, input));
     Ok(inputs.try_for_each(|input| copy(&source.top.join(input), &target.join(input)))?)

@@ -39,6 +39,8 @@ pub enum GitError {
     NotStarted(std::io::Error),
     #[error("git: {0}")]
     Failed(String),
+    #[error("the local edit to {} does not apply to {commit:.10}; commit it, or take it back", path.display())]
+    EditConflict { path: PathBuf, commit: String },
     #[error(transparent)]
     File(#[from] FileError),
 }

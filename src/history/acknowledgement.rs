@@ -1,9 +1,10 @@
-//! Records that the user accepts a run's change. From that run on, a series has a new level.
+//! Records that the user accepts a run's change. Its commit becomes the accepted one.
 
 use std::fs;
 
 use serde::{Deserialize, Serialize};
 
+use super::measured::Measured;
 use crate::files::{self, FileError};
 use crate::store::Store;
 
@@ -34,9 +35,7 @@ impl Acknowledgement {
         })
     }
 
-    pub fn covers(&self, run_id: &str, names: [&str; 2]) -> bool {
-        self.run_id == run_id
-            && (self.benchmarks.is_empty()
-                || self.benchmarks.iter().any(|name| names.contains(&name.as_str())))
+    pub fn covers(&self, measured: &Measured) -> bool {
+        self.benchmarks.is_empty() || self.benchmarks.iter().any(|name| measured.is_called(name))
     }
 }

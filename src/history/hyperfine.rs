@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::summary::{Head, Measured, Median, RunSummary};
+use super::measured::{Measured, Median};
+use super::summary::{Head, RunSummary};
 use crate::metrics::MetricId;
 use crate::report::RunKind;
 use crate::stats::summary::median;
@@ -148,18 +149,28 @@ impl Entry {
             name,
             parameters: serde_json::json!(parameters).to_string(),
             command: self.command.clone(),
-            runtime: None,
-            confirmation: None,
+
             metrics: known
                 .map(|(metric, unit, scale, values)| Median {
                     metric: metric.name().into(),
                     unit: unit.into(),
                     better: Better::Lower,
                     value: median(&values) * scale,
+                    paired: None,
                 })
                 .collect(),
+            ..Measured::default()
         })
     }
+}
+
+/// What an import's id is made from. It never changes, or a file that an earlier release took would be taken again.
+fn identity(one: &Measured) -> Value {
+    let figure = |one: &Median| serde_json::json!({ "metric": one.metric, "unit": one.unit, "better": "lower", "value": one.value });
+    serde_json::json!({
+        "name": one.name, "title": one.title, "parameters": one.parameters, "command": one.command, "runtime": null,
+        "confirmation": null, "metrics": one.metrics.iter().map(figure).collect::<Vec<_>>(),
+    })
 }
 
 /// Its id follows from its figures and circumstances, however the file was saved. If runproof
@@ -184,8 +195,8 @@ pub fn summary(bytes: &[u8], given: &Circumstances) -> Result<(RunSummary, Optio
         .map(|(one, _)| one.clone())
         .collect();
     let walls: Vec<f64> = export.results.iter().flat_map(Entry::walls).collect();
-    let digest =
-        Sha256::digest(serde_json::json!([benchmarks, walls, given.commit, given.machine]).to_string());
+    let facts: Vec<Value> = benchmarks.iter().map(identity).collect();
+    let digest = Sha256::digest(serde_json::json!([facts, walls, given.commit, given.machine]).to_string());
     let head = Head {
         run_id: format!("{}-{}", date.strftime("%Y%m%d-%H%M%S"), hex::encode(&digest[..4])),
         status: if passed.is_empty() { Status::Failed } else { Status::ChecksPassed },
@@ -203,6 +214,8 @@ pub fn summary(bytes: &[u8], given: &Circumstances) -> Result<(RunSummary, Optio
         shard: None,
         pruned: true,
         order_ns: None,
+        lineage: None,
+        is_night: Some(false),
     };
     Ok((RunSummary { head, benchmarks: passed }, ours.map(|ours| ours.run_id)))
 }

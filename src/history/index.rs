@@ -13,11 +13,13 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::summary::{Head, Measured, RunSummary};
+use super::measured::Measured;
+use super::project::RunFilter;
+use super::summary::{Head, RunSummary};
 use crate::engine::Fault;
 use crate::files::FileError;
 use crate::frame;
-use crate::store::{RunFilter, RunFolder, Store};
+use crate::store::{RunFolder, Store};
 use journal::Timestamp;
 
 /// What one of the two files holds of each run. `list` needs only the small one.
@@ -30,7 +32,7 @@ pub trait Part: Serialize + DeserializeOwned + Send {
 }
 
 impl Part for Head {
-    const FILE: &str = "runs-2";
+    const FILE: &str = "runs-3";
 
     fn of(summary: RunSummary) -> Self {
         summary.head
@@ -44,7 +46,7 @@ impl Part for Head {
 pub type Whole = (Head, Vec<Measured>);
 
 impl Part for Whole {
-    const FILE: &str = "series-2";
+    const FILE: &str = "series-3";
 
     fn of(summary: RunSummary) -> Self {
         (summary.head, summary.benchmarks)
@@ -99,16 +101,18 @@ fn load<P: Part>(store: &Store) -> HashMap<String, P> {
     let path = folder(store).join(P::FILE);
     let bytes = fs::read(&path).unwrap_or_default();
     let mut rest = bytes.as_slice();
-    let mut parts = HashMap::new();
+    let mut frames = Vec::new();
     while !rest.is_empty() {
-        let Ok(part) = frame::read::<P>(&mut rest) else {
-            // Nothing that is added after a torn frame could be read, so the file starts again.
-            let _ = fs::remove_file(path);
-            return HashMap::new();
-        };
-        parts.insert(part.head().run_id.clone(), part);
+        let (next, after) = rest.split_at(frame::complete(rest).unwrap_or(rest.len()));
+        frames.push(next);
+        rest = after;
     }
-    parts
+    let parts: Result<Vec<P>, _> = frames.into_par_iter().map(|mut next| frame::read(&mut next)).collect();
+    if parts.is_err() {
+        // Nothing that is added after a torn frame could be read, so the file starts again.
+        let _ = fs::remove_file(path);
+    }
+    parts.into_iter().flatten().map(|part| (part.head().run_id.clone(), part)).collect()
 }
 
 /// Every run of the store, oldest first.
@@ -143,7 +147,7 @@ pub fn latest(store: &Store, filter: &RunFilter) -> Result<Option<RunFolder>, Fi
     // If the clock and the store agree on the newest run, the index need not be read.
     if let Some(run) = store.runs()?.next()
         && Some(run.id()) == store.newest_id()
-        && (matches!(filter, RunFilter::Store)
+        && (filter.is_none()
             || RunSummary::read(&run, false).map_or(true, |summary| summary.head.is_in(filter)))
     {
         return Ok(Some(run));

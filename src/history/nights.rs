@@ -25,7 +25,7 @@ pub struct Night<'a> {
 }
 
 /// Without a label, a night is the shards of one commit until one that has passed comes again.
-pub fn nights(runs: &[Whole]) -> Vec<Night<'_>> {
+pub fn nights<'a>(runs: impl IntoIterator<Item = &'a Whole>) -> Vec<Night<'a>> {
     let mut nights: Vec<Night> = Vec::new();
     for run @ (head, _) in runs {
         let Some(shard) = &head.shard else { continue };

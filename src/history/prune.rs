@@ -6,10 +6,11 @@ use journal::{Bytes, Nanos, Timestamp};
 use serde::Serialize;
 
 use super::index;
+use super::project::{Project, RunFilter};
 use super::summary::{Head, RunSummary, credible_times};
 use crate::engine::Fault;
 use crate::files::{self, FileError};
-use crate::store::{Claim, RunFilter, RunFolder, Store};
+use crate::store::{Claim, RunFolder, Store};
 use std::path::{Path, PathBuf};
 
 /// A run goes if any of these says so.
@@ -38,11 +39,11 @@ fn size(run: &RunFolder) -> Bytes {
 
 /// Whether the run was made in a repository of its own within the project, even one that is gone by now.
 fn is_of_inner_repository(run: &RunFolder, head: &Head, filter: &RunFilter) -> bool {
-    let RunFilter::Project(top) = filter else { return false };
+    let Some(Project { folder: top, .. }) = filter else { return false };
     if head.project.as_deref().map(Path::new) == Some(top) || run.imported().exists() {
         return false;
     }
-    let origin = run.origin().ok().flatten();
+    let origin = run.created().ok().flatten().map(|(origin, _)| origin);
     let repository =
         origin.as_ref().and_then(|origin| origin.source.value()).map(|source| source.repository.as_path());
     repository.is_some_and(|repository| repository != top && repository.starts_with(top))

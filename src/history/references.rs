@@ -1,105 +1,276 @@
-//! What `run --check-history` holds a night against.
+//! Finds each benchmark's accepted commit, and all else that earlier nights have to tell tonight.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use journal::{BenchmarkId, Plan, Reference, Verdict};
+use indexmap::IndexMap;
+use journal::{Basis, BenchmarkId, GateOutcome, KnownPass, Lineage, Plan, Reference, Source, Verdict};
+use sha2::{Digest, Sha256};
 
-use super::series::{History, Point, RECENT, Series, level};
-use super::summary;
-use crate::analysis::coverage;
+use super::measured::{self, Measured};
+use super::project::Project;
+use super::timeline::{Entry, History, Relation, Timeline};
+use crate::analysis::acceptance::NightResult;
+use crate::git::{GitError, Repository};
+use crate::report::RunKind;
 
-/// A reference for each gating metric of each benchmark that has a clean history on this machine, in one
-/// of these projects. If it has several, the one that was added to last counts.
-pub fn references(history: &History, plan: &Plan, machine: &str, projects: &[&Path]) -> Vec<Reference> {
-    let mut all = history.series(|run, _, _| {
-        let is_ours = run.project.as_ref().is_some_and(|project| projects.contains(&Path::new(project)));
-        is_ours && !run.dirty && run.name == plan.name && run.machine == machine
+pub struct Tonight<'a> {
+    pub plan: &'a Plan,
+    pub project: &'a Project,
+    pub repository: &'a Repository,
+    pub lineage: &'a Lineage,
+    pub source: &'a Source,
+    pub is_shallow: bool,
+    /// The commit that `--against` names.
+    pub against: Option<&'a str>,
+}
+
+/// How surely an earlier run lies on the way to tonight, the surest first. Only where the ancestors do not answer
+/// are the others asked, since history may have been rewritten or cut off.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kinship {
+    Ancestor,
+    SameBranch,
+    UnknownBranch,
+    OtherBranch,
+}
+
+/// One benchmark in one run.
+#[derive(Clone, Copy)]
+struct Record<'a> {
+    /// Of the entry in the timeline.
+    index: usize,
+    entry: &'a Entry<'a>,
+    measured: &'a Measured,
+    kinship: Kinship,
+}
+
+/// A reference for each planned benchmark, and the commits of the nights that may stand in for an accepted one.
+pub fn references(history: &History, tonight: &Tonight) -> Result<(Vec<Reference>, Vec<String>), GitError> {
+    let Tonight { plan, project, lineage, source, .. } = tonight;
+    let runs = history.of(project).filter(|((head, _), subfolder)| {
+        // A run of the first release may have been imported at the top of the repository, above its suite.
+        let is_above = head.lineage.is_none() && subfolder.as_os_str().is_empty();
+        head.kind == RunKind::Run && (*subfolder == Path::new(&lineage.subfolder) || is_above)
     });
-    all.sort_by_key(|series| series.points.last().map(|point| point.time));
-    let mut by_benchmark: HashMap<_, BTreeMap<_, _>> = HashMap::new();
-    for series in &all {
-        by_benchmark
-            .entry((series.label, series.parameters))
-            .or_default()
-            .insert(series.metric.name(), series);
-    }
-    let threshold = plan.groups.first().map_or(0.0, |group| group.threshold);
-    let mut references = Vec::new();
-    for (id, planned) in (0..).map(BenchmarkId).zip(&plan.benchmarks) {
-        let parameters = summary::parameters(planned);
-        let own = by_benchmark
-            .get(&(planned.title.as_str(), parameters.as_str()))
-            .into_iter()
-            .flat_map(BTreeMap::values);
-        let gating = own.filter(|series| {
-            coverage::gates(planned, series.metric) && !coverage::is_retired(plan, series.metric.name())
+    let timeline = Timeline::new(history, runs, Some(project), Some(&source.commit))?;
+    let past = Past::new(&timeline, tonight);
+    let found: Vec<_> = plan.benchmark_ids().map(|id| past.reference(id)).collect();
+    let commits: HashSet<&str> = found.iter().map(|(reference, _)| reference.commit.as_str()).collect();
+    let trees = tonight.repository.trees(commits.into_iter().chain([source.commit.as_str()]))?;
+    let complete = |(reference, since): &(Reference, Vec<Record>)| {
+        let [tree, tonights] = [&reference.commit, &source.commit].map(|commit| trees.get(commit.as_str()));
+        let inputs = inputs(
+            tonight,
+            reference.benchmark,
+            [tree.unwrap_or(&reference.commit), tonights.unwrap_or(&source.commit)],
+        );
+        let known = if tree.is_some() && tree == tonights {
+            Some(KnownPass::SameTree)
+        } else {
+            earlier_pass(since, &inputs)
+        };
+        Reference { is_gone: tree.is_none(), inputs, known, ..reference.clone() }
+    };
+    Ok((found.iter().map(complete).collect(), past.stand_ins.keys().map(|&commit| commit.into()).collect()))
+}
+
+struct Past<'a> {
+    tonight: &'a Tonight<'a>,
+    timeline: &'a Timeline<'a>,
+    /// Of tonight's suite, by title and parameters.
+    records: HashMap<(&'a str, &'a str), Vec<Record<'a>>>,
+    /// The least kinship that is believed without a reason of the benchmark's own.
+    trusted: Kinship,
+    last_night: Option<&'a str>,
+    /// The commits of the nights that raised no alarm, each with its first entry.
+    stand_ins: IndexMap<&'a str, usize>,
+}
+
+impl<'a> Past<'a> {
+    fn new(timeline: &'a Timeline<'a>, tonight: &'a Tonight<'a>) -> Self {
+        let kin: Vec<(usize, &Entry, Kinship)> = (timeline.entries.iter().enumerate())
+            .filter_map(|(index, entry)| Some((index, entry, kinship(entry, tonight)?)))
+            .collect();
+        let mut records: HashMap<_, Vec<Record>> = HashMap::new();
+        for &(index, entry, kinship) in &kin {
+            let is_same_suite = match &entry.run.lineage {
+                Some(lineage) => lineage.suite == tonight.lineage.suite,
+                None => entry.run.name == tonight.plan.name,
+            };
+            for measured in entry.measured.iter().filter(|_| is_same_suite) {
+                records.entry((&*measured.title, &*measured.parameters)).or_default().push(Record {
+                    index,
+                    entry,
+                    measured,
+                    kinship,
+                });
+            }
+        }
+        let mut nights = kin;
+        nights.retain(|(_, entry, _)| entry.run.is_night != Some(false) && !entry.measured.is_empty());
+        let has_ancestor = nights.iter().any(|(.., kinship)| *kinship == Kinship::Ancestor);
+        let trusted = if has_ancestor { Kinship::SameBranch } else { Kinship::OtherBranch };
+        let alarmed: HashSet<Option<&str>> = (nights.iter())
+            .filter(|(_, entry, _)| {
+                entry.measured.iter().any(|one| one.confirmation == Some(Verdict::Slower))
+            })
+            .map(|(_, entry, _)| entry.commit)
+            .collect();
+        nights.retain(|(_, entry, kinship)| {
+            *kinship <= trusted
+                && entry.relation != Relation::Merged
+                && entry.commit != Some(&tonight.source.commit)
         });
-        references.extend(gating.filter_map(|series| reference(id, series, threshold)));
-    }
-    references
-}
-
-/// Of a good night: whether it looked worse, and a comparison cleared it.
-fn was_noisy(point: &Point) -> bool {
-    point.confirmation.is_some() && point.acknowledged.is_none()
-}
-
-/// The nights since the last acknowledgement or lasting improvement, without those that were found slower
-/// or could not be cleared, and without those after them that are still worse.
-fn good_nights<'a>(series: &'a Series, threshold: f64) -> Vec<&'a Point<'a>> {
-    let acknowledged = series.points.iter().rposition(|point| point.acknowledged.is_some());
-    let mut good = Vec::<&Point>::new();
-    let mut is_alarmed = false;
-    for (index, point) in series.points.iter().enumerate().skip(acknowledged.unwrap_or(0)) {
-        let is_worse = good
+        let mut stand_ins = IndexMap::new();
+        for &(index, entry, _) in nights
             .iter()
-            .rfind(|point| !was_noisy(point))
-            .or(good.last())
-            .is_some_and(|last| series.better.is_worse(point.value, last.value, threshold));
-        is_alarmed = point.acknowledged.is_none()
-            && point.confirmation.map_or(is_alarmed && is_worse, |verdict| {
-                matches!(verdict, Verdict::Slower | Verdict::Inconclusive)
-            });
-        if is_alarmed {
-            continue;
-        }
-        if series
-            .change_points
-            .iter()
-            .any(|change| change.index == index && change.direction == Verdict::Faster)
+            .filter(|(_, entry, kinship)| *kinship < Kinship::OtherBranch && !alarmed.contains(&entry.commit))
         {
-            good.clear();
+            if let Some(commit) = entry.commit.filter(|commit| timeline.trees.contains_key(commit)) {
+                stand_ins.entry(commit).or_insert(index);
+            }
         }
-        good.push(point);
+        let last_night =
+            nights.iter().rev().min_by_key(|(.., kinship)| *kinship).and_then(|(_, entry, _)| entry.commit);
+        Self { tonight, timeline, records, trusted, last_night, stand_ins }
     }
-    good
+
+    /// Without what takes a look at the trees. It comes with the nights that were held against the same commit.
+    fn reference(&self, id: BenchmarkId) -> (Reference, Vec<Record<'a>>) {
+        let planned = &self.tonight.plan.benchmarks[id];
+        let parameters = measured::parameters(planned);
+        let mut records = self.records.get(&(&planned.title, &parameters)).cloned().unwrap_or_default();
+        let was_gated =
+            records.iter().any(|one| one.kinship == Kinship::Ancestor && one.measured.night.is_some());
+        let found = [Kinship::Ancestor, Kinship::SameBranch, Kinship::UnknownBranch, Kinship::OtherBranch]
+            .into_iter()
+            .filter(|&least| least <= self.trusted || was_gated)
+            .find_map(|least| Some((least, accepted(records.iter().filter(|one| one.kinship <= least))?)));
+        let (basis, commit) = match (self.tonight.against, found, self.last_night) {
+            (Some(commit), Some(_), _) => (Basis::ByHand, commit),
+            (Some(commit), None, _) => (Basis::ByHandFirst, commit),
+            (None, Some((_, (commit, _))), _) => (Basis::Accepted, commit),
+            (None, None, Some(commit)) => (Basis::LastNight, commit),
+            (None, None, None) => (Basis::FirstNight, self.tonight.source.commit.as_str()),
+        };
+        let mut reference = Reference { benchmark: id, basis, commit: commit.into(), ..Reference::default() };
+        let (Basis::Accepted, Some((least, (_, index)))) = (basis, found) else {
+            return (reference, Vec::new());
+        };
+        records.retain(|one| {
+            let is_since =
+                one.measured.night.as_ref().is_some_and(|night| night.accepted == commit && !night.by_hand);
+            is_since
+                && one.kinship <= least.max(Kinship::SameBranch)
+                && one.entry.relation != Relation::Merged
+        });
+        // Those before the last one that stood in have been tried.
+        let stood_in = records
+            .iter()
+            .rev()
+            .find_map(|one| one.measured.against.as_deref())
+            .filter(|used| *used != commit);
+        let later = || self.stand_ins.iter().position(|(&other, &at)| at >= index && other != commit);
+        reference.substitutes = stood_in.and_then(|used| self.stand_ins.get_index_of(used)).or_else(later);
+        if let Some(last) =
+            results(&records).map(|(_, night)| night).find(|night| night.outcome != GateOutcome::Undecided)
+        {
+            reference.gains.clone_from(&last.gains);
+            reference.alarm.clone_from(&last.alarm);
+        }
+        for (record, night) in results(&records) {
+            if let (Some(commit), Some(worsening)) = (record.entry.commit, night.worsening)
+                && self.timeline.trees.contains_key(commit)
+                && reference.approach.last().is_none_or(|(_, later)| worsening < *later)
+            {
+                reference.approach.push((commit.into(), worsening));
+            }
+        }
+        (reference, records)
+    }
 }
 
-fn reference(benchmark: BenchmarkId, series: &Series, threshold: f64) -> Option<Reference> {
-    // The upper bound of the tolerance. It is tight, since a false suspicion costs only one comparison.
-    const MAX_NOISE: f64 = 0.1;
-    let good = good_nights(series, threshold);
-    let recent = good.get(good.len().saturating_sub(RECENT)..).filter(|recent| !recent.is_empty())?;
-    // Noisy nights count once there are three in a row: then the machine has changed.
+/// `None` for a run on a branch that is known not to lead to tonight.
+fn kinship(entry: &Entry, tonight: &Tonight) -> Option<Kinship> {
+    let may_be_hidden = entry.relation == Relation::Lost || tonight.is_shallow;
+    match entry.is_on(tonight.lineage.branch.as_deref()) {
+        _ if entry.commit.is_none() => None,
+        _ if entry.is_ancestor() => Some(Kinship::Ancestor),
+        Some(true) => Some(Kinship::SameBranch),
+        None => may_be_hidden.then_some(Kinship::UnknownBranch),
+        Some(false) => may_be_hidden.then_some(Kinship::OtherBranch),
+    }
+}
 
-    let has_moved = recent.iter().rev().take(3).all(|point| was_noisy(point));
-    let usual: Vec<f64> =
-        recent.iter().filter(|point| has_moved || !was_noisy(point)).map(|point| point.value).collect();
-    let (level, noise) = level(&usual);
-    let tolerance = threshold.max((2.0 * noise).min(MAX_NOISE));
-    // A night that nobody checked may already hold the regression.
-    let last_good = recent
-        .iter()
-        .rev()
-        .filter(|point| !series.better.is_worse(point.value, level, tolerance))
-        .find_map(|point| point.commit)?;
-    Some(Reference {
-        benchmark,
-        metric: series.metric.name().into(),
-        better: series.better,
-        level,
-        tolerance,
-        commit: last_good.into(),
-    })
+/// Newest first.
+fn results<'a, 'b>(records: &'b [Record<'a>]) -> impl Iterator<Item = (&'b Record<'a>, &'a NightResult)> {
+    records.iter().rev().filter_map(|record| Some((record, record.measured.night.as_deref()?)))
+}
+
+/// The commit that was accepted last, and the entry that did so.
+fn accepted<'a: 'b, 'b>(records: impl Iterator<Item = &'b Record<'a>>) -> Option<(&'a str, usize)> {
+    let mut accepted = None;
+    let mut old = FirstRelease::default();
+    for &Record { index, entry, measured, .. } in records {
+        let is_good_and_old = entry.run.lineage.is_none() && old.is_good(entry, measured);
+        let commit = if is_good_and_old || entry.acknowledged(measured).is_some() {
+            entry.commit
+        } else {
+            measured.night.as_ref().and_then(|night| night.accepts.as_deref())
+        };
+        // The night that accepted a commit may be missing from the store, and later ones still name it.
+        let named = measured
+            .night
+            .as_ref()
+            .filter(|night| !night.by_hand)
+            .map(|night| (night.accepted.as_str(), index));
+        accepted = commit.map(|commit| (commit, index)).or(accepted).or(named);
+    }
+    accepted
+}
+
+/// The first release accepted no commit, so each of its good nights counts as accepted.
+#[derive(Default)]
+struct FirstRelease {
+    has_nights: bool,
+    is_alarmed: bool,
+}
+
+impl FirstRelease {
+    /// Call it for each run in turn. A plain run counts only before the first night.
+    fn is_good(&mut self, entry: &Entry, measured: &Measured) -> bool {
+        let is_night = entry.run.is_night;
+        if entry.run.dirty || (self.has_nights && is_night == Some(false)) {
+            return false;
+        }
+        self.has_nights |= is_night == Some(true) || measured.confirmation.is_some();
+        self.is_alarmed = match measured.confirmation {
+            Some(verdict) => matches!(verdict, Verdict::Slower | Verdict::Inconclusive),
+            None => self.is_alarmed && is_night.is_none(),
+        } && entry.acknowledged(measured).is_none();
+        !self.is_alarmed
+    }
+}
+
+/// A gain is measured again, since it takes a second night to confirm it.
+fn earlier_pass(since: &[Record], inputs: &str) -> Option<KnownPass> {
+    let mut alike = results(since).filter(|(_, night)| night.inputs == inputs);
+    let (record, night) = alike
+        .find(|(record, night)| record.measured.against.is_some() || night.outcome != GateOutcome::Passed)?;
+    (night.outcome == GateOutcome::Passed && night.gains.is_empty())
+        .then(|| KnownPass::Earlier { run_id: record.entry.run.run_id.clone(), bound: night.bound })
+}
+
+fn inputs(tonight: &Tonight, id: BenchmarkId, trees: [&String; 2]) -> String {
+    let Tonight { plan, source, .. } = tonight;
+    let planned = &plan.benchmarks[id];
+    let pinned: Vec<&String> = plan.pinned.iter().map(|file| &file.sha256).collect();
+    let threshold = plan.groups.first().map(|group| group.threshold);
+    let rules =
+        (&plan.settings.gate, plan.settings.require_verdict, threshold, &planned.gating, &planned.limits);
+    let all = (trees, &source.changes, pinned, planned.definition(), rules);
+    hex::encode(
+        &Sha256::digest(journal::format::named::encode(&all).expect("these types can be encoded"))[..8],
+    )
 }

@@ -2,26 +2,23 @@
 //! fields are only ever added to.
 
 use std::fs;
-use std::path::Path;
 
-use journal::{BenchmarkId, Better, Grade, Nanos, RunState, SideRole, Status, Timestamp, Verdict};
+use journal::{Grade, Lineage, Mode, Nanos, RunState, SideRole, Status, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::gate;
+use super::measured::{self, Measured};
 use crate::engine::{self, Fault};
 use crate::files::{self, FileError};
-use crate::metrics::{self, Column, MetricId};
 use crate::public_names::{self, Named};
 use crate::report::RunKind;
-use crate::stats::summary::median;
-use crate::store::{RunFilter, RunFolder};
+use crate::store::RunFolder;
 use crate::words;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RunSummary {
     #[serde(flatten)]
     pub head: Head,
-    /// Empty unless the run passed, and measured one tree in place.
+    /// What the run adds to history.
     pub benchmarks: Vec<Measured>,
 }
 
@@ -41,7 +38,7 @@ pub struct Head {
     pub duration_ns: Nanos,
     pub samples: usize,
     pub commit: Option<String>,
-    /// Whether a tracked file was edited. Such runs form series of their own.
+    /// Whether a tracked file was edited.
     pub dirty: bool,
     pub machine: String,
     pub shard: Option<Shard>,
@@ -50,6 +47,11 @@ pub struct Head {
     /// Its place in the order of the store's runs, which the first release did not record.
     #[serde(default)]
     pub order_ns: Option<Timestamp>,
+    #[serde(default)]
+    pub lineage: Option<Lineage>,
+    /// Whether it had `--check-history`. It is unknown for a run of the first release that was pruned.
+    #[serde(default)]
+    pub is_night: Option<bool>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -59,49 +61,19 @@ pub struct Shard {
     pub night: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Measured {
-    pub name: String,
-    pub title: String,
-    /// As JSON.
-    pub parameters: String,
-    pub command: String,
-    /// The digest of its executable, unless the project itself builds that.
-    pub runtime: Option<String>,
-    /// What a comparison with the last good commit said, if this run made one.
-    #[serde(default, with = "public_names::optional")]
-    pub confirmation: Option<Verdict>,
-    pub metrics: Vec<Median>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Median {
-    pub metric: String,
-    pub unit: String,
-    #[serde(with = "public_names")]
-    pub better: Better,
-    pub value: f64,
-}
-
-pub fn parameters(planned: &journal::Benchmark) -> String {
-    let sorted: std::collections::BTreeMap<_, _> =
-        planned.parameters.iter().map(|(name, value)| (name, crate::report::parameter(value))).collect();
-    serde_json::json!(sorted).to_string()
-}
-
 impl Head {
     pub fn is_clean(&self) -> bool {
         Grade::from_name(&self.cleanup).is_some_and(Grade::is_clean)
+    }
+
+    pub fn is_from_hyperfine(&self) -> bool {
+        self.kind == RunKind::Bench && self.pruned && !self.is_clean()
     }
 
     /// Sorts runs from oldest to newest. Without a recorded place, a time that has yet to come says nothing.
     pub fn place(&self, now: Timestamp) -> (Timestamp, Timestamp) {
         let by_clock = if self.started_ns <= now { self.started_ns } else { Timestamp::default() };
         (self.order_ns.unwrap_or(by_clock), self.started_ns)
-    }
-
-    pub fn is_in(&self, filter: &RunFilter) -> bool {
-        filter.has(self.project.as_deref().map(Path::new))
     }
 }
 
@@ -117,7 +89,7 @@ impl RunSummary {
         let titles = || {
             first_side().take(4).map(|id| plan.benchmarks[id].title.as_str()).collect::<Vec<_>>().join(", ")
         };
-        let is_in_place = plan.side(SideRole::InPlace).is_some();
+
         let revisions =
             [SideRole::Baseline, SideRole::Candidate].into_iter().filter_map(|role| plan.side(role));
         let sides: String = revisions.flat_map(|side| [" ", &plan.sides[side].label]).collect();
@@ -143,11 +115,10 @@ impl RunSummary {
             }),
             pruned: false,
             order_ns: origin.order,
+            lineage: origin.lineage.clone(),
+            is_night: Some(matches!(plan.mode, Mode::Night(_))),
         };
-        let is_history = is_in_place && status == Status::ChecksPassed;
-        let benchmarks =
-            if is_history { first_side().map(|id| measured(state, id)).collect() } else { Vec::new() };
-        Self { head, benchmarks }
+        Self { head, benchmarks: measured::all(state) }
     }
 
     /// From the saved summary if the run is at rest, and otherwise from its journal.
@@ -155,6 +126,11 @@ impl RunSummary {
         if !is_live && let Some(mut saved) = Self::saved(folder) {
             // On a full disk, pruning may not have been able to say so.
             saved.head.pruned |= !folder.journal().exists() && !folder.report().exists();
+            if saved.head.is_night.is_none()
+                && let Ok(Some((_, plan))) = folder.created()
+            {
+                saved.head.is_night = Some(matches!(plan.mode, Mode::Night(_)));
+            }
             return Ok(saved);
         }
         engine::view(folder).map(|now| Self::of(&now.state, now.supervised))
@@ -166,39 +142,6 @@ impl RunSummary {
 
     pub fn write(&self, folder: &RunFolder) -> Result<(), FileError> {
         files::write_atomically(&folder.summary(), |file| Ok(serde_json::to_writer(file, self)?))
-    }
-}
-
-fn measured(state: &RunState, id: BenchmarkId) -> Measured {
-    let planned = &state.plan.benchmarks[id];
-    let measured = &state.benchmarks[id];
-    let all = metrics::columns(&MetricId::JUDGED, &measured.samples);
-    let of = |column: Column| {
-        let values = column.values(&measured.samples);
-        (!values.is_empty()).then(|| Median {
-            metric: column.id.name().into(),
-            unit: column.unit.into(),
-            better: column.better,
-            value: median(&values),
-        })
-    };
-    let own = state.origin.project.as_ref().unwrap_or(&state.origin.folder).as_path();
-    let executable = measured.executable();
-    Measured {
-        name: planned.name.clone(),
-        title: planned.title.clone(),
-        parameters: parameters(planned),
-        command: planned.command.text.to_string(),
-        runtime: executable
-            .filter(|file| !file.path.as_path().starts_with(own))
-            .map(|file| format!("{:.16}", file.sha256)),
-        confirmation: gate::history_verdicts(state)
-            .find(|(suspect, _)| *suspect == id)
-            .map(|(_, verdict)| verdict),
-        metrics: all
-            .filter(|column| column.id.is_meaningful_for(planned) && !column.is_undirected)
-            .filter_map(of)
-            .collect(),
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use journal::Likeness;
 
+use super::kinds::has_part;
 use super::view::SideView;
 use crate::trace::{Content, Record, Use, digest};
 
@@ -34,7 +35,10 @@ fn inputs<'a>(side: &SideView, record: &'a Record) -> Inputs<'a> {
     let consulted = record.paths.iter().filter(|(_, used)| used.is_consulted);
     let named = consulted
         .map(|(path, used)| (path.as_path().strip_prefix(side.root()).unwrap_or(path.as_path()), used));
-    named.filter(|(path, _)| !path.starts_with(run)).collect()
+    // Go's cache holds only what follows from the sources, under names that depend on the checkout's path.
+    named
+        .filter(|(path, _)| !(path.starts_with(run) || path.is_absolute() && has_part(path, &["go-build"])))
+        .collect()
 }
 
 fn are_alike(sides: [&SideView; 2], [ours, theirs]: [Inputs; 2]) -> bool {

@@ -73,7 +73,7 @@ pub fn hint(plan: &Plan, folder: &RunFolder, task: Task, failure: &Failure) -> O
 fn mentioned_in(checkout: &Checkout, folder: &Path, message: &str) -> Vec<PathBuf> {
     let Ok(within) = folder.strip_prefix(checkout.path.as_path()) else { return Vec::new() };
     let entries = checkout.repository.as_path().join(within).read_dir().into_iter().flatten().flatten();
-    let paths = entries.map(|entry| folder.join(entry.file_name()));
+    let paths = entries.filter(|entry| entry.path().is_file()).map(|entry| folder.join(entry.file_name()));
     let is_named =
         |path: &PathBuf| path.file_prefix().is_some_and(|name| names(&name.to_string_lossy(), message));
     paths.filter(is_named).collect()

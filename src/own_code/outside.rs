@@ -7,7 +7,7 @@ use journal::Reason;
 use super::kinds::{DEPENDENCIES, has_part, is_code, is_dependency, is_elf, is_lockfile, is_test_or_prose};
 use super::view::SideView;
 use super::{python, redirect};
-use crate::analysis::coverage::NOT_IN_REVISION;
+use crate::analysis::night::NOT_IN_REVISION;
 use crate::trace::{Content, Use, digest};
 
 #[derive(Default)]

@@ -33,8 +33,8 @@ pub struct BisectionStep<'a> {
 impl<'a> Bisection<'a> {
     /// `None` unless the run is one.
     pub fn of(state: &'a RunState) -> Option<Self> {
-        let ends = state.plan.groups.iter().find(|group| group.purpose == Purpose::BisectEnds)?;
-        let finding = state.finding.as_ref();
+        let ends = state.plan.groups.first().filter(|group| group.purpose == Purpose::BisectEnds)?;
+        let finding = state.findings.first();
         Some(Self {
             first_bad: finding.and_then(|finding| finding.first_bad.as_deref()),
             untested: finding.map_or(&[], |finding| &finding.untested),
@@ -50,8 +50,8 @@ fn step<'a>(state: &'a RunState, group: &Group) -> BisectionStep<'a> {
     let gating = state.judgements_of(group).flat_map(|judged| &judged.comparisons).filter(|one| one.gating);
     let shown = gating.min_by_key(|one| !gate::is_regression(one));
     BisectionStep {
-        commit: bisect::commit(state, side),
-        against: bisect::commit(state, against),
+        commit: state.plan.commit(side),
+        against: state.plan.commit(against),
         standing: bisect::standing(state, group),
         change: shown.and_then(|one| {
             Some(format!("{} ({})", words::signed(one.ratio?), wording::signed_interval(one.interval)))

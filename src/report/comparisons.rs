@@ -6,7 +6,7 @@ use journal::{BenchmarkId, Comparison, Judgement, Layout, Pair, RunState, Verdic
 use serde::Serialize;
 
 use super::wording;
-use crate::analysis::{comparison, gate};
+use crate::analysis::{comparison, gate, night};
 use crate::metrics::MetricId;
 use crate::public_names::{self, public_names};
 
@@ -65,6 +65,12 @@ pub struct ComparisonResult<'a> {
 impl<'a> ComparisonResult<'a> {
     pub(super) fn all(state: &'a RunState) -> Vec<Self> {
         let mut judgements: Vec<&Judgement> = state.standing_judgements().collect();
+        // A night's bisection shows in its alarms.
+        if night::check(state).is_some()
+            && let Some(search) = state.plan.groups.iter().find(|group| group.purpose.is_bisection())
+        {
+            judgements.retain(|judged| judged.pair.candidate < search.members[0]);
+        }
         judgements.sort_by_key(|judged| judged.pair.candidate);
         let in_blocks = state.plan.groups.iter().filter(|group| group.layout == Layout::Blocks);
         let in_blocks: HashSet<BenchmarkId> = in_blocks.flat_map(|group| group.members.clone()).collect();

@@ -113,6 +113,10 @@ pub fn event(state: &RunState, entry: &Entry) -> EventReport {
             ("prolonged", format!("{} to {}", label(&pair.candidate), words::time(*time)))
         }
         Event::EditableInstalled(_, folders) => ("editable_installed", words::list(folders, "and")),
+        Event::Alarmed(alarm) => (
+            "alarmed",
+            format!("{}: {:.10}..{:.10}", label(&alarm.benchmark), alarm.onset.good, alarm.onset.bad),
+        ),
         Event::Gated(gate) => ("gated", gate.outcome.name().into()),
         Event::Noted(caveat) => ("noted", caveat.message.clone()),
         Event::Stopped(reason) => ("stopped", format!("{reason:?}")),

@@ -10,6 +10,7 @@ mod failure;
 pub mod formats;
 mod gate;
 mod model;
+mod night;
 mod provenance;
 mod results;
 mod samples;

@@ -14,6 +14,7 @@ use super::bisection::Bisection;
 use super::comparisons::ComparisonResult;
 use super::failure::FailureReport;
 use super::gate::GateReport;
+use super::night::NightReport;
 use super::provenance::{
     ActivityReport, DigestReport, HostReport, Known, SideReport, SourceReport, SurroundingsReport,
     SurvivorReport,
@@ -36,10 +37,11 @@ pub enum RunKind {
     Run,
     Compare,
     Bisect,
+    Backfill,
 }
 
 public_names! {
-    RunKind { Bench = "bench", Run = "run", Compare = "compare", Bisect = "bisect" }
+    RunKind { Bench = "bench", Run = "run", Compare = "compare", Bisect = "bisect", Backfill = "backfill" }
 }
 
 impl From<&Mode> for RunKind {
@@ -49,6 +51,7 @@ impl From<&Mode> for RunKind {
             Mode::Run | Mode::Night(_) => Self::Run,
             Mode::Compare => Self::Compare,
             Mode::Bisect { .. } => Self::Bisect,
+            Mode::Backfill(_) => Self::Backfill,
         }
     }
 }
@@ -68,6 +71,8 @@ pub struct Report<'a> {
     pub survivors: Vec<SurvivorReport<'a>>,
     pub stop_reason: Option<String>,
     pub gate: Option<GateReport<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub night: Option<NightReport<'a>>,
     /// Failures of the run as a whole: of a build, or of a check on its evidence.
     pub failures: Vec<FailureReport<'a>>,
     #[serde(flatten)]
@@ -159,6 +164,7 @@ impl<'a> Report<'a> {
             survivors: cleanup.iter().flat_map(|cleanup| &cleanup.survivors).map(Into::into).collect(),
             stop_reason: stop_reason(state, status),
             gate: state.gate.as_ref().map(Into::into),
+            night: NightReport::of(state),
             failures: run_failures(state),
             bisection: Bisection::of(state),
             results: plan.benchmark_ids().map(|id| BenchmarkResult::new(state, id, status)).collect(),

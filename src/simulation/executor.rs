@@ -65,6 +65,7 @@ fn origin() -> Origin {
         project: None,
         source: unavailable(),
         source_digest: None,
+        lineage: None,
         host,
         surroundings: Surroundings::default(),
         scrubbed: Vec::new(),

@@ -20,6 +20,9 @@ const FIRST_SHARE: f64 = 0.15;
 pub const LAST_SHARE: f64 = 0.25;
 /// In a gate, sampling may go on after that look. This part of its share is kept for the one at the very end.
 pub const KEPT_FOR_PROLONGING: f64 = 0.25;
+/// A gate's bound has an error rate of its own. All rows must be bounded for a pass, so they need not share it. These
+/// are the shares of the look when the budget is spent, of each of the 12 or fewer that follow, and of the last.
+pub const BOUND_SHARES: [f64; 3] = [0.2, 0.025, 0.5];
 /// Half of the rest goes to this many looks after the first.
 const HALF_LIFE: f64 = 8.0;
 

@@ -1,5 +1,7 @@
 //! Statistics: numbers in, numbers out. `docs/verdicts.md` explains the method.
 
+pub mod bound;
+mod drift;
 pub mod interval;
 pub mod looks;
 pub mod paired;

@@ -1,10 +1,11 @@
-//! Finds the lasting steps in a series, in spite of spikes and of autocorrelation from one
+//! Finds the lasting steps in a series, in spite of spikes, of noise on two levels, and of autocorrelation from one
 //! point to the next.
 
 use std::ops::Range;
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, StudentsT};
 
+use super::drift;
 use super::summary::{mean, median};
 
 /// The fewest points on each side of a step. Fewer are a spike, or a suspect to measure again.
@@ -16,6 +17,25 @@ const SMALLEST: f64 = 0.01;
 /// In standard deviations: what makes a spike, and what makes a cut worth testing.
 const SPIKE: f64 = 3.5;
 const CANDIDATE: f64 = 4.0;
+/// Noise has two levels if, within this many points of a stretch, there are this many jumps, and one in so many points.
+const NEIGHBOURHOOD: usize = 60;
+const MIN_JUMPS: usize = 2;
+const MAX_JUMP_DISTANCE: usize = 40;
+
+#[derive(Debug, Default)]
+pub struct Changes {
+    pub steps: Vec<Step>,
+    pub drifts: Vec<Drift>,
+}
+
+/// A steady change, from the last point of one level to the first of another.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Drift {
+    pub start: usize,
+    pub end: usize,
+    pub before: f64,
+    pub after: f64,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Step {
@@ -30,9 +50,19 @@ pub struct Step {
 
 /// Puts values on a scale where a relative change is a difference.
 pub fn relative(values: &[f64]) -> Vec<f64> {
-    let unit = values.iter().map(|value| value.abs()).fold(f64::MIN_POSITIVE, f64::max);
-    let is_positive = values.iter().all(|&value| value > 0.0);
-    values.iter().map(|value| if is_positive { value.ln() } else { value / unit }).collect()
+    let unit = linear_unit(values);
+    values.iter().map(|value| unit.map_or_else(|| value.ln(), |unit| value / unit)).collect()
+}
+
+fn unscale(values: &[f64]) -> impl Fn(f64) -> f64 {
+    let unit = linear_unit(values);
+    move |scaled| unit.map_or_else(|| scaled.exp(), |unit| scaled * unit)
+}
+
+/// `None` if the values have logarithms.
+fn linear_unit(values: &[f64]) -> Option<f64> {
+    let largest = || values.iter().map(|value| value.abs()).fold(f64::MIN_POSITIVE, f64::max);
+    values.iter().any(|&value| value <= 0.0).then(largest)
 }
 
 /// The standard deviation of the noise, from neighbours' differences, which steps hardly touch.
@@ -41,9 +71,9 @@ pub fn noise(values: &[f64]) -> f64 {
     if gaps.is_empty() { 0.0 } else { median(&gaps) / 0.9539 }
 }
 
-pub fn steps(values: &[f64]) -> Vec<Step> {
+pub fn changes(values: &[f64]) -> Changes {
     if values.len() < 2 * SHORTEST {
-        return Vec::new();
+        return Changes::default();
     }
     let scaled = relative(values);
     let scatter = noise(&scaled).max(SMALLEST / 10.0);
@@ -51,21 +81,72 @@ pub fn steps(values: &[f64]) -> Vec<Step> {
     let mut cuts = vec![0, values.len()];
     series.propose(0..values.len(), scatter, &mut cuts);
     cuts.sort_unstable();
-    loop {
+    let chances = loop {
         series.refine(&mut cuts);
-        let chances = series.chances(&cuts);
+        let mut chances = series.chances(&cuts);
+        for (chance, around) in chances.iter_mut().zip(cuts.windows(3)) {
+            *chance = chance.max(chance_as_spikes(&scaled, &series.values, around) * values.len() as f64);
+        }
         let weakest = (0..chances.len()).max_by(|&one, &other| chances[one].total_cmp(&chances[other]));
-        let Some(weakest) = weakest.filter(|&weakest| chances[weakest] > ERROR_RATE) else {
-            let step = |(around, chance): (&[usize], f64)| Step {
-                index: around[1],
-                before: median(&values[around[0]..around[1]]),
-                after: median(&values[around[1]..around[2]]),
-                confidence: 1.0 - chance,
-            };
-            return cuts.windows(3).zip(chances).map(step).collect();
+        match weakest.filter(|&weakest| chances[weakest] > ERROR_RATE) {
+            Some(weakest) => cuts.remove(weakest + 1),
+            None => break chances,
         };
-        cuts.remove(weakest + 1);
+    };
+    let ramps = drift::ramps(&series.values, &cuts, scatter);
+    let step = |(around, chance): (&[usize], f64)| {
+        // A drift beside a step is no part of either level.
+        let start =
+            ramps.iter().map(|ramp| ramp.end).filter(|&end| end < around[1]).fold(around[0], usize::max);
+        let end = ramps
+            .iter()
+            .map(|ramp| ramp.start + 1)
+            .filter(|&end| end > around[1])
+            .fold(around[2], usize::min);
+        Step {
+            index: around[1],
+            before: median(&values[start..around[1]]),
+            after: median(&values[around[1]..end]),
+            confidence: 1.0 - chance,
+        }
+    };
+    let is_step =
+        |(around, _): &(&[usize], f64)| ramps.iter().all(|ramp| !ramp.replaces.contains(&around[1]));
+    let unscaled = unscale(values);
+    let drift = |ramp: &drift::Ramp| Drift {
+        start: ramp.start,
+        end: ramp.end,
+        before: unscaled(ramp.before),
+        after: unscaled(ramp.after),
+    };
+    Changes {
+        steps: cuts.windows(3).zip(chances).filter(is_step).map(step).collect(),
+        drifts: ramps.iter().map(drift).collect(),
     }
+}
+
+/// Where points often jump to another level and back, a few such jumps in a row look like a step. This is the chance
+/// that the shorter stretch has so many points on its side, if they fall there as often as those around them do.
+fn chance_as_spikes(values: &[f64], smooth: &[f64], around: &[usize]) -> f64 {
+    let mut stretches = [around[0]..around[1], around[1]..around[2]];
+    stretches.sort_by_key(Range::len);
+    let [short, long] = stretches;
+    let [own, other] = [&short, &long].map(|stretch| median(&smooth[stretch.clone()]));
+    let is_on_its_side = |value: f64| (value - own).abs() < (value - other).abs();
+    let near = short.start.saturating_sub(NEIGHBOURHOOD)..values.len().min(short.end + NEIGHBOURHOOD);
+    let is_jump = |&index: &usize| is_on_its_side(values[index]) != is_on_its_side(smooth[index]);
+    if (own - other).abs() < SMALLEST / 2.0 {
+        return 1.0;
+    }
+    if near.clone().filter(is_jump).count() < MIN_JUMPS.max(near.len() / MAX_JUMP_DISTANCE) {
+        return 0.0;
+    }
+    let count = |range: &Range<usize>| {
+        values[range.clone()].iter().filter(|&&value| is_on_its_side(value)).count() as u64
+    };
+    let binomial = Binomial::new(count(&near) as f64 / near.len() as f64, short.len() as u64)
+        .expect("a share is a probability");
+    count(&short).checked_sub(1).map_or(1.0, |fewer| binomial.sf(fewer))
 }
 
 /// A Hampel filter: replaces each value that is far from the median of the five around it, which leaves a step sharp.

@@ -30,6 +30,11 @@ impl Tails {
         self.up == self.down
     }
 
+    /// Whether a fifth of the rounds stand out in each direction, as when the machine disturbs both sides.
+    pub fn are_common_noise(&self) -> bool {
+        self.up.min(self.down) as f64 >= self.rounds as f64 * RARITY
+    }
+
     /// A lenient sign test on the outliers' directions: z² = lead² / count ≥ 2.
     pub fn are_lopsided(&self) -> bool {
         let lead = self.up.abs_diff(self.down);

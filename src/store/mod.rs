@@ -21,7 +21,7 @@ mod untold;
 
 pub use folder::{RunFolder, WorkerFiles};
 pub use lock::Claim;
-pub use resolve::{ResolveError, RunFilter, project_of};
+pub use resolve::{ResolveError, project_of};
 pub use root::Store;
 pub use turn::{Holder, TurnLock};
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use journal::{Event, JournalError, Origin};
+use journal::{Event, JournalError, Origin, Plan};
 
 use super::folder::RunFolder;
 use super::root::Store;
@@ -27,42 +27,17 @@ pub fn project_of(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|folder| ["runproof.toml", ".git"].iter().any(|name| folder.join(name).exists()))
 }
 
-/// Which runs `latest` and `list` mean.
-#[derive(Debug, Clone)]
-pub enum RunFilter {
-    Project(PathBuf),
-    Store,
-}
-
-impl RunFilter {
-    pub fn here() -> Self {
-        let folder = std::env::current_dir().unwrap_or_default();
-        project_of(&folder).map_or(Self::Store, |project| Self::Project(project.to_owned()))
-    }
-
-    /// A repository's runs include those of the suites in its subfolders, and not those of a repository inside it.
-    pub fn has(&self, project: Option<&Path>) -> bool {
-        match self {
-            Self::Project(top) => project.is_some_and(|own| {
-                let mut between = own.ancestors().take_while(|folder| folder != top);
-                own.starts_with(top) && !between.any(|folder| folder.join(".git").exists())
-            }),
-            Self::Store => true,
-        }
-    }
-}
-
 impl RunFolder {
     /// Reads only the journal's first event.
-    pub fn origin(&self) -> Result<Option<Origin>, JournalError> {
-        let mut origin = None;
+    pub fn created(&self) -> Result<Option<(Origin, Plan)>, JournalError> {
+        let mut created = None;
         journal::read_entries(&self.journal(), |entry| {
-            if let Event::Created(created, _) = entry.event {
-                origin = Some(*created);
+            if let Event::Created(origin, plan) = entry.event {
+                created = Some((*origin, *plan));
             }
             false
         })?;
-        Ok(origin)
+        Ok(created)
     }
 }
 

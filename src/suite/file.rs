@@ -26,6 +26,7 @@ pub struct SuiteFile {
     pub tolerance: Option<Percent>,
     #[serde(default)]
     pub retired: Vec<String>,
+    pub bisect: Option<bool>,
     pub budget: Option<Allowance>,
     pub order: Option<Order>,
     pub seed: Option<i64>,

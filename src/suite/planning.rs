@@ -62,6 +62,11 @@ impl Suite {
         }
     }
 
+    /// Whether a night bisects its alarms, if the suite says.
+    pub fn bisects(&self) -> Option<bool> {
+        self.file.bisect
+    }
+
     pub fn on_failure(&self) -> Option<&str> {
         self.file.on_failure.as_deref()
     }

@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use journal::{Benchmark, Checkout, Group, Mode, OsText, Plan, Purpose, Side, SideId, SideRole};
+use journal::{
+    Benchmark, Checkout, Group, LocalEdits, Mode, OsText, Plan, Purpose, Side, SideId, SideRole, Source,
+};
 
 use super::assemble::group;
 use super::tuning::Tuning;
@@ -46,6 +48,12 @@ pub struct Revision {
     label: String,
     commit: String,
     dirty: bool,
+}
+
+impl Revision {
+    fn of(commit: &str) -> Self {
+        Self { label: format!("{commit:.10}"), commit: commit.into(), dirty: false }
+    }
 }
 
 /// A repository and the two revisions to compare, the baseline first.
@@ -137,9 +145,7 @@ impl Ends {
     /// Makes the comparison of the ends into the first step of a bisection.
     pub fn bisection(&self, mut plan: Plan, tuning: &Tuning) -> Result<Plan, RevisionError> {
         let [good, bad] = &self.revisions;
-        if good.commit == bad.commit
-            || self.repository.text(&["merge-base", "--is-ancestor", &good.commit, &bad.commit]).is_err()
-        {
+        if good.commit == bad.commit || !self.repository.is_ancestor(&good.commit, &bad.commit) {
             return Err(RevisionError::WrongOrder {
                 good: good.label.clone(),
                 bad: bad.label.clone(),
@@ -190,31 +196,70 @@ fn side(
                 plan.pinned.first().and_then(|suite| relative(suite.path.as_path()).ok())
             },
             keeps_build: false,
+            local_edits: None,
             python_path: python::editable_folders(plan, &repository.worktrees()),
         }),
     })
 }
 
-/// The recipe for a private checkout of the tree that `plan` measures in place.
+/// The recipe for a private checkout of the tree that `plan` measures in place. Its local edits go to any other
+/// commit that the recipe is used for.
 pub fn tonight(
     plan: &Plan,
     folder: &Path,
     inputs: &[PathBuf],
     run: &RunFolder,
-    store: &Store,
+    source: &Source,
 ) -> Result<Side, RevisionError> {
-    let source = source::describe(folder, false, &[store.root()])?;
-    let dirty = source.is_dirty();
     let repository = Repository { top: source.repository.as_path().into() };
-    let label = if dirty { "working tree (dirty)".into() } else { format!("{:.10}", source.commit) };
-    side(
-        &repository,
-        Revision { label, commit: source.commit, dirty },
-        plan,
-        folder,
-        inputs,
-        &run.checkout(SideId(0)),
-    )
+    let mut side =
+        side(&repository, Revision::of(&source.commit), plan, folder, inputs, &run.checkout(SideId(0)))?;
+    let edited = source.changes.iter().map(|(path, _)| path.clone()).collect();
+    let edits = LocalEdits { commit: source.commit.clone(), edited, untracked: Vec::new() };
+    side.checkout.as_mut().expect("a revision has a checkout").local_edits = Some(edits);
+    Ok(side)
+}
+
+/// Makes the plan for one working tree into one that measures `newest`, and then each of `older` against it.
+pub fn backfill(
+    plan: Plan,
+    folder: &Path,
+    inputs: &[PathBuf],
+    run: &RunFolder,
+    newest: &str,
+    older: Vec<String>,
+) -> Result<Plan, RevisionError> {
+    let repository = Repository::around(folder)?;
+    let path = run.checkout(SideId(0));
+    let side = Side {
+        role: SideRole::Baseline,
+        ..side(&repository, Revision::of(newest), &plan, folder, inputs, &path)?
+    };
+    let benchmarks =
+        plan.benchmarks.iter().map(|one| one.for_checkout(SideId(0), &repository.top, &path)).collect();
+    Ok(Plan { mode: Mode::Backfill(older), sides: vec![side], benchmarks, ..plan })
+}
+
+/// The first-parent commits that `A..B` has, from B back to A itself.
+pub fn range(repository: &Repository, range: &str) -> Result<Vec<String>, RevisionError> {
+    let (from, to) = range.split_once("..").unwrap_or((range, ""));
+    let first = named(repository, from)?;
+    let last = named(repository, if to.is_empty() { "HEAD" } else { to })?;
+    if !repository.is_ancestor(&first.commit, &last.commit) {
+        return Err(RevisionError::WrongOrder {
+            good: first.label,
+            bad: last.label,
+            hint: deepen(repository, "--unshallow"),
+        });
+    }
+    let mut commits = repository.ancestors(&["--first-parent", &last.commit, "--not", &first.commit])?;
+    commits.push(first.commit);
+    Ok(commits)
+}
+
+/// The commit that the user's name stands for.
+pub fn commit(repository: &Repository, name: &str) -> Result<String, RevisionError> {
+    named(repository, name).map(|revision| revision.commit)
 }
 
 fn deepen(repository: &Repository, how: &str) -> String {

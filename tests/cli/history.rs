@@ -1,30 +1,9 @@
-//! `history`, `run --check-history` and `acknowledge`.
-
-use std::fs;
+//! `history` and `backfill`.
 
 use serde_json::{Value, json};
 
-use crate::support::{COST_SUITE, Running, Sandbox, caveat, each, list};
-
-/// Prints the cost times `$NOISE`, and logs its alarms.
-fn suite() -> String {
-    let hook =
-        r#"on_failure = 'echo "$RUNPROOF_RUN_ID" >>../alarms; cmp - "$RUNPROOF_REPORT" && echo >../handed'"#;
-    let command = "test ! -e trap || ./workload trapped 0; sleep 0.01; echo $(($(cat out) * ${NOISE:-1}))";
-    hook.to_owned()
-        + &COST_SUITE.replace("cat out", command).replace("repetitions = 8", "repetitions = 3\nwarmups = 0")
-}
-
-fn project() -> Sandbox {
-    let sandbox = Sandbox::with_suite(&suite());
-    sandbox.write(".gitignore", "out\ntrap\nhanging\nalive\n");
-    sandbox.write("cost", "10");
-    sandbox
-}
-
-fn series(sandbox: &Sandbox, metric: &str) -> Value {
-    sandbox.json(&format!("history --metric {metric}"))["series"].take()
-}
+use crate::support::nights::{project, series, suite};
+use crate::support::{Sandbox, each, list, number};
 
 /// Imports a night for each time, in seconds.
 fn nights(sandbox: &Sandbox, times: &[f64], machine: &str) {
@@ -38,88 +17,16 @@ fn nights(sandbox: &Sandbox, times: &[f64], machine: &str) {
 }
 
 #[test]
-fn a_month_with_a_regression_a_noisy_night_and_a_crash_raises_one_regression() {
-    let sandbox = project();
-    let mut commits = Vec::new();
-    let mut alarms = Vec::new();
-    for night in 0..30 {
-        sandbox.write("cost", if night < 20 { "10" } else { "100" });
-        commits.push(sandbox.commit());
-        if night == 14 {
-            sandbox.crash("run --check-history");
-            continue;
-        }
-        let mut command = sandbox.command("run --check-history --json");
-        let done = Running::start(command.env("NOISE", if night == 8 { "10" } else { "1" })).finish();
-        if done.code != 0 {
-            alarms.push((night, done.exits(4).json()));
-            sandbox.run("acknowledge latest --note 'the price of checksums'").exits(0);
-        }
-    }
-    let [(20, alarm)] = alarms.as_slice() else { panic!("{alarms:?}") };
-    let told = fs::read_to_string(sandbox.outside("alarms")).unwrap();
-    let [crashed, regressed] = told.lines().collect::<Vec<_>>()[..] else { panic!("{told}") };
-    assert!(sandbox.run(&format!("inspect {crashed} --json")).json()["status"] == "crashed");
-    assert_eq!(regressed, alarm["run_id"]);
-    assert!(sandbox.outside("handed").exists());
-    let cost = &series(&sandbox, "cost")[0];
-    let [change] = list(&cost["change_points"]).as_slice() else { panic!("{cost}") };
-    assert!(change["last_before"] == commits[19] && change["first_after"] == commits[20]);
-    assert!(change["ratio"] == 10.0 && change["acknowledged"] == "the price of checksums");
-    assert!(list(&cost["points"]).len() == 29 && cost["points"][8]["confirmation"] == "same");
-    assert!(
-        change["bisect"]
-            == format!("runproof bisect {:.12} {:.12} --gate cost -b job", commits[19], commits[20])
-    );
-    let page = sandbox.run("history --format html");
-    page.exits(0).says(&commits[20][..8]).says(cost["points"][8]["run_id"].as_str().unwrap()).says("crashed");
-    if let Some(file) = std::env::var_os("RUNPROOF_TEST_PAGE") {
-        fs::write(file, page.stdout).unwrap();
-    }
-}
-
-#[test]
-fn a_regression_alarms_until_it_is_acknowledged() {
-    let sandbox = project();
-    let night = |cost, line, code| {
-        sandbox.write("cost", cost);
-        sandbox.commit();
-        sandbox.run(line).exits(code);
-    };
-    night("10", "run", 0);
-    sandbox.commit();
-    Running::start(sandbox.command("run --check-history").env("NOISE", "900")).finish().exits(0);
-    // Neither unchecked runs nor a partial mend make it the new level.
-    for cost in ["1000", "100"] {
-        night(cost, "run --check-history", 4);
-        (0..3).for_each(|_| night(cost, "run", 0));
-    }
-    night("100", "run --check-history", 4);
-    sandbox.run("acknowledge latest --note fine").exits(0);
-    sandbox.commit();
-    assert!(list(&sandbox.json("run --check-history")["comparisons"]).is_empty());
-}
-
-#[test]
-fn a_worse_night_on_the_same_commit_is_no_regression() {
-    let sandbox = project();
-    sandbox.commit();
-    sandbox.json("run");
-    let done = Running::start(sandbox.command("run --check-history --json").env("NOISE", "10")).finish();
-    assert!(caveat(&done.exits(0).json(), "history-same-commit").is_some());
-}
-
-#[test]
 fn dirty_runs_stay_apart_failed_ones_stay_out_and_a_new_command_is_marked() {
     let sandbox = project();
     sandbox.commit();
     sandbox.json("run");
     sandbox.write("cost", "20");
     sandbox.json("run");
-    sandbox.write("cost", "1 +");
+    sandbox.write("cost", "1 + +");
     sandbox.run("run").exits(1);
     sandbox.write("cost", "10");
-    sandbox.write("runproof.toml", suite().replace("0.01", "0.011"));
+    sandbox.write("runproof.toml", suite().replace("test !", "test  !"));
     sandbox.commit();
     sandbox.json("run");
     let all = series(&sandbox, "cost");
@@ -201,4 +108,153 @@ fn a_metric_that_is_added_later_stays_with_its_benchmark() {
         sandbox.json("run -r 1");
     }
     assert_eq!(each(&sandbox.json("history")["series"], "name"), json!(["a", "a", "a", "a", "b", "b", "b"]));
+}
+
+fn ratios(changes: &Value) -> Vec<f64> {
+    list(changes).iter().map(|change| (number(&change["ratio"]) * 100.0).round() / 100.0).collect()
+}
+
+#[test]
+fn the_paired_line_is_one_across_machines_and_a_raw_step_is_the_environments() {
+    let sandbox = project();
+    for night in 0..14 {
+        sandbox.write("cost", if night < 12 { "1000" } else { "1500" });
+        sandbox.commit();
+        let (machine, noise) = [("old", 1), ("old", 3), ("new", 2)][night / 5];
+        sandbox.night(
+            &format!("NOISE={noise}"),
+            &format!("--hardware {machine}"),
+            if night < 12 { 0 } else { 4 },
+        );
+    }
+    let all = series(&sandbox, "cost");
+    let [cost] = list(&all).as_slice() else { panic!("{all}") };
+    assert_eq!(
+        (each(&cost["change_points"], "index"), ratios(&cost["change_points"])),
+        (json!([12]), vec![1.5])
+    );
+    let around = &cost["environment_changes"];
+    assert_eq!((each(around, "index"), each(around, "changed")), (json!([5, 10]), json!([[], ["machine"]])));
+    assert_eq!(each(around, "first_after"), json!([null, null]));
+    assert!((number(&cost["points"][0]["paired"]) - 2000.0).abs() < 1e-6);
+}
+
+#[test]
+fn a_creep_is_a_drift() {
+    let sandbox = project();
+    for night in 0..16 {
+        sandbox.write("cost", (1000 + 5 * night).to_string());
+        sandbox.commit();
+        sandbox.run("run --check-history --no-bisect");
+    }
+    let cost = &series(&sandbox, "cost")[0];
+    assert_eq!((ratios(&cost["change_points"]), list(&cost["drifts"]).len()), (vec![], 1), "{cost}");
+    assert_eq!(cost["environment_changes"], json!([]));
+    sandbox.run("history").says("worse in a drift");
+}
+
+#[test]
+fn a_series_follows_git_and_not_the_clock() {
+    let sandbox = project();
+    let commits = ["10", "20", "30"].map(|cost| sandbox.costs(cost));
+    for commit in [&commits[2], &commits[0], &commits[1]] {
+        sandbox.shell(&format!("git checkout -q {commit}; $RUNPROOF run")).exits(0);
+    }
+    sandbox.shell("git checkout -qb idea").exits(0);
+    sandbox.costs("5");
+    sandbox.shell("$RUNPROOF run; git checkout -q main; $RUNPROOF bench -r 1 true").exits(0);
+    let values = |flags: &str| each(&series(&sandbox, &format!("cost {flags}"))[0]["points"], "value");
+    assert_eq!(values(""), json!([10.0, 20.0, 30.0]));
+    assert_eq!(values("--branch idea"), json!([10.0, 20.0, 5.0]));
+    assert_eq!(values("--since HEAD~1"), json!([20.0, 30.0]));
+    assert_eq!(values("--since 2d"), values("--since 2020-01-01"));
+    assert_eq!(series(&sandbox, "cost --since 2200-01-01"), json!([]));
+    sandbox.run("history --since idea").exits(2).says("no ancestor");
+    sandbox.run("history --since 3m").exits(2).says("month");
+    let point = &series(&sandbox, "cost")[0]["points"][0];
+    assert!(point["subject"] == "change" && point["author"] == "test" && point["date"].is_string());
+    let names = |flags: &str| each(&series(&sandbox, &format!("cost --metric wall_ns {flags}")), "name");
+    assert_eq!(
+        [names(""), names("--bench"), names("true")],
+        [json!(["job"]), json!(["job", "true"]), json!(["true"])]
+    );
+    sandbox.run("history").says("1 run of other branches").says("1 run of `bench`");
+}
+
+#[test]
+fn a_merged_branch_does_not_bend_the_main_line() {
+    let sandbox = project();
+    let note = |file: &str, text: &str, exit| {
+        sandbox.write(file, text);
+        sandbox.commit();
+        sandbox.night("", "", exit);
+    };
+    note("notes", "", 0);
+    sandbox.shell("git checkout -qb idea").exits(0);
+    note("idea", "", 0);
+    sandbox.shell("git checkout -q main").exits(0);
+    note("cost", "2000", 4);
+    note("notes", "more", 4);
+    sandbox.shell("git merge -q --no-edit idea").exits(0);
+    let report = sandbox.night("", "", 4);
+    let cost = &series(&sandbox, "cost")[0];
+    assert_eq!(ratios(&cost["change_points"]), [2.0]);
+    assert_eq!(list(&cost["points"]).iter().filter(|point| point["merged"] == true).count(), 1);
+    assert_eq!(
+        report["night"]["alarms"][0]["culprit"]["commit"],
+        cost["change_points"][0]["culprit"]["commit"]
+    );
+}
+
+#[test]
+fn a_step_that_comes_with_new_variables_is_blamed_on_no_commit() {
+    for line in ["run", "run --check-history"] {
+        let sandbox = project();
+        for noise in [1, 1, 1, 1, 2, 2, 2, 2] {
+            sandbox.write("runproof.toml", format!("{}env.NOISE = '{noise}'", suite()));
+            sandbox.commit();
+            sandbox.json(line);
+        }
+        let changes = &series(&sandbox, "cost")[0]["change_points"];
+        assert_eq!(
+            [each(changes, "changed"), each(changes, "first_after")],
+            [json!([["variables"]]), json!([null])]
+        );
+    }
+}
+
+#[test]
+fn a_failed_benchmark_costs_only_its_own_point() {
+    let sandbox = Sandbox::with_suite(
+        "[[benchmark]]\nname = 'bad'\ncommand = 'false'\n[[benchmark]]\nname = 'good'\ncommand = 'true'",
+    );
+    sandbox.run("run -r 2").exits(1);
+    assert_eq!(each(&series(&sandbox, "wall_ns"), "name"), json!(["good"]));
+}
+
+#[test]
+fn a_backfill_gives_a_history_and_goes_on_where_it_stopped() {
+    let sandbox = project();
+    let commits = ["10", "10", "30", "30", "30"].map(|cost| sandbox.costs(cost));
+    sandbox.json("backfill HEAD~4..HEAD --commits 2");
+    let points = || each(&series(&sandbox, "cost")[0]["points"], "commit");
+    assert_eq!(points(), json!([commits[0], commits[4]]));
+    sandbox.crash("backfill HEAD~4..HEAD");
+    sandbox.json("resume");
+    assert_eq!(points(), json!([&commits[..], &commits[4..]].concat()));
+    let changes = &series(&sandbox, "cost")[0]["change_points"];
+    assert_eq!((ratios(changes), each(changes, "culprit/commit")), (vec![3.0], json!([commits[2]])));
+    sandbox.run("backfill HEAD~4..HEAD").exits(0).says("4 commits of these already");
+    sandbox.run("backfill HEAD..HEAD~1").exits(2).says("must come before");
+}
+
+#[test]
+fn a_backfill_passes_over_a_commit_that_does_not_build_and_says_so() {
+    let sandbox = project();
+    sandbox.commit();
+    sandbox.remove("cost");
+    let broken = sandbox.commit();
+    sandbox.costs("20");
+    sandbox.run("backfill HEAD~2..").exits(0).says(&broken[..10]);
+    assert_eq!(each(&series(&sandbox, "cost")[0]["points"], "value"), json!([1000.0, 20.0]));
 }

@@ -18,6 +18,7 @@ mod init;
 mod inspect;
 mod manual;
 mod microbench;
+mod nights;
 mod notifier;
 mod own_code;
 mod packets;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Sandbox, caveat, each, list};
+use crate::support::{Sandbox, each, list};
 
 const SUITE: &str = r"
 threshold = '400%'
@@ -52,5 +52,5 @@ fn a_phase_that_cannot_be_confirmed_alone_says_why() {
         sandbox.commit();
         sandbox.run(&format!("run --check-history --json {flag}"))
     });
-    assert!(caveat(&reports[1].exits(6).json(), "history").unwrap().contains("since use @"));
+    reports[1].is_undecided("failed").says("use @");
 }

@@ -1,4 +1,4 @@
-"""Runs the steps of action.yml as a runner would, with folders in place of GitHub's cache and artifacts."""
+"""Runs the steps of action.yml as a runner would, with folders in place of GitHub's cache and artifacts, and a mock API."""
 
 import json
 import os
@@ -7,14 +7,16 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import yaml
 
 TOP, HERE = Path(__file__).resolve().parents[2], Path.cwd()
 ACTION = yaml.safe_load((TOP / "action.yml").read_text())
-PROJECT, CACHE, ARTIFACTS = HERE / "a project", HERE / "cache", HERE / "artifacts"
+ORIGIN, PROJECT, CACHE, ARTIFACTS = HERE / "origin", HERE / "a project", HERE / "cache", HERE / "artifacts"
 HANG, HANGING, CLEANED = HERE / "hang", HERE / "hanging", HERE / "cleaned"
 
 SUITE = """
@@ -25,6 +27,7 @@ cleanup = 'touch "$MARKS/cleaned"'
 matrix = { number = [1, 2] }
 """
 NAP = """
+env | grep -q s3cret && exit 9
 if [ "$RUNPROOF_ITERATION" = 2 ] && rm "$MARKS/hang" 2>/dev/null; then
     echo $$ >"$MARKS/pid" && mv "$MARKS/pid" "$MARKS/hanging"
     exec sleep 600
@@ -37,21 +40,56 @@ install -D "$RUNPROOF" "$2/bin/runproof" && echo built >>"$MARKS/builds"
 """
 
 
-class Job:
-    """One use of the action, on a runner whose temporary folder starts empty."""
+class Api(BaseHTTPRequestHandler):
+    passes, comments, is_permitted = [], [{"id": 1, "body": "Looks good"}], True
 
-    def __init__(self, event, run_id, **inputs):
+    def answer(self):
+        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        path, _, query = self.path.removeprefix("/repos/team/shop/").partition("?")
+        match self.command, path.split("/"):
+            case _ if not Api.is_permitted or self.headers["Authorization"] != "Bearer s3cret":
+                return self.send_error(403)
+            case "GET", ["actions", "runs", _]:
+                reply = {"workflow_id": 8}
+            case "GET", ["actions", "workflows", "8", "runs"]:
+                reply = {"workflow_runs": [{"event": event} for event in Api.passes]}
+            case "GET", ["issues", "7", "comments"]:
+                page = int(query.rpartition("=")[2])
+                reply = Api.comments[page - 1 : page]
+            case "POST", ["issues", "7", "comments"]:
+                Api.comments.append(reply := body | {"id": len(Api.comments) + 1})
+            case "PATCH", ["issues", "comments", number]:
+                Api.comments[int(number) - 1] |= (reply := body)
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps(reply).encode())
+
+    do_GET = do_POST = do_PATCH = answer
+
+
+class Job:
+    """One use of the action, on a runner with an empty temporary folder and a checkout of depth 1."""
+
+    def __init__(self, event, run_id, payload=None, **inputs):
+        shutil.rmtree(PROJECT, ignore_errors=True)
+        git("clone", "--quiet", "--depth=1", ORIGIN.as_uri(), PROJECT)
+        (HERE / "event.json").write_text(json.dumps(payload or {}))
         self.temp, self.artifacts = HERE / "runner", ARTIFACTS / str(run_id)
         shutil.rmtree(self.temp, ignore_errors=True)
         self.temp.mkdir()
         (self.temp / "summary").touch()
         defaults = {name: one["default"] for name, one in ACTION["inputs"].items()}
-        given = defaults | {"program": os.environ["RUNPROOF"]} | inputs
+        given = defaults | {"program": os.environ["RUNPROOF"], "token": "s3cret"} | inputs
         self.context = {f"inputs.{name}": value for name, value in given.items()}
         self.context |= {"runner.temp": str(self.temp), "github.run_id": str(run_id), "github.run_attempt": "1"}
         self.env = os.environ | {
             "GITHUB_ACTION_PATH": str(HERE / "action"),
+            "GITHUB_API_URL": f"http://127.0.0.1:{SERVER.server_port}",
             "GITHUB_EVENT_NAME": event,
+            "GITHUB_EVENT_PATH": str(HERE / "event.json"),
+            "GITHUB_REPOSITORY": "team/shop",
+            "GITHUB_RUN_NUMBER": str(run_id),
+            "no_proxy": "127.0.0.1",
             "GITHUB_RUN_ID": str(run_id),
             "GITHUB_RUN_ATTEMPT": "1",
             "GITHUB_STEP_SUMMARY": str(self.temp / "summary"),
@@ -121,10 +159,19 @@ class Job:
         return [json.loads(path.read_text())["status"] for path in sorted(self.evidence.glob("runs/*/report.json"))]
 
 
+def git(*arguments):
+    return subprocess.check_output(["git", *arguments], cwd=ORIGIN, text=True).strip()
+
+
 def commit(last_line):
-    (PROJECT / "nap.sh").write_text(NAP + last_line + "\n")
-    for arguments in (["add", "."], ["commit", "--quiet", "--message", last_line]):
-        subprocess.run(["git", *arguments], cwd=PROJECT, check=True)
+    (ORIGIN / "nap.sh").write_text(NAP + last_line + "\n")
+    git("add", ".")
+    git("commit", "--quiet", "--message", last_line)
+    return git("rev-parse", "HEAD")
+
+
+def pull_request(base, head):
+    return {"pull_request": {"number": 7, "base": {"sha": base}, "head": {"sha": head}}}
 
 
 def bad_inputs_start_nothing():
@@ -154,10 +201,54 @@ def a_cancelled_shard_keeps_its_evidence_and_is_missed():
 
 
 def a_slow_pull_request_fails_the_gate():
+    """The slow commit is not the last, and the base is not in the clone."""
+    base = git("rev-parse", "HEAD")
     commit("sleep 0.2")
-    job = Job("pull_request", 5)
-    assert job.failures == [4] and "slower" in job.summary, (job.exits, job.summary)
-    assert list(job.evidence.glob("reports/*/junit.xml")) and not list(CACHE.glob("runproof/store/5-*"))
+    head = commit("sleep 0.2 # a comment")
+    for run_id, event, payload, inputs in [
+        (40, "pull_request", pull_request(base, head), {}),
+        (41, "merge_group", {"merge_group": {"base_sha": base}}, {}),
+        (42, "pull_request", pull_request(head, head), {"base": "HEAD~2"}),
+    ]:
+        job = Job(event, run_id, payload, **inputs)
+        assert job.failures == [4] and "slower" in job.summary, (job.exits, job.summary)
+        assert list(job.evidence.glob("reports/*/junit.xml")) and not list(CACHE.glob(f"runproof/store/{run_id}-*"))
+    assert [one["body"] for one in Api.comments] == ["Looks good", "<!-- runproof: runproof -->\n" + job.summary]
+    return base
+
+
+def a_merge_is_judged_against_its_target_even_without_a_comment(stale_base):
+    git("checkout", "--quiet", "-b", "topic")
+    head = commit("sleep 0.2 # another comment")
+    git("checkout", "--quiet", "-")
+    git("merge", "--quiet", "--no-ff", "--no-edit", "topic")
+    Api.is_permitted = False
+    job = Job("pull_request", 43, pull_request(stale_base, head), arguments="--threshold 100%")
+    Api.is_permitted = True
+    assert not job.failures, (job.exits, job.summary)
+
+
+def a_long_summary_is_cut():
+    program = HERE / "wordy"
+    program.write_text('#!/bin/sh\ncase $* in *markdown) yes "| row |" | head -n 200000;; *) exec "$RUNPROOF" "$@";; esac')
+    program.chmod(0o755)
+    job = Job("pull_request", 44, pull_request(*[git("rev-parse", "HEAD")] * 2), program=str(program))
+    assert 900_000 < len(job.summary.encode()) < 1 << 20 and job.summary.endswith("artifact.\n")
+    assert len(Api.comments) == 2 and 50_000 < len(Api.comments[1]["body"]) < 65_536
+
+
+def an_empty_store_is_no_first_night_once_the_workflow_has_passed():
+    def night(run_id, **inputs):
+        job = Job("schedule", run_id, name=f"other{run_id}", arguments="--runs 1", **inputs)
+        return job.failures, bool(list(CACHE.glob(f"other{run_id}/store/*")))
+
+    Api.passes = ["pull_request"]
+    assert night(60) == ([], True)
+    Api.is_permitted = False
+    assert night(61) == ([6], False)
+    Api.passes, Api.is_permitted = ["schedule"], True
+    assert night(62) == night(63, mode="join") == ([6], False)
+    assert night(64, **{"new-history": "true"}) == ([], True)
 
 
 def the_program_is_built_once_even_if_the_gate_fails():
@@ -172,24 +263,31 @@ def the_program_is_built_once_even_if_the_gate_fails():
 
 def a_slow_night_fails_against_the_carried_history():
     job = Job("schedule", 6, arguments="--runs 8")
-    assert job.failures == [4], (job.exits, job.summary)
+    assert job.failures == [4] and "it came with" in job.summary, (job.exits, job.summary)
+    assert not Job("workflow_dispatch", 7, mode="acknowledge", note="The price of sleep").failures
+    assert not Job("schedule", 8, arguments="--runs 1").failures
 
 
 def a_failed_night_keeps_its_evidence():
     commit("echo out of cheese; exit 1")
-    job = Job("schedule", 7)
+    job = Job("schedule", 9)
     assert (job.failures, job.statuses()) == ([1], ["failed"]), job.exits
     assert any("out of cheese" in log.read_text() for log in job.evidence.glob("runs/**/worker.log"))
 
 
 shutil.copytree(TOP / "recipes", HERE / "action" / "recipes")
-subprocess.run(["git", "init", "--quiet", PROJECT], check=True)
-(PROJECT / "runproof.toml").write_text(SUITE)
+SERVER = HTTPServer(("127.0.0.1", 0), Api)
+threading.Thread(target=SERVER.serve_forever, daemon=True).start()
+ORIGIN.mkdir()
+git("init", "--quiet")
+(ORIGIN / "runproof.toml").write_text(SUITE)
 commit("sleep 0.01")
 bad_inputs_start_nothing()
 shards_are_joined_and_the_store_is_carried()
 a_cancelled_shard_keeps_its_evidence_and_is_missed()
-a_slow_pull_request_fails_the_gate()
+a_merge_is_judged_against_its_target_even_without_a_comment(a_slow_pull_request_fails_the_gate())
+a_long_summary_is_cut()
+an_empty_store_is_no_first_night_once_the_workflow_has_passed()
 the_program_is_built_once_even_if_the_gate_fails()
 a_slow_night_fails_against_the_carried_history()
 a_failed_night_keeps_its_evidence()

@@ -12,7 +12,7 @@ trap 'rm -rf "$scratch"' EXIT
 
 install_packages() {
     local missing=() package
-    for package in cppcheck g++ git golang-go hostname iproute2 jq libbenchmark-dev munge procps python3-venv \
+    for package in cppcheck curl g++ git golang-go hostname iproute2 jq libbenchmark-dev munge procps python3-venv \
         shellcheck slurm-client slurmctld slurmd systemd util-linux; do
         [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
     done

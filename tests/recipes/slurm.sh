@@ -77,10 +77,17 @@ CONF
 }
 
 write_project() {
+    # A submodule with a relative URL, which leads nowhere from the project's own folder.
+    git init --quiet hosted/library
+    echo rows >hosted/library/data
+    git -C hosted/library add data
+    git -C hosted/library commit --quiet --message Library
     git init --quiet project
+    git -C project remote add origin "$top/hosted/project"
+    git -C project -c protocol.file.allow=always submodule --quiet add ../library
     cat >project/runproof.toml <<'SUITE'
 [build]
-command = "mkdir -p out && cp work.sh out/work.sh"
+command = "mkdir -p out && cp library/data work.sh out"
 artifacts = ["out/work.sh"]
 
 [[benchmark]]

@@ -1,7 +1,7 @@
 //! Every kind of caveat, with its id and its words. `docs/results.md` lists the ids.
 
 use journal::Severity::{Info, Warn};
-use journal::{Bytes, FailureKind, LeftBehind, Nanos, Note, Reason, Severity, Verdict};
+use journal::{Bytes, FailureKind, LeftBehind, Nanos, Note, Reason, Severity};
 use serde::Serialize;
 
 use crate::public_names::{self, Named};
@@ -42,9 +42,7 @@ pub enum Caveat {
     RemovedBenchmarks { benchmarks: String },
     NotOwnCode(Reason),
     EditableMoved,
-    NoHistory,
-    History { benchmark: String, verdict: Verdict, obstacle: Option<String> },
-    HistorySameCommit { benchmark: String },
+    Substitute { benchmarks: String, accepted: String, used: String, is_gone: bool },
 
     // About the machine.
     Hardware(String),
@@ -276,17 +274,12 @@ impl From<Caveat> for CaveatReport {
                 ("reason", id),
                 format!("{cause}, so it was not compared; {remedy}"),
             ),
-            Caveat::NoHistory => {
-                let message = "there is no clean history on this machine to check against yet";
-                Self::new(Info, "history", ("verdict", "none"), message.into())
-            }
-            Caveat::History { benchmark, verdict, obstacle } => history(&benchmark, verdict, obstacle),
-            Caveat::HistorySameCommit { benchmark } => {
+            Caveat::Substitute { benchmarks, accepted, used, is_gone } => {
+                let why = if is_gone { "is gone from git" } else { "no longer builds or runs" };
                 let message = format!(
-                    "{benchmark} looks worse than its history on the same commit, \
-                     so the machine or the data has changed"
+                    "the accepted commit {accepted:.10} {why}, so the later night {used:.10} stood in for it: {benchmarks}"
                 );
-                Self::new(Info, "history-same-commit", ("benchmark", benchmark), message)
+                Self::new(Warn, "history", ("commit", used), message)
             }
             Caveat::Hardware(hardware) => {
                 let message = format!("these figures are of {hardware}");
@@ -328,21 +321,4 @@ fn leftovers(severity: Severity, who: &str, left: &LeftBehind) -> CaveatReport {
     let fate = if left.kept { "kept until the run ended" } else { "killed before anything else ran" };
     let message = format!("{who} left {} behind, {fate}", words::processes(left));
     CaveatReport::new(severity, "leftovers", ("leftover_processes", left.count), message)
-}
-
-fn history(benchmark: &str, verdict: Verdict, obstacle: Option<String>) -> CaveatReport {
-    let (severity, finding) = match verdict {
-        Verdict::Slower => (Warn, "is a confirmed regression; `runproof acknowledge` accepts it"),
-        Verdict::Inconclusive => {
-            (Warn, "could be neither confirmed nor cleared against the last good commit")
-        }
-        Verdict::Same | Verdict::Faster => {
-            (Info, "is no slower than the last good commit, so the night was noisy")
-        }
-    };
-    let why = obstacle
-        .map(|why| format!(", since {why}; `runproof acknowledge` sets a new level"))
-        .unwrap_or_default();
-    let message = format!("{benchmark} looked worse than its history, and {finding}{why}");
-    CaveatReport::new(severity, "history", ("verdict", verdict.name()), message)
 }

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use indexmap::IndexMap;
 use journal::{Group, Mode, Nanos, Pair, Phase, Reading, RunState, SideId, SideRole};
 
 use super::kinds::Caveat;
-use crate::analysis::{coverage, gate, night};
+use crate::analysis::night::{self, Course};
+use crate::analysis::{coverage, gate};
 use crate::git::GitError;
 use crate::stats::summary::median;
 use crate::words;
@@ -28,14 +30,7 @@ pub fn all(state: &RunState) -> Vec<Caveat> {
     if state.discarded_rounds > 0 {
         caveats.push(Caveat::Suspended { rounds: state.discarded_rounds as usize });
     }
-    caveats.extend(gate::history_verdicts(state).map(|(id, verdict)| Caveat::History {
-        benchmark: state.plan.label(id),
-        verdict,
-        obstacle: night::obstacle(state, id),
-    }));
-    if matches!(&state.plan.mode, Mode::Night(check) if check.references.is_empty()) {
-        caveats.push(Caveat::NoHistory);
-    }
+    caveats.extend(substitutes(state));
     caveats.extend(state.late_failures.iter().map(|(task, failure)| Caveat::HookFailed {
         hook: words::task(state, *task),
         kind: failure.kind,
@@ -61,6 +56,26 @@ fn of_pair(state: &RunState, group: &Group, pair: Pair) -> Vec<Caveat> {
         );
     }
     caveats
+}
+
+/// One for each accepted commit for which a later night's stood in.
+fn substitutes(state: &RunState) -> Vec<Caveat> {
+    let mut titles: IndexMap<(&str, &str, bool), Vec<&str>> = IndexMap::new();
+    for (reference, course) in night::courses(state) {
+        if let Course::Compared(group) = course
+            && night::base_commit(state, group) != reference.commit
+        {
+            let key = (reference.commit.as_str(), night::base_commit(state, group), reference.is_gone);
+            titles.entry(key).or_default().push(&state.plan.benchmarks[reference.benchmark].title);
+        }
+    }
+    let caveat = |((accepted, used, is_gone), titles): ((&str, &str, bool), Vec<&str>)| Caveat::Substitute {
+        benchmarks: words::list(titles, "and"),
+        accepted: accepted.into(),
+        used: used.into(),
+        is_gone,
+    };
+    titles.into_iter().map(caveat).collect()
 }
 
 fn removed_benchmarks(state: &RunState) -> Option<Caveat> {

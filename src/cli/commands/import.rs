@@ -6,7 +6,7 @@ use clap::Args;
 use serde_json::json;
 
 use crate::archive;
-use crate::cli::common::{Common, current_folder};
+use crate::cli::common::{Common, current_folder, date};
 use crate::cli::exit::{CommandResult, Error, Exit};
 use crate::cli::terminal;
 use crate::files;
@@ -14,10 +14,11 @@ use crate::git::Repository;
 use crate::history::hyperfine::{self, Circumstances, LARGEST_FILE};
 use crate::history::import::{self, Content, ImportError, Importer};
 use crate::history::nights::{Night, nights};
-use crate::history::series::History;
+use crate::history::project::Project;
 use crate::history::summary::RunSummary;
+use crate::history::timeline::History;
 use crate::linux::host;
-use crate::store::{RunFilter, RunFolder, Store, project_of};
+use crate::store::{RunFolder, Store, project_of};
 use crate::words;
 
 #[derive(Args)]
@@ -36,17 +37,8 @@ pub struct Import {
     machine: Option<String>,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("write it with the year first, as 2027-01-31 or 2027-01-31T02:00:00Z")]
-struct NoDate;
-
 /// A run's id, and whether it is new to the store.
 type Imported = (String, bool);
-
-fn date(text: &str) -> Result<jiff::Timestamp, NoDate> {
-    let in_utc = || jiff::tz::Offset::UTC.to_timestamp(text.trim().parse().ok()?).ok();
-    text.trim().parse().ok().or_else(in_utc).ok_or(NoDate)
-}
 
 impl Import {
     pub(super) fn run(self, common: &Common) -> CommandResult {
@@ -90,8 +82,9 @@ impl Import {
             }
         }
         drop(importer);
-        let history = History::load(&store, &RunFilter::here())?;
-        let mut nights = nights(&history.runs);
+        let history = History::load(&store)?;
+        let filter = Project::here();
+        let mut nights = nights(history.runs.iter().filter(|(head, _)| head.is_in(&filter)));
         nights
             .retain(|night| night.runs.iter().any(|(head, _)| done.iter().any(|(id, _)| *id == head.run_id)));
         if common.json {

@@ -9,11 +9,12 @@ use crate::cli::exit::{CommandResult, Exit};
 use crate::cli::terminal;
 use crate::engine::Fault;
 use crate::history::index::{self, Damaged};
+use crate::history::project::Project;
 use crate::history::summary::{Head, RunSummary};
 use crate::public_names::Named;
 use crate::report::SCHEMA;
 use crate::report::formats::text;
-use crate::store::{RunFilter, Store};
+use crate::store::Store;
 use crate::table;
 use crate::words;
 
@@ -88,7 +89,7 @@ fn cells(row: &Row) -> Vec<String> {
 impl List {
     pub(super) fn run(self, common: &Common) -> CommandResult {
         let store = common.store()?;
-        let filter = if self.all { RunFilter::Store } else { RunFilter::here() };
+        let filter = if self.all { None } else { Project::here() };
         let limit = self.limit.unwrap_or(if common.json { usize::MAX } else { ROWS_IN_TEXT });
         let mut all = index::all::<Head>(&store)?
             .into_iter()
@@ -99,7 +100,7 @@ impl List {
         if common.json {
             terminal::print_json(&Document { schema: SCHEMA, runs: &rows })?;
         } else if rows.is_empty() {
-            let whose = if matches!(filter, RunFilter::Store) {
+            let whose = if filter.is_none() {
                 "The store has no runs yet."
             } else {
                 "This project has no runs yet; --all lists the others."

@@ -1,6 +1,7 @@
 //! One file for each command, with its arguments and its wiring.
 
 mod acknowledge;
+mod backfill;
 mod bench;
 mod bisect;
 mod check_out;
@@ -59,6 +60,8 @@ pub enum Command {
     Compare(compare::Compare),
     /// Find the first slow commit
     Bisect(bisect::Bisect),
+    /// Measure a range of old commits, to give a project a history
+    Backfill(backfill::Backfill),
     /// Take the samples that a stopped run is missing
     Resume(resume::Resume),
     /// List the runs, newest first
@@ -106,6 +109,7 @@ impl Command {
             Self::Run(run) => Ok(run.run(common)),
             Self::Compare(compare) => compare.run(common),
             Self::Bisect(bisect) => Ok(bisect.run(common)),
+            Self::Backfill(backfill) => Ok(backfill.run(common)),
             Self::Resume(resume) => resume.run(common),
             Self::List(list) => list.run(common),
             Self::Inspect(inspect) => inspect.run(common),

@@ -4,11 +4,11 @@ use clap::{ArgGroup, Args};
 use journal::Bytes;
 use serde_json::json;
 
-use crate::cli::common::Common;
+use crate::cli::common::{Common, age};
 use crate::cli::exit::{CommandResult, Error, Exit};
 use crate::cli::terminal;
+use crate::history::project::Project;
 use crate::history::prune::{self, Rules};
-use crate::store::RunFilter;
 use crate::suite::values::{Size, Time, ValueError};
 use crate::words;
 
@@ -32,17 +32,7 @@ pub struct Prune {
     all: bool,
 }
 
-/// Elsewhere a bare number is seconds or bytes, and `m` is minutes. Here a user may well mean days, megabytes or
-/// months, and would lose every run.
-fn age(text: &str) -> Result<Time, ValueError> {
-    let age: Time = text.parse()?;
-    match text.replace(|letter: char| !letter.is_alphabetic(), "").as_str() {
-        "" if age.0 > journal::Nanos::ZERO => Err(ValueError::NoUnit(text.into())),
-        "m" => Err(ValueError::MinuteOrMonth(text.into())),
-        _ => Ok(age),
-    }
-}
-
+/// Elsewhere a bare number is bytes. Here a user may well mean megabytes, and would lose every run.
 fn size(text: &str) -> Result<Size, ValueError> {
     if text.contains(char::is_alphabetic) { text.parse() } else { Err(ValueError::NoUnit(text.into())) }
 }
@@ -50,8 +40,8 @@ fn size(text: &str) -> Result<Size, ValueError> {
 impl Prune {
     pub(super) fn run(self, common: &Common) -> CommandResult {
         let store = common.store()?;
-        let filter = if self.all { RunFilter::Store } else { RunFilter::here() };
-        if !self.all && matches!(filter, RunFilter::Store) {
+        let filter = if self.all { None } else { Project::here() };
+        if !self.all && filter.is_none() {
             return Err(Error::usage("this folder is in no project; --all prunes the whole store"));
         }
         let rules = Rules {

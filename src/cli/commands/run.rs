@@ -3,22 +3,24 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use journal::{Mode, Plan, Shard};
+use journal::{HistoryCheck, Mode, Plan, Shard};
 
 use crate::cli::common::Common;
 use crate::cli::exit::{Error, Exit};
 use crate::cli::measure::Measurement;
 use crate::cli::notifier::Notifier;
 use crate::cli::presentation::Presentation;
-use crate::history::references;
-use crate::history::series::History;
-use crate::linux::host;
+use crate::engine;
+use crate::evidence::source;
+use crate::git::{GitError, Repository};
+use crate::history::project::Project;
+use crate::history::references::{self, Tonight};
+use crate::history::timeline::History;
 use crate::report::RunKind;
-use crate::store::{RunFilter, RunFolder, Store, project_of};
+use crate::store::{RunFolder, Store};
 use crate::suite::tuning::Tuning;
 use crate::suite::worker::WorkerFlags;
 use crate::suite::{Suite, revisions};
-use crate::words;
 
 const MAX_SHARDS: u32 = 1000;
 
@@ -30,9 +32,18 @@ pub struct Run {
     /// The suite [default: the nearest runproof.toml, from this folder upward]
     #[arg(long, value_name = "FILE")]
     suite: Option<PathBuf>,
-    /// Compare what looks worse than its history with the last good commit, and exit with 4 if it is
+    /// Compare each benchmark with its accepted commit too, and exit with 4 if it is worse
     #[arg(long)]
     check_history: bool,
+    /// Compare with this revision instead of the accepted commit; it implies --check-history
+    #[arg(long, value_name = "REV")]
+    against: Option<String>,
+    /// Bisect an alarm however many commits are in question [default: up to 16]
+    #[arg(long, overrides_with = "no_bisect")]
+    bisect: bool,
+    /// Never bisect an alarm
+    #[arg(long)]
+    no_bisect: bool,
     /// Run only the I'th of N even parts of the suite, from 1
     #[arg(long, value_name = "I/N", value_parser = shard)]
     shard: Option<Shard>,
@@ -73,35 +84,51 @@ impl Run {
                 |store, run| {
                     let mut plan =
                         suite.plan(&self.names, &tuning, &self.workers, true).map_err(Error::usage)?;
-                    if self.check_history {
-                        plan.mode = Mode::Night(Box::new(history_check(&suite, &plan, store, run)?));
+                    if self.check_history || self.against.is_some() {
+                        plan.mode = Mode::Night(Box::new(self.history_check(&suite, &plan, store, run)?));
                     }
                     Ok(plan)
                 },
             )
         })
     }
-}
 
-fn history_check(
-    suite: &Suite,
-    plan: &Plan,
-    store: &Store,
-    run: &RunFolder,
-) -> Result<journal::HistoryCheck, Error> {
-    let tonight = revisions::tonight(plan, &suite.folder, &suite.inputs(), run, store)
-        .map_err(|problem| Error::usage(format!("--check-history: {problem}")))?;
-    // A night may have been imported at the top of the repository, above the suite.
-    let top =
-        tonight.checkout.as_ref().map(|checkout| checkout.repository.as_path()).or(project_of(&suite.folder));
-    let history =
-        History::load(store, &top.map_or(RunFilter::Store, |top| RunFilter::Project(top.to_owned())))?;
-    super::history::tell_of_damage(&history);
-    let references = references::references(
-        &history,
-        plan,
-        &words::machine(&host::host(), plan.settings.hardware.as_deref()),
-        &top.into_iter().chain(project_of(&suite.folder)).collect::<Vec<_>>(),
-    );
-    Ok(journal::HistoryCheck { tonight, references })
+    fn history_check(
+        &self,
+        suite: &Suite,
+        plan: &Plan,
+        store: &Store,
+        run: &RunFolder,
+    ) -> Result<HistoryCheck, Error> {
+        let refuse = |problem: &dyn std::fmt::Display| Error::usage(format!("--check-history: {problem}"));
+        let source = source::describe(&suite.folder, false, &[store.root(), run.path()])
+            .map_err(|problem| refuse(&problem))?;
+        let side = revisions::tonight(plan, &suite.folder, &suite.inputs(), run, &source)
+            .map_err(|problem| refuse(&problem))?;
+        let repository = Repository { top: source.repository.as_path().into() };
+        let against = self
+            .against
+            .as_ref()
+            .map(|name| revisions::commit(&repository, name))
+            .transpose()
+            .map_err(Error::usage)?;
+        let known = Project::around(&suite.folder).zip(engine::lineage(plan, &suite.folder));
+        let (project, lineage) = known.ok_or_else(|| refuse(&GitError::NoRepository))?;
+        let history = History::load(store)?;
+        super::history::tell_of_damage(&history);
+        let is_shallow = lineage.root.is_none();
+        let tonight = Tonight {
+            plan,
+            project: &project,
+            repository: &repository,
+            lineage: &lineage,
+            source: &source,
+            is_shallow,
+            against: against.as_deref(),
+        };
+        let (references, nights) =
+            references::references(&history, &tonight).map_err(|problem| refuse(&problem))?;
+        let bisects = (self.bisect || self.no_bisect).then_some(self.bisect).or(suite.bisects());
+        Ok(HistoryCheck { tonight: side, references, nights, bisects, is_shallow })
+    }
 }

@@ -3,11 +3,13 @@
 
 use std::collections::HashSet;
 
-use journal::{BenchmarkId, Event, Finding, Group, Mode, Purpose, RunState, SideId};
+use journal::{BenchmarkId, Commit, Event, Finding, Group, Mode, Pair, Purpose, RunState, SideId};
 
 use super::sides::NewSides;
-use crate::analysis::bisect::{Standing, commit, sides, standing, worsening};
+use crate::analysis::bisect::{Standing, sides, standing, worsening};
 use crate::analysis::gate;
+use crate::engine::action::Action;
+use crate::engine::retire;
 use crate::engine::schedule::grouping;
 use crate::git::Repository;
 use crate::git::bisect::{BisectState, NextCommit};
@@ -15,21 +17,35 @@ use crate::store::RunFolder;
 
 /// Unless the user chose the threshold, a commit is slow if it shows this part of the whole slowdown.
 /// A wider threshold is decided sooner, and is not misled by small differences between builds.
-const PART_OF_SLOWDOWN: f64 = 0.25;
+pub const PART_OF_SLOWDOWN: f64 = 0.25;
+
+/// The groups of the latest search, from the comparison of its ends on. A night may make several.
+fn groups(state: &RunState) -> &[Group] {
+    let start = state.plan.groups.iter().rposition(|group| group.purpose == Purpose::BisectEnds);
+    &state.plan.groups[start.expect("a bisection starts with the comparison of its ends")..]
+}
 
 fn ends(state: &RunState) -> &Group {
-    let found = state.plan.groups.iter().find(|group| group.purpose == Purpose::BisectEnds);
-    found.expect("a bisection is planned with the comparison of its ends")
+    &groups(state)[0]
+}
+
+/// `None` unless a search is under way.
+pub fn next(state: &RunState) -> Option<Action> {
+    let searches = state.plan.groups.iter().filter(|group| group.purpose == Purpose::BisectEnds).count();
+    (state.findings.len() < searches).then(|| {
+        let wanted = sides_worth_keeping(state);
+        retire::next(state, |side| !wanted.contains(&side)).unwrap_or(Action::PickCommit)
+    })
 }
 
 /// The sides that the steps so far have given this standing, oldest first.
 fn found_to_be(state: &RunState, wanted: Standing) -> impl Iterator<Item = SideId> {
-    let steps = state.finished_groups().iter().filter(|group| group.purpose == Purpose::BisectStep);
+    let steps = groups(state).iter().filter(|group| group.purpose == Purpose::BisectStep);
     steps.filter(move |step| standing(state, step) == wanted).map(|step| sides(state, step).1)
 }
 
 /// The sides that a later comparison is likely to use: the good end, and the two that enclose the culprit.
-pub fn sides_worth_keeping(state: &RunState) -> [SideId; 3] {
+fn sides_worth_keeping(state: &RunState) -> [SideId; 3] {
     let (good, bad) = sides(state, ends(state));
     let latest = |wanted| found_to_be(state, wanted).last();
     [good, latest(Standing::Good).unwrap_or(good), latest(Standing::Bad).unwrap_or(bad)]
@@ -38,7 +54,7 @@ pub fn sides_worth_keeping(state: &RunState) -> [SideId; 3] {
 /// The repository to search, and what is known so far.
 pub fn search_state(state: &RunState) -> (Repository, BisectState) {
     let [good, _, earliest_bad] = sides_worth_keeping(state);
-    let commit_of = |side| commit(state, side).to_owned();
+    let commit_of = |side| state.plan.commit(side).to_owned();
     let known = BisectState {
         good: [good].into_iter().chain(found_to_be(state, Standing::Good)).map(commit_of).collect(),
         bad: commit_of(earliest_bad),
@@ -49,9 +65,22 @@ pub fn search_state(state: &RunState) -> (Repository, BisectState) {
     (Repository { top: top.unwrap_or_default() }, known)
 }
 
-/// The next comparison, or the end of the search.
-pub fn advance(state: &RunState, folder: &RunFolder, known: &BisectState, next: NextCommit) -> Event {
-    let found = |first_bad, untested, explanation| Event::Found(Finding { first_bad, untested, explanation });
+/// The next comparison, or the end of the search. `described` is the earliest slow commit.
+pub fn advance(
+    state: &RunState,
+    folder: &RunFolder,
+    known: &BisectState,
+    next: NextCommit,
+    described: Option<Commit>,
+) -> Event {
+    let titles = |group: &Group, is_wanted: &dyn Fn(&Pair) -> bool| {
+        let pairs = group.pairs.iter().filter(|pair| is_wanted(pair));
+        pairs.map(|pair| state.plan.benchmarks[pair.candidate].title.clone()).collect()
+    };
+    let nothing = |untested, explanation| {
+        let titles = titles(ends(state), &|_| true);
+        Event::Found(Finding { first_bad: None, untested, explanation, culprit: None, titles })
+    };
     let (good_side, bad_side) = sides(state, ends(state));
     let good = &state.plan.sides[good_side].label;
     let bad = &state.plan.sides[bad_side].label;
@@ -59,13 +88,13 @@ pub fn advance(state: &RunState, folder: &RunFolder, known: &BisectState, next: 
         (Standing::Good, _) => {
             let explanation =
                 format!("{bad} was not found slower than {good}, so there is nothing to search for");
-            return found(None, Vec::new(), explanation);
+            return nothing(Vec::new(), explanation);
         }
         (Standing::Skipped, _) => {
-            return found(None, Vec::new(), format!("{good} and {bad} could not be compared"));
+            return nothing(Vec::new(), format!("{good} and {bad} could not be compared"));
         }
         (Standing::Bad, NextCommit::Try(next)) => {
-            return extend(state, folder, [commit(state, good_side), &next], Purpose::BisectStep);
+            return extend(state, folder, [state.plan.commit(good_side), &next], Purpose::BisectStep);
         }
         (Standing::Bad, NextCommit::Exhausted { before, untested }) => (before, untested),
     };
@@ -73,14 +102,26 @@ pub fn advance(state: &RunState, folder: &RunFolder, known: &BisectState, next: 
     match state.finished_groups().last().filter(|group| group.purpose == Purpose::BisectConfirm) {
         None => extend(state, folder, [&before, suspect], Purpose::BisectConfirm),
         Some(confirmation) if standing(state, confirmation) == Standing::Bad => {
-            found(Some(suspect.clone()), untested, format!("confirmed against {before:.12}"))
+            let is_slower = |pair: &Pair| {
+                state
+                    .judgements
+                    .get(pair)
+                    .is_some_and(|judged| judged.comparisons.iter().any(gate::is_regression))
+            };
+            Event::Found(Finding {
+                first_bad: Some(suspect.clone()),
+                untested,
+                explanation: format!("confirmed against {before:.12}"),
+                culprit: described,
+                titles: titles(confirmation, &is_slower),
+            })
         }
         Some(_) => {
             let explanation = format!(
                 "the search led to {suspect:.12}, but it was not found slower than {before:.12}; \
                  the slowdown may have come in small steps, or --budget may be too short"
             );
-            found(None, untested, explanation)
+            nothing(untested, explanation)
         }
     }
 }
@@ -115,7 +156,7 @@ fn step_threshold(state: &RunState) -> f64 {
     let comparisons = state.judgements_of(ends).flat_map(|judged| &judged.comparisons);
     let smallest =
         comparisons.filter(|one| gate::is_regression(one)).map(worsening).fold(f64::INFINITY, f64::min);
-    if state.plan.mode == (Mode::Bisect { fixed_threshold: false }) && smallest.is_finite() {
+    if state.plan.mode != (Mode::Bisect { fixed_threshold: true }) && smallest.is_finite() {
         ends.threshold.max(smallest.powf(PART_OF_SLOWDOWN) - 1.0)
     } else {
         ends.threshold

@@ -1,57 +1,114 @@
-//! `run --check-history`: a benchmark that looks worse than its history is compared, in the same run, with the
-//! last good commit.
+//! `run --check-history`: after the suite has run in place, each benchmark is compared with its accepted commit,
+//! and a regression is traced to its commit.
 
-use journal::{Benchmark, BenchmarkId, Event, HistoryCheck, Note, Purpose, Reference, RunState, Side};
+use std::path::Path;
 
-use super::sides::NewSides;
-use crate::analysis::caveats::Caveat;
-use crate::analysis::night;
-use crate::engine::schedule::grouping;
+use journal::{
+    Alarm, BenchmarkId, Group, HistoryCheck, Onset, Purpose, Reference, RunState, Side, SideId, SideRole,
+};
+
+use super::bisect::{self, PART_OF_SLOWDOWN};
+use super::repeat::Repeats;
+use crate::analysis::bisect::worsening;
+use crate::analysis::gate;
+use crate::analysis::night::{self, Course};
+use crate::engine::action::Action;
+use crate::engine::retire;
 use crate::store::RunFolder;
 
-/// The next comparison to make, or the caveat for a suspect that has no other commit to be compared with.
-pub fn next(state: &RunState, check: &HistoryCheck, folder: &RunFolder) -> Option<Event> {
-    let tonight = check.tonight.checkout.as_ref()?;
-    let is_unchecked = |reference: &&Reference| night::check_of(state, reference.benchmark).is_none();
-    for reference in check.references.iter().filter(is_unchecked) {
-        if !night::looks_worse(state, reference) {
-            continue;
+/// Up to this many commits in question are bisected unasked, which takes four steps.
+const FEW_COMMITS: usize = 16;
+
+pub fn next(state: &RunState, check: &HistoryCheck, folder: &RunFolder) -> Option<Action> {
+    let courses = night::courses(state);
+    let due = |(reference, course): &(&Reference, Course<'_>)| match *course {
+        Course::Compare(commit) => Some((commit.to_owned(), false, reference.benchmark)),
+        Course::Probe(commit) => Some((commit.to_owned(), true, reference.benchmark)),
+        _ => None,
+    };
+    let due: Vec<(String, bool, BenchmarkId)> = courses.iter().filter_map(due).collect();
+    if let Some((commit, is_probe, _)) = due.first() {
+        // All that need the same commit go together, so that it is built once.
+        let tonight = tonight(state, check);
+        let mut sides = vec![tonight.at_commit(commit, tonight.root())];
+        sides.extend((!is_probe).then_some(tonight.clone()));
+        let mut repeats = Repeats::new(&state.plan, folder, &sides);
+        for &(_, _, id) in due.iter().filter(|(other, probes, _)| other == commit && probes == is_probe) {
+            repeats.add(
+                if *is_probe { Purpose::Probe(id) } else { Purpose::HistoryCheck(id) },
+                &[id],
+                top(check),
+            );
         }
-        if reference.commit != tonight.commit || tonight.dirty {
-            return Some(extend(state, folder, &check.tonight, reference));
-        }
-        let note = Note::from(Caveat::HistorySameCommit { benchmark: state.plan.label(reference.benchmark) });
-        if !state.notes.contains(&note) {
-            return Some(Event::Noted(note));
-        }
+        let is_done = |side: SideId| {
+            state.plan.sides[side].role == SideRole::InPlace
+                || (night::is_earlier_commit(state, side) && !repeats.sides().contains(&side))
+        };
+        return Some(retire::next(state, is_done).unwrap_or(Action::Record(repeats.events)));
     }
-    None
+    if state.alarms.is_empty() {
+        let raise = |(reference, course): &(&Reference, Course)| match course {
+            Course::Compared(group) => Some((reference.benchmark, onset(state, reference, group)?)),
+            _ => None,
+        };
+        let onsets: Vec<_> = courses.iter().filter_map(raise).collect();
+        return (!onsets.is_empty()).then(|| Action::Alarm(top(check).to_owned(), onsets));
+    }
+    bisect::next(state).or_else(|| next_search(state, check, folder))
 }
 
-fn extend(state: &RunState, folder: &RunFolder, tonight: &Side, reference: &Reference) -> Event {
-    let plan = &state.plan;
-    let suspect = reference.benchmark;
-    let mut sides = NewSides::new(plan, folder);
-    let both = [tonight.at_commit(&reference.commit, tonight.root()), tonight.clone()];
-    let both = both.map(|side| sides.find_or_add(&side));
+fn top(check: &HistoryCheck) -> &Path {
+    check.tonight.checkout.as_ref().map_or(check.tonight.root(), |checkout| checkout.repository.as_path())
+}
 
-    let top = tonight.checkout.as_ref().map_or(tonight.root(), |checkout| checkout.repository.as_path());
-    let own_group = plan.groups.iter().find(|group| group.members.contains(&suspect));
-    let own_group = own_group.expect("every benchmark is in a group");
-    let phases = grouping::alternating_phases(plan, own_group).filter(|phases| phases.len() > 1);
-    let needed = phases.map_or_else(|| vec![suspect], <[_]>::to_vec);
-    let on_both = |&id: &BenchmarkId| {
-        both.map(|side| plan.benchmarks[id].for_checkout(side, top, &folder.checkout(side)))
-    };
-    let mut benchmarks: Vec<Benchmark> = needed.iter().flat_map(on_both).collect();
-    // The suite's own count may be too few for a verdict.
-    for benchmark in benchmarks.iter_mut().filter(|one| one.worker.is_none()) {
-        benchmark.repetitions = None;
+/// Its recipe, with the untracked files that the suite has read in place.
+fn tonight(state: &RunState, check: &HistoryCheck) -> Side {
+    let mut side = check.tonight.clone();
+    for edits in side.checkout.iter_mut().flat_map(|checkout| &mut checkout.local_edits) {
+        edits.untracked = state.untracked_used.iter().cloned().collect();
     }
+    side
+}
 
-    let layout = if phases.is_some() { own_group.layout } else { grouping::closest_layout(&benchmarks) };
-    let judged: Vec<bool> = needed.iter().map(|&id| id == suspect).collect();
-    let purpose = Purpose::HistoryCheck(suspect);
-    let group = grouping::two_sided(purpose, plan.benchmarks.len(), &judged, layout, own_group.threshold);
-    Event::Extended { sides: sides.added, benchmarks, group }
+/// `None` unless the group has found a regression. The last good night is the newest that showed little of it.
+fn onset(state: &RunState, reference: &Reference, group: &Group) -> Option<Onset> {
+    let (compared, _) = gate::of_pairs(state, &group.pairs);
+    let regressions =
+        compared.iter().flat_map(|judged| &judged.comparisons).filter(|row| gate::is_regression(row));
+    let size = regressions.map(worsening).reduce(f64::max)?;
+    let bad = &state.origin.source.value()?.commit;
+    let mut earlier = reference.approach.iter().filter(|(commit, _)| commit != bad);
+    let good =
+        earlier.find(|(_, ratio)| *ratio <= size.powf(PART_OF_SLOWDOWN)).map(|(commit, _)| commit.as_str());
+    Some(reference.alarm.clone().unwrap_or_else(|| Onset {
+        run_id: state.origin.run_id.clone(),
+        time_ns: state.created(),
+        good: good.unwrap_or(night::base_commit(state, group)).into(),
+        bad: bad.clone(),
+        culprit: None,
+        is_searched: false,
+    }))
+}
+
+/// Opens a bisection for the alarms that have the same commits in question.
+fn next_search(state: &RunState, check: &HistoryCheck, folder: &RunFolder) -> Option<Action> {
+    let is_due = |alarm: &&Alarm| {
+        let onset = night::onset(state, alarm);
+        let is_wanted = alarm.count.is_some_and(|count| check.bisects.unwrap_or(count <= FEW_COMMITS));
+        is_wanted && onset.culprit.is_none() && !onset.is_searched
+    };
+    let due: Vec<&Alarm> = state.alarms.iter().filter(is_due).collect();
+    let Onset { good, bad, .. } = &due.first()?.onset;
+    let alike = due.iter().filter(|alarm| alarm.onset.good == *good && alarm.onset.bad == *bad);
+    let tonight = tonight(state, check);
+    let mut repeats = Repeats::new(
+        &state.plan,
+        folder,
+        &[good, bad].map(|commit| tonight.at_commit(commit, tonight.root())),
+    );
+    repeats.add(Purpose::BisectEnds, &alike.map(|alarm| alarm.benchmark).collect::<Vec<_>>(), top(check));
+    Some(
+        retire::next(state, |side| !repeats.sides().contains(&side))
+            .unwrap_or(Action::Record(repeats.events)),
+    )
 }

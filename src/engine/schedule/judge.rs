@@ -1,6 +1,6 @@
 //! Says when a comparison is looked at, with how much of the error rate, and when its judgement is final.
 
-use journal::{BenchmarkId, Event, Group, Judgement, Likeness, Mode, Pair, Purpose, RunState};
+use journal::{BenchmarkId, Event, Group, Judgement, Likeness, Mode, Pair, RunState};
 
 use super::layouts::strategy;
 use super::stopping::{self, Budget, Stop, Used};
@@ -63,29 +63,41 @@ fn sequential_test(view: GroupView, strategy: &dyn Strategy, pair: Pair) -> Opti
         state.benchmarks[pair.baseline].samples.len().min(state.benchmarks[pair.candidate].samples.len());
     let used = Used { samples, rounds, time: strategy.spent(view, pair) };
     let prolonged = state.prolonged.get(&pair).map(|&time| Budget::of_time(time));
-    let is_bounded = |judged: &Judgement| gate::is_decided(state, judged);
+    let [share_at_budget, share_after, share_at_end] = looks::BOUND_SHARES;
+    let is_gate = gate::covers(state, view.group);
+    let narrowed = |mut judged: Judgement, share: f64| {
+        if is_gate && judged.paired {
+            comparison::narrow(state, &mut judged, &rounds::matched(state, pair), looks::ERROR_RATE * share);
+        }
+        judged
+    };
     let judged = match stopping::check(planned, prolonged.unwrap_or_else(|| strategy.budget(view)), used) {
         Stop::NotYet => return None,
-        Stop::IfAnswered => look(view, strategy, pair, looks::share(rounds)?, false).filter(|judged| {
-            !judged.comparisons.iter().any(gate::is_open) || (prolonged.is_some() && is_bounded(judged))
-        })?,
+        Stop::IfAnswered => {
+            let judged = look(view, strategy, pair, looks::share(rounds)?, false)?;
+            match prolonged {
+                _ if !judged.comparisons.iter().any(gate::is_open) => judged,
+                Some(_) => {
+                    Some(narrowed(judged, share_after)).filter(|judged| gate::is_decided(state, judged))?
+                }
+                None => return None,
+            }
+        }
         Stop::Now => {
             let may_go_on = prolonged.is_none()
-                && gate::covers(state, view.group)
+                && is_gate
                 && planned.max_samples.is_none_or(|max| samples < max as usize);
             let part = match (may_go_on, prolonged) {
                 (true, _) => 1.0 - looks::KEPT_FOR_PROLONGING,
                 (_, Some(_)) => looks::KEPT_FOR_PROLONGING,
                 (false, None) => 1.0,
             };
-            let judged = look(
-                view,
-                strategy,
-                pair,
-                looks::LAST_SHARE * part + looks::share(rounds).unwrap_or(0.0),
-                true,
-            )?;
-            if may_go_on && !is_bounded(&judged) {
+            let share = looks::LAST_SHARE * part + looks::share(rounds).unwrap_or(0.0);
+            let judged = narrowed(
+                look(view, strategy, pair, share, true)?,
+                if may_go_on { share_at_budget } else { share_at_end },
+            );
+            if may_go_on && !gate::is_decided(state, &judged) {
                 return Some(Event::Prolonged(pair, stopping::prolonged(used.time)));
             }
             judged
@@ -123,18 +135,16 @@ fn look(view: GroupView, strategy: &dyn Strategy, pair: Pair, share: f64, last: 
 
 /// The part of the run's error rate that each of the group's comparisons gets, by Bonferroni's correction.
 fn share_of_run(GroupView { state, group }: GroupView) -> f64 {
-    let is_added = |group: &&Group| matches!(group.purpose, Purpose::HistoryCheck(_));
-    let planned: usize =
-        state.plan.groups.iter().filter(|each| !is_added(each)).map(|each| each.pairs.len()).sum();
-    match state.plan.mode {
+    let is_planned = |group: &&Group| group.purpose.original().is_none() && !group.purpose.is_bisection();
+    let planned = state.plan.groups.iter().take_while(is_planned);
+    let comparisons = match &state.plan.mode {
         // It names a commit only if its ends differ, so their comparison alone bounds a false alarm.
-        Mode::Bisect { .. } => 1.0 / group.pairs.len() as f64,
-        // Nobody knows how many will be added, so the kth gets 1/(k(k + 1)) of their part, and those add up to 1.
-        Mode::Night(_) if is_added(&group) => {
-            let position = state.finished_groups().iter().filter(is_added).count() as f64 + 1.0;
-            (if planned > 0 { 0.5 } else { 1.0 }) / (position * (position + 1.0))
-        }
-        Mode::Night(_) => 0.5 / planned as f64,
-        Mode::Bench | Mode::Run | Mode::Compare => 1.0 / planned as f64,
-    }
+        _ if group.purpose.is_bisection() => group.pairs.len(),
+        // However many commits are tried, at most one is compared for each benchmark.
+        Mode::Night(check) => planned.map(|each| each.pairs.len()).sum::<usize>() + check.references.len(),
+        // The rate holds for each commit.
+        Mode::Backfill(_) => planned.map(|each| each.members.len()).sum(),
+        _ => planned.map(|each| each.pairs.len()).sum(),
+    };
+    1.0 / comparisons as f64
 }

@@ -76,6 +76,16 @@ fn write(report: &Report, page: &mut String) -> std::fmt::Result {
             writeln!(page, "- {}\n", escaped(&line))?;
         }
     }
+    if let Some(night) = &report.night {
+        for sentence in night.sentences() {
+            writeln!(page, "- {}\n", escaped(&sentence))?;
+        }
+        for alarm in &night.alarms {
+            writeln!(page, "- **{}**", escaped(&alarm.heading()))?;
+            alarm.details().iter().try_for_each(|line| writeln!(page, "  - {}", escaped(line)))?;
+            writeln!(page)?;
+        }
+    }
     if let Some(commit) = report.bisection.as_ref().and_then(|bisection| bisection.first_bad) {
         writeln!(page, "The first slow commit is {commit}.\n")?;
     }

@@ -1,7 +1,7 @@
 //! The summary that a terminal shows at the end of a run.
 
 use console::{StyledObject, style};
-use journal::{Bytes, GateOutcome, Nanos, Severity, Shown, Status, Verdict};
+use journal::{Bytes, GateOutcome, Nanos, Severity, Shown, SideRole, Status, Verdict};
 
 use super::tables;
 use crate::analysis::bisect::Standing;
@@ -54,8 +54,12 @@ pub(super) fn findings(report: &Report) -> Vec<Vec<String>> {
         ]);
         return blocks;
     }
-    let mut blocks: Vec<_> =
-        report.results.iter().filter(|one| one.status != ResultStatus::NotRun).map(result).collect();
+    // The figures of a commit that follow-up work has added show in its verdicts.
+    let is_shown = |one: &&BenchmarkResult| match one.role {
+        SideRole::Added => one.status == ResultStatus::Failed,
+        _ => one.status != ResultStatus::NotRun,
+    };
+    let mut blocks: Vec<_> = report.results.iter().filter(is_shown).map(result).collect();
     blocks.extend([
         tables::observation(report),
         tables::iterations(report),
@@ -297,6 +301,20 @@ pub(super) fn gate(report: &Report) -> Vec<String> {
         GateOutcome::Undecided => name.yellow(),
     };
     let mut lines = vec![format!("{name}: {}", gate.meaning())];
+    if let Some(night) = &report.night {
+        lines.extend(
+            night.sentences().iter().take(GATE_LINES).map(|sentence| wrapped("  ", &inert(sentence))),
+        );
+        for alarm in night.alarms.iter().take(GATE_LINES) {
+            lines.push(wrapped(&format!("  {} ", style("▲").red().bold()), &inert(&alarm.heading())));
+            lines.extend(alarm.details().iter().map(|line| format!("    {}", inert(line))));
+        }
+        lines.extend(
+            (!night.alarms.is_empty()).then(|| {
+                format!("  {} runproof acknowledge latest --note WHY", style("to accept it:").dim())
+            }),
+        );
+    }
     for reason in gate.reasons.iter().take(GATE_LINES) {
         lines.push(wrapped(&format!("  {} ", style("?").yellow().bold()), &inert(reason.cause)));
         lines.push(wrapped(&format!("    {} ", style("to fix:").dim()), &inert(reason.remedy)));

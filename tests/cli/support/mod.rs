@@ -1,5 +1,6 @@
 //! A private folder and store for each test, and ways to run and watch runproof in it.
 
+pub mod nights;
 mod process;
 pub mod project;
 pub mod worker;

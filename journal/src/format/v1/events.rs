@@ -224,6 +224,10 @@ impl Upgrader {
 }
 
 fn upgrade_plan(plan: &mut Plan) {
+    // Format 1 has a reference for each metric, and only a benchmark's commit is still of use.
+    if let Some(check) = &mut plan.watch {
+        check.references.dedup_by_key(|reference| reference.benchmark);
+    }
     plan.mode = match plan.kind {
         RunKind::Bench => Mode::Bench,
         RunKind::Run => plan.watch.take().map_or(Mode::Run, Mode::Night),

@@ -22,8 +22,9 @@ frozen! {
         on_failure: Option<Command> }
     pub struct Shown { metric: String, unit: Option<String> }
     pub struct Shard { index: u32, count: u32, night: Option<String> }
-    pub struct Reference { benchmark: usize, metric: String, better: Better, level: f64, tolerance: f64,
-        commit: String }
+    pub struct Reference { pub benchmark: usize, #[serde(skip_serializing)] _metric: String,
+        #[serde(skip_serializing)] _better: Better, #[serde(skip_serializing)] _level: f64,
+        #[serde(skip_serializing)] _tolerance: f64, commit: String }
     pub enum Turn { Ignore, Try, Wait }
     pub struct Checkout { repository: ByteBuf, commit: String, dirty: bool, inputs: Vec<ByteBuf>, folder:
         ByteBuf, path: ByteBuf }

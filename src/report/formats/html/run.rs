@@ -36,6 +36,10 @@ pub fn html(report: &Report) -> String {
         h1 { (title) }
         p { (status_badge(report.status)) " " span.soft { (report.started.strftime("%F %T")) " UTC · cleanup " (report.cleanup) } }
         @if let Some(result) = &report.gate { (gate(result)) }
+        @if let Some(night) = &report.night {
+            @for alarm in &night.alarms { div.card.bad { b { (alarm.heading()) } @for line in alarm.details() { p { (line) } } } }
+            @for sentence in night.sentences() { p { (sentence) } }
+        }
         @if !news.is_empty() || report.bisection.is_some() { h2 { "Verdicts" } }
         @if let Some(commit) = report.bisection.as_ref().and_then(|bisection| bisection.first_bad) {
             div.card.bad { "The first slow commit is " code { (commit) } }
