@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::support::nights::{project, series, suite};
-use crate::support::{Sandbox, caveat, each, list, number};
+use crate::support::{Sandbox, each, list, number};
 
 fn held(report: &Value, field: &str) -> Value {
     report["night"]["benchmarks"][0][field].clone()
@@ -171,7 +171,7 @@ fn the_oldest_later_night_that_builds_stands_in_for_the_accepted_commit() {
         sandbox.costs(cost);
         let report = sandbox.night("", "", exit);
         assert_eq!(held(&report, "against"), commits[3]);
-        assert!(caveat(&report, "history").unwrap().contains("no longer builds"));
+        assert!(report["caveats"].to_string().contains("no longer builds"));
     }
 }
 

@@ -42,6 +42,8 @@ pub enum Caveat {
     RemovedBenchmarks { benchmarks: String },
     NotOwnCode(Reason),
     EditableMoved,
+    FirstNight,
+    Regressed { benchmark: String },
     Substitute { benchmarks: String, accepted: String, used: String, is_gone: bool },
 
     // About the machine.
@@ -273,6 +275,18 @@ impl From<Caveat> for CaveatReport {
                 "not-own-code",
                 ("reason", id),
                 format!("{cause}, so it was not compared; {remedy}"),
+            ),
+            Caveat::FirstNight => Self::new(
+                Info,
+                "history",
+                ("verdict", "none"),
+                "there is no earlier night to compare with".into(),
+            ),
+            Caveat::Regressed { benchmark } => Self::new(
+                Warn,
+                "history",
+                ("verdict", "slower"),
+                format!("{benchmark} is worse than at its accepted commit"),
             ),
             Caveat::Substitute { benchmarks, accepted, used, is_gone } => {
                 let why = if is_gone { "is gone from git" } else { "no longer builds or runs" };

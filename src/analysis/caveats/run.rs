@@ -30,7 +30,7 @@ pub fn all(state: &RunState) -> Vec<Caveat> {
     if state.discarded_rounds > 0 {
         caveats.push(Caveat::Suspended { rounds: state.discarded_rounds as usize });
     }
-    caveats.extend(substitutes(state));
+    caveats.extend(of_night(state));
     caveats.extend(state.late_failures.iter().map(|(task, failure)| Caveat::HookFailed {
         hook: words::task(state, *task),
         kind: failure.kind,
@@ -55,6 +55,25 @@ fn of_pair(state: &RunState, group: &Group, pair: Pair) -> Vec<Caveat> {
                 .then(|| Caveat::NewFigures { benchmark, figures: words::list(figures, "and") }),
         );
     }
+    caveats
+}
+
+fn of_night(state: &RunState) -> Vec<Caveat> {
+    let mut caveats = Vec::new();
+    if night::check(state)
+        .is_some_and(|check| check.references.iter().all(|one| one.basis == journal::Basis::FirstNight))
+    {
+        caveats.push(Caveat::FirstNight);
+    }
+    for (reference, course) in night::courses(state) {
+        if matches!(course, Course::Compared(group) if gate::worst(state.judgements_of(group)) == Some(journal::Verdict::Slower))
+        {
+            caveats.push(Caveat::Regressed {
+                benchmark: state.plan.benchmarks[reference.benchmark].title.clone(),
+            });
+        }
+    }
+    caveats.extend(substitutes(state));
     caveats
 }
 
