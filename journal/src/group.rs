@@ -35,6 +35,8 @@ pub enum Purpose {
     BisectConfirm,
     /// Tonight against an earlier commit, for this benchmark of a night.
     HistoryCheck(BenchmarkId),
+    /// The same, against the commit at which its newest figures were first gated.
+    NewFigures(BenchmarkId),
     /// Whether this benchmark of a night runs at an earlier commit.
     Probe(BenchmarkId),
     /// An old commit against the newest of its range, for this benchmark of that.
@@ -49,7 +51,7 @@ impl Purpose {
     /// The planned benchmark that the group repeats at other commits.
     pub fn original(&self) -> Option<BenchmarkId> {
         match *self {
-            Self::HistoryCheck(id) | Self::Probe(id) | Self::Backfill(id) => Some(id),
+            Self::HistoryCheck(id) | Self::NewFigures(id) | Self::Probe(id) | Self::Backfill(id) => Some(id),
             _ => None,
         }
     }

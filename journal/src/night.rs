@@ -9,7 +9,7 @@ use crate::{BenchmarkId, Side, Timestamp};
 pub struct HistoryCheck {
     /// The recipe for a private checkout of the tree that is measured.
     pub tonight: Side,
-    /// One for each benchmark that is gated.
+    /// One for each benchmark that is gated, and then those for new figures.
     pub references: Vec<Reference>,
     /// The commits of earlier nights that git has, oldest first, without tonight's.
     #[serde(default)]
@@ -58,6 +58,8 @@ pub enum Basis {
     ByHand,
     /// As `ByHand`, for a benchmark that has no accepted commit yet.
     ByHandFirst,
+    /// A benchmark's second reference: the accepted commit lacks some of its figures, and this one has them.
+    NewFigures,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -82,6 +84,9 @@ pub struct Onset {
     pub culprit: Option<String>,
     /// Whether a bisection has come to its end, even with no culprit.
     pub is_searched: bool,
+    /// Whether the culprit explains only a part of it.
+    #[serde(default)]
+    pub is_partial: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -48,7 +48,7 @@ pub enum Verdict {
 }
 
 /// How a bisection ended.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     /// Set only if a comparison with the commit before it confirmed the slowdown.
     pub first_bad: Option<String>,
@@ -61,4 +61,7 @@ pub struct Finding {
     /// The titles of the benchmarks that the finding holds for.
     #[serde(default)]
     pub titles: Vec<String>,
+    /// The commit's own ratio, if that is clearly less than the whole range's.
+    #[serde(default)]
+    pub part: Option<f64>,
 }

@@ -1,11 +1,14 @@
 //! What a night leaves for the nights after it: its outcome for each benchmark, and the commit that it accepts.
 
-use journal::{Basis, GateOutcome, KnownPass, Onset, Reference, RunState, Verdict};
+use std::collections::{HashMap, HashSet};
+
+use journal::{Basis, BenchmarkId, GateOutcome, KnownPass, Onset, Pair, Reference, RunState, Verdict};
 use serde::{Deserialize, Serialize};
 
 use super::bisect::worsening;
-use super::gate;
 use super::night::{self, Course};
+use super::{coverage, gate};
+use crate::metrics::{self, MetricId};
 use crate::public_names;
 
 /// Part of `summary.json`.
@@ -27,10 +30,48 @@ pub struct NightResult {
     /// The worst ratio of a gating metric, above 1 if it is worse.
     pub worsening: Option<f64>,
     pub alarm: Option<Onset>,
+    /// The commit at which the newest of the figures that the accepted commit lacks were first gated.
+    pub new_figures: Option<String>,
 }
 
-/// `None` until the night has a gate, and for a benchmark that it has not measured.
-pub fn result(state: &RunState, reference: &Reference, course: Course) -> Option<NightResult> {
+/// For each benchmark that the night has measured, once it has a gate.
+pub fn results(state: &RunState) -> HashMap<BenchmarkId, NightResult> {
+    let mut all: HashMap<BenchmarkId, NightResult> = HashMap::new();
+    for (reference, course) in night::courses(state) {
+        let Some(result) = result(state, reference, course) else { continue };
+        match all.get_mut(&reference.benchmark) {
+            Some(first) => first.join(result, &reference.commit, course),
+            None => drop(all.insert(reference.benchmark, result)),
+        }
+    }
+    all
+}
+
+impl NightResult {
+    /// Takes in the result for the new figures, which were held against `commit`.
+    fn join(&mut self, second: Self, commit: &str, course: Course) {
+        let has_passed = second.outcome == GateOutcome::Passed;
+        let moved = if matches!(course, Course::Baseline) { second.accepts } else { second.new_figures };
+        self.new_figures = Some(moved.filter(|_| has_passed).unwrap_or(commit.into()));
+        if !has_passed && self.outcome != GateOutcome::Regressed {
+            self.outcome = second.outcome;
+            self.alarm = second.alarm;
+            self.worsening = second.worsening;
+            self.accepts = None;
+            self.gains.clear();
+        }
+    }
+}
+
+/// Whether the candidate has a gating figure that the baseline lacks.
+fn has_new_figures(state: &RunState, pair: Pair) -> bool {
+    let reported = |id: BenchmarkId| metrics::reported(&state.benchmarks[id].samples).iter();
+    let known: HashSet<&String> = reported(pair.baseline).map(|figure| &figure.name).collect();
+    let gates = |name| coverage::gates(&state.plan.benchmarks[pair.candidate], MetricId::of(name));
+    reported(pair.candidate).any(|figure| !known.contains(&figure.name) && gates(&figure.name))
+}
+
+fn result(state: &RunState, reference: &Reference, course: Course) -> Option<NightResult> {
     let whole = state.gate.as_ref()?;
     let tonight = &state.origin.source.value()?.commit;
     let is_first = matches!(reference.basis, Basis::LastNight | Basis::ByHandFirst);
@@ -44,6 +85,7 @@ pub fn result(state: &RunState, reference: &Reference, course: Course) -> Option
         gains: Vec::new(),
         worsening: None,
         alarm: None,
+        new_figures: None,
     };
     match course {
         Course::NotMeasured => return None,
@@ -61,6 +103,8 @@ pub fn result(state: &RunState, reference: &Reference, course: Course) -> Option
                 .iter()
                 .any(|reason| ["nothing-compared", "unknown-gate"].contains(&&*reason.id));
             let lacks_verdict = state.plan.settings.require_verdict && rows().any(gate::is_open);
+            result.new_figures =
+                group.pairs.iter().any(|&pair| has_new_figures(state, pair)).then(|| tonight.clone());
             result.worsening = rows().map(worsening).reduce(f64::max);
             if rows().any(gate::is_regression) {
                 result.outcome = GateOutcome::Regressed;

@@ -41,3 +41,8 @@ pub fn standing(state: &RunState, group: &Group) -> Standing {
         Standing::Good
     }
 }
+
+/// The same for the better end of its interval.
+pub fn least_worsening(comparison: &Comparison) -> Option<f64> {
+    comparison.interval.map(|(low, high)| if comparison.better == Better::Lower { low } else { 1.0 / high })
+}

@@ -63,7 +63,10 @@ pub fn covers(state: &RunState, group: &Group) -> bool {
         // Its answer is a commit, and slow steps are expected.
         _ if group.purpose.is_bisection() => false,
         Mode::Backfill(_) => false,
-        _ => state.plan.settings.fail_on_slower || matches!(group.purpose, Purpose::HistoryCheck(_)),
+        _ => {
+            state.plan.settings.fail_on_slower
+                || matches!(group.purpose, Purpose::HistoryCheck(_) | Purpose::NewFigures(_))
+        }
     }
 }
 

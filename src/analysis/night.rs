@@ -37,13 +37,15 @@ pub fn check(state: &RunState) -> Option<&HistoryCheck> {
 /// Empty unless the run is a night.
 pub fn courses(state: &RunState) -> Vec<(&Reference, Course<'_>)> {
     let Some(check) = check(state) else { return Vec::new() };
-    let mut tries: HashMap<BenchmarkId, Vec<&Group>> = HashMap::new();
+    let mut tries: HashMap<(BenchmarkId, bool), Vec<&Group>> = HashMap::new();
     for group in &state.plan.groups {
         if let Some(id) = group.purpose.original() {
-            tries.entry(id).or_default().push(group);
+            tries.entry((id, matches!(group.purpose, Purpose::NewFigures(_)))).or_default().push(group);
         }
     }
-    let of = |reference: &Reference| tries.get(&reference.benchmark).map_or(&[][..], Vec::as_slice);
+    let of = |reference: &Reference| {
+        tries.get(&(reference.benchmark, reference.basis == Basis::NewFigures)).map_or(&[][..], Vec::as_slice)
+    };
     check
         .references
         .iter()
@@ -67,7 +69,7 @@ fn course<'a>(
     if let Some(known) = &reference.known {
         return Course::Known(known);
     }
-    let is_comparison = |group: &&&Group| matches!(group.purpose, Purpose::HistoryCheck(_));
+    let is_comparison = |group: &&&Group| !matches!(group.purpose, Purpose::Probe(_));
     if let Some(group) = tries.iter().rfind(is_comparison).filter(|group| !base_cannot_run(state, group)) {
         return Course::Compared(group);
     }
@@ -81,6 +83,7 @@ fn course<'a>(
     let low = positions(false).max().map_or(0, |failed| failed + 1);
     let high = positions(true).filter(|&position| position >= low).min().unwrap_or(commits.len());
     match tries.first() {
+        _ if low == commits.len() && reference.basis == Basis::NewFigures => Course::Baseline,
         None if commits.is_empty() => Course::Gone,
         Some(_) if low == commits.len() && reference.basis == Basis::LastNight => Course::Baseline,
         Some(first) if low == commits.len() => Course::Unrunnable(first),
@@ -141,12 +144,20 @@ pub fn finding<'a>(state: &'a RunState, alarm: &Alarm) -> Option<&'a Finding> {
 /// What is known of the alarm by now.
 pub fn onset(state: &RunState, alarm: &Alarm) -> Onset {
     match finding(state, alarm) {
-        Some(found) => Onset { culprit: found.first_bad.clone(), is_searched: true, ..alarm.onset.clone() },
+        Some(found) => Onset {
+            culprit: found.first_bad.clone().filter(|_| found.untested.is_empty()),
+            is_searched: true,
+            is_partial: found.part.is_some(),
+            ..alarm.onset.clone()
+        },
         None => alarm.onset.clone(),
     }
 }
 
 pub fn culprit<'a>(state: &'a RunState, alarm: &'a Alarm) -> Option<&'a Commit> {
     let known = || alarm.commits.iter().find(|commit| Some(&commit.id) == alarm.onset.culprit.as_ref());
-    finding(state, alarm).and_then(|found| found.culprit.as_ref()).or_else(known)
+    finding(state, alarm)
+        .filter(|found| found.untested.is_empty())
+        .and_then(|found| found.culprit.as_ref())
+        .or_else(known)
 }

@@ -1,6 +1,6 @@
 //! The ancestors of one commit, in git's order.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::repository::{GitError, Repository};
 
@@ -26,6 +26,19 @@ impl Ancestry {
 
     pub fn position(&self, commit: &str) -> Option<usize> {
         self.positions.get(commit).copied()
+    }
+
+    /// False unless both are ancestors of the tip. A commit is its own ancestor.
+    pub fn is_ancestor(&self, earlier: &str, later: &str) -> bool {
+        let Some((earlier, later)) = self.position(earlier).zip(self.position(later)) else { return false };
+        let mut pending = BTreeSet::from([later]);
+        while let Some(position) = pending.pop_last().filter(|&position| position >= earlier) {
+            if position == earlier {
+                return true;
+            }
+            pending.extend(&self.parents[position]);
+        }
+        false
     }
 
     /// Whether `later` is the only commit in `earlier..later`.

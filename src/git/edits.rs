@@ -22,7 +22,9 @@ pub fn apply(
     let differing: HashSet<PathBuf> = source.changed_between(commit, &edits.commit)?.into_iter().collect();
     for path in edits.edited.iter().map(OsText::as_path).filter(|path| is_inside(path)) {
         let [edited, own] = [&source.top, target].map(|top| top.join(path));
-        if differing.contains(path) {
+        if differing.contains(path) && edited.join(".git").exists() {
+            return Err(GitError::StaleSubmodule(path.into()));
+        } else if differing.contains(path) {
             merge(source, &edits.commit, path, target)
                 .map_err(|_| GitError::EditConflict { path: path.into(), commit: commit.into() })?;
         } else if !edited.join(".git").exists() {

@@ -61,12 +61,11 @@ impl Repository {
             matches!(commit.len(), 40 | 64) && commit.bytes().all(|byte| byte.is_ascii_hexdigit())
         };
         let ids: Vec<&str> = commits.into_iter().filter(is_id).collect();
-        let answers = self.text_for(
-            &["cat-file", "--batch-check=%(objectname)"],
-            ids.iter().map(|id| format!("{id}^{{tree}}")),
-        )?;
-        let found = ids.into_iter().zip(answers.lines()).filter(|(_, answer)| !answer.contains(' '));
-        Ok(found.map(|(id, tree)| (id, tree.into())).collect())
+        // From the commit alone, since a partial clone may lack the tree itself.
+        let arguments = ["rev-list", "--no-walk=unsorted", "--ignore-missing", "--format=%H %T", "--stdin"];
+        let listing = self.text_for(&arguments, ids.iter().map(|&id| id.into()))?;
+        let trees: HashMap<&str, &str> = listing.lines().filter_map(|line| line.split_once(' ')).collect();
+        Ok(ids.into_iter().filter_map(|id| Some((id, (*trees.get(id)?).into()))).collect())
     }
 
     /// Those commits that are on no branch. git must have them all.

@@ -41,6 +41,8 @@ pub enum GitError {
     Failed(String),
     #[error("the local edit to {} does not apply to {commit:.10}; commit it, or take it back", path.display())]
     EditConflict { path: PathBuf, commit: String },
+    #[error("the submodule {} is not at the commit that is pinned; run `git submodule update`", .0.display())]
+    StaleSubmodule(PathBuf),
     #[error(transparent)]
     File(#[from] FileError),
 }

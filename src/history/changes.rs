@@ -208,7 +208,7 @@ impl<'a> Finder<'a, '_> {
             .take(RECENT)
             .filter(|alarm| Some(&*alarm.bad) == first && paired && change.direction == Verdict::Slower)
             .last();
-        let found = alarm.and_then(|alarm| alarm.culprit.as_deref());
+        let found = alarm.filter(|alarm| !alarm.is_partial).and_then(|alarm| alarm.culprit.as_deref());
         let is_redefined = if paired { self.points[span.to].is_redefined() } else { self.is_redefined(span) };
         if is_redefined && alarm.is_none() {
             return change;

@@ -148,8 +148,10 @@ fn judgement<'a>(state: &'a RunState, group: &Group) -> Option<&'a Judgement> {
 }
 
 fn in_place(state: &RunState) -> Vec<Measured> {
+    // Of a benchmark's two references, the first stands.
     let courses: HashMap<_, _> =
-        night::courses(state).into_iter().map(|one| (one.0.benchmark, one)).collect();
+        night::courses(state).into_iter().rev().map(|one| (one.0.benchmark, one)).collect();
+    let results = acceptance::results(state);
     let with_night = |id| {
         let mut one = measured(state, id, id);
         let Some(&(reference, course)) = courses.get(&id) else { return one };
@@ -160,7 +162,10 @@ fn in_place(state: &RunState) -> Vec<Measured> {
         if state.origin.lineage.is_none() {
             return one;
         }
-        one.night = acceptance::result(state, reference, course).map(Box::new);
+        one.night = results.get(&id).cloned().map(Box::new);
+        if results.get(&id).is_some_and(|night| night.outcome == journal::GateOutcome::Regressed) {
+            one.confirmation = Some(Verdict::Slower);
+        }
         match course {
             Course::Compared(group) => match judgement(state, group) {
                 Some(judged) => one.compared(night::base_commit(state, group), judged),

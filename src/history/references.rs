@@ -53,26 +53,40 @@ pub fn references(history: &History, tonight: &Tonight) -> Result<(Vec<Reference
         let is_above = head.lineage.is_none() && subfolder.as_os_str().is_empty();
         head.kind == RunKind::Run && (*subfolder == Path::new(&lineage.subfolder) || is_above)
     });
-    let timeline = Timeline::new(history, runs, Some(project), Some(&source.commit))?;
+    let timeline =
+        Timeline::new(history, runs, Some(project), Some((&source.commit, lineage.branch.as_deref())))?;
     let past = Past::new(&timeline, tonight);
     let found: Vec<_> = plan.benchmark_ids().map(|id| past.reference(id)).collect();
-    let commits: HashSet<&str> = found.iter().map(|(reference, _)| reference.commit.as_str()).collect();
-    let trees = tonight.repository.trees(commits.into_iter().chain([source.commit.as_str()]))?;
-    let complete = |(reference, since): &(Reference, Vec<Record>)| {
-        let [tree, tonights] = [&reference.commit, &source.commit].map(|commit| trees.get(commit.as_str()));
-        let inputs = inputs(
-            tonight,
-            reference.benchmark,
-            [tree.unwrap_or(&reference.commit), tonights.unwrap_or(&source.commit)],
-        );
-        let known = if tree.is_some() && tree == tonights {
-            Some(KnownPass::SameTree)
-        } else {
-            earlier_pass(since, &inputs)
-        };
-        Reference { is_gone: tree.is_none(), inputs, known, ..reference.clone() }
+    let new_figures = |since: &[Record]| results(since).find_map(|(_, night)| night.new_figures.clone());
+    let seconds: Vec<Option<String>> = found.iter().map(|(_, since)| new_figures(since)).collect();
+    let commits: HashSet<&String> =
+        found.iter().map(|(reference, _)| &reference.commit).chain(seconds.iter().flatten()).collect();
+    let trees = tonight.repository.trees(commits.into_iter().chain([&source.commit]).map(String::as_str))?;
+    let tonights = trees.get(source.commit.as_str()).unwrap_or(&source.commit);
+    let with_tree = |reference: Reference| {
+        let tree = trees.get(reference.commit.as_str());
+        let known = (tree == Some(tonights)).then_some(KnownPass::SameTree).or(reference.known);
+        Reference { is_gone: tree.is_none(), known, ..reference }
     };
-    Ok((found.iter().map(complete).collect(), past.stand_ins.keys().map(|&commit| commit.into()).collect()))
+    let complete = |(reference, since): &(Reference, Vec<Record>)| {
+        let tree = trees.get(reference.commit.as_str()).unwrap_or(&reference.commit);
+        let inputs = inputs(tonight, reference.benchmark, [tree, tonights]);
+        with_tree(Reference { known: earlier_pass(since, &inputs), inputs, ..reference.clone() })
+    };
+    let mut references: Vec<Reference> = found.iter().map(complete).collect();
+    for (index, commit) in
+        seconds.iter().enumerate().filter_map(|(index, commit)| Some((index, commit.clone()?)))
+    {
+        let second = Reference {
+            basis: Basis::NewFigures,
+            commit,
+            substitutes: None,
+            gains: Vec::new(),
+            ..references[index].clone()
+        };
+        references.push(with_tree(second));
+    }
+    Ok((references, past.stand_ins.keys().map(|&commit| commit.into()).collect()))
 }
 
 struct Past<'a> {
@@ -111,12 +125,22 @@ impl<'a> Past<'a> {
         nights.retain(|(_, entry, _)| entry.run.is_night != Some(false) && !entry.measured.is_empty());
         let has_ancestor = nights.iter().any(|(.., kinship)| *kinship == Kinship::Ancestor);
         let trusted = if has_ancestor { Kinship::SameBranch } else { Kinship::OtherBranch };
-        let alarmed: HashSet<Option<&str>> = (nights.iter())
+        let mut alarmed: HashSet<Option<&str>> = (nights.iter())
             .filter(|(_, entry, _)| {
                 entry.measured.iter().any(|one| one.confirmation == Some(Verdict::Slower))
             })
             .map(|(_, entry, _)| entry.commit)
             .collect();
+        let acknowledged = nights
+            .iter()
+            .filter(|(_, entry, _)| entry.measured.iter().any(|one| entry.acknowledged(one).is_some()));
+        for (_, entry, _) in acknowledged {
+            alarmed.remove(&entry.commit);
+        }
+        // A shard with a store of its own does not know what another shard has gated, or found.
+        let shard = tonight.plan.settings.shard.as_ref().map(|shard| shard.index);
+        let is_lone_shard = shard.is_some()
+            && nights.iter().all(|(_, entry, _)| entry.run.shard.as_ref().map(|own| own.index) == shard);
         nights.retain(|(_, entry, kinship)| {
             *kinship <= trusted
                 && entry.relation != Relation::Merged
@@ -131,8 +155,16 @@ impl<'a> Past<'a> {
                 stand_ins.entry(commit).or_insert(index);
             }
         }
+        let last = nights
+            .iter()
+            .rev()
+            .min_by_key(|(_, entry, kinship)| (alarmed.contains(&entry.commit), *kinship))
+            .map(|(_, entry, _)| entry);
+        let held_against = |entry: &'a Entry| {
+            entry.measured.iter().find_map(|one| Some(one.night.as_ref()?.accepted.as_str()))
+        };
         let last_night =
-            nights.iter().rev().min_by_key(|(.., kinship)| *kinship).and_then(|(_, entry, _)| entry.commit);
+            last.and_then(|entry| held_against(entry).filter(|_| is_lone_shard).or(entry.commit));
         Self { tonight, timeline, records, trusted, last_night, stand_ins }
     }
 
@@ -146,7 +178,9 @@ impl<'a> Past<'a> {
         let found = [Kinship::Ancestor, Kinship::SameBranch, Kinship::UnknownBranch, Kinship::OtherBranch]
             .into_iter()
             .filter(|&least| least <= self.trusted || was_gated)
-            .find_map(|least| Some((least, accepted(records.iter().filter(|one| one.kinship <= least))?)));
+            .find_map(|least| {
+                Some((least, self.accepted(records.iter().filter(|one| one.kinship <= least))?))
+            });
         let (basis, commit) = match (self.tonight.against, found, self.last_night) {
             (Some(commit), Some(_), _) => (Basis::ByHand, commit),
             (Some(commit), None, _) => (Basis::ByHandFirst, commit),
@@ -189,6 +223,35 @@ impl<'a> Past<'a> {
         }
         (reference, records)
     }
+
+    /// The commit that was accepted last, and the entry that did so.
+    fn accepted<'b>(&self, records: impl Iterator<Item = &'b Record<'a>>) -> Option<(&'a str, usize)>
+    where
+        'a: 'b,
+    {
+        let mut accepted: Option<(&str, usize)> = None;
+        let mut old = FirstRelease::default();
+        for &Record { index, entry, measured, kinship } in records {
+            let night = measured.night.as_deref();
+            let is_good_and_old = entry.run.lineage.is_none() && old.is_good(entry, measured);
+            // In a shallow clone, a gain may be that of a branch that was never merged.
+            let is_doubtful = self.tonight.is_shallow && kinship > Kinship::SameBranch && accepted.is_some();
+            let commit = if is_good_and_old || entry.acknowledged(measured).is_some() {
+                entry.commit
+            } else {
+                night.and_then(|night| night.accepts.as_deref()).filter(|_| !is_doubtful)
+            };
+            // A merged branch cannot undo what the main line has accepted since the two parted.
+            let follows = |commit: &&str| {
+                entry.relation != Relation::Merged
+                    || accepted.is_none_or(|(earlier, _)| self.timeline.ancestry.is_ancestor(earlier, commit))
+            };
+            // The night that accepted a commit may be missing from the store, and later ones still name it.
+            let named = night.filter(|night| !night.by_hand).map(|night| (night.accepted.as_str(), index));
+            accepted = commit.filter(follows).map(|commit| (commit, index)).or(accepted).or(named);
+        }
+        accepted
+    }
 }
 
 /// `None` for a run on a branch that is known not to lead to tonight.
@@ -206,28 +269,6 @@ fn kinship(entry: &Entry, tonight: &Tonight) -> Option<Kinship> {
 /// Newest first.
 fn results<'a, 'b>(records: &'b [Record<'a>]) -> impl Iterator<Item = (&'b Record<'a>, &'a NightResult)> {
     records.iter().rev().filter_map(|record| Some((record, record.measured.night.as_deref()?)))
-}
-
-/// The commit that was accepted last, and the entry that did so.
-fn accepted<'a: 'b, 'b>(records: impl Iterator<Item = &'b Record<'a>>) -> Option<(&'a str, usize)> {
-    let mut accepted = None;
-    let mut old = FirstRelease::default();
-    for &Record { index, entry, measured, .. } in records {
-        let is_good_and_old = entry.run.lineage.is_none() && old.is_good(entry, measured);
-        let commit = if is_good_and_old || entry.acknowledged(measured).is_some() {
-            entry.commit
-        } else {
-            measured.night.as_ref().and_then(|night| night.accepts.as_deref())
-        };
-        // The night that accepted a commit may be missing from the store, and later ones still name it.
-        let named = measured
-            .night
-            .as_ref()
-            .filter(|night| !night.by_hand)
-            .map(|night| (night.accepted.as_str(), index));
-        accepted = commit.map(|commit| (commit, index)).or(accepted).or(named);
-    }
-    accepted
 }
 
 /// The first release accepted no commit, so each of its good nights counts as accepted.

@@ -70,11 +70,13 @@ impl<'a> Selection<'a> {
             }
             let head = || project.repository.as_ref()?.commit("HEAD");
             let tip = self.branch.map(|(_, commit)| commit.to_owned()).or_else(head);
-            let mut timeline = Timeline::new(history, runs, Some(project), tip.as_deref())?;
+
             let branch = self
                 .branch
                 .map(|(name, _)| name.trim_start_matches("origin/"))
                 .or(project.lineage().branch.as_deref());
+            let mut timeline =
+                Timeline::new(history, runs, Some(project), tip.as_deref().map(|tip| (tip, branch)))?;
             selected.elsewhere += timeline.keep_ancestors(branch, project.lineage().root.is_none());
             timeline.describe(project)?;
             selected.timelines.push(timeline);

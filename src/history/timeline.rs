@@ -111,12 +111,12 @@ pub struct Described {
 }
 
 impl<'a> Timeline<'a> {
-    /// Without a tip, the runs stay in the store's order.
+    /// `tip` is a commit, and the name of its branch. Without it, the runs stay in the store's order.
     pub fn new(
         history: &'a History,
         runs: impl IntoIterator<Item = (&'a Whole, &'a Path)>,
         project: Option<&'a Project>,
-        tip: Option<&str>,
+        tip: Option<(&str, Option<&str>)>,
     ) -> Result<Self, GitError> {
         let mut timeline = Self::default();
         for ((run, all), subfolder) in runs {
@@ -137,23 +137,27 @@ impl<'a> Timeline<'a> {
             }
         }
         let repository = project.and_then(|project| project.repository.as_ref());
-        if let (Some(repository), Some(tip), false) = (repository, tip, timeline.entries.is_empty()) {
+        if let (Some(repository), Some((tip, branch)), false) = (repository, tip, timeline.entries.is_empty())
+        {
             let commits: HashSet<&str> = timeline.entries.iter().filter_map(|entry| entry.commit).collect();
             timeline.ancestry = Ancestry::of(repository, tip)?;
             timeline.trees = repository.trees(commits)?;
             let others =
                 timeline.trees.keys().copied().filter(|commit| timeline.ancestry.position(commit).is_none());
             let abandoned = repository.abandoned(others)?;
-            timeline.order(&abandoned);
+            timeline.order(&abandoned, branch);
         }
         Ok(timeline)
     }
 
-    fn order(&mut self, abandoned: &HashSet<String>) {
+    fn order(&mut self, abandoned: &HashSet<String>, branch: Option<&str>) {
         let position = |entry: &Entry| self.ancestry.position(entry.commit?);
-        let main_line = self
-            .ancestry
-            .main_line(self.entries.iter().filter(|entry| !entry.measured.is_empty()).filter_map(position));
+        let main_line = self.ancestry.main_line(
+            self.entries
+                .iter()
+                .filter(|entry| !entry.measured.is_empty() && entry.is_on(branch) != Some(false))
+                .filter_map(position),
+        );
         let mut highest = 0;
         for entry in &mut self.entries {
             entry.relation = match (entry.commit, position(entry)) {

@@ -51,6 +51,8 @@ pub struct AlarmReport<'a> {
     commits: Vec<CommitReport<'a>>,
     culprit: Option<CommitReport<'a>>,
     explanation: Option<&'a str>,
+    /// Whether the culprit explains only a part of it.
+    partial: bool,
     #[serde(skip)]
     is_tonights: bool,
 }
@@ -90,8 +92,18 @@ impl<'a> NightReport<'a> {
                 alarms.entry(night::onset(state, alarm)).or_insert_with(|| AlarmReport::new(state, alarm));
             report.benchmarks.push(&state.plan.benchmarks[alarm.benchmark].title);
         }
-        let benchmarks =
-            night::courses(state).into_iter().map(|(reference, course)| Held::new(state, reference, course));
+        let mut results = acceptance::results(state);
+        let benchmarks = night::courses(state)
+            .into_iter()
+            .filter(|(reference, _)| reference.basis != Basis::NewFigures)
+            .map(|(reference, course)| {
+                Held::new(
+                    state,
+                    reference,
+                    course,
+                    results.remove(&reference.benchmark).and_then(|result| result.accepts),
+                )
+            });
         Some(Self { benchmarks: benchmarks.collect(), alarms: alarms.into_values().collect() })
     }
 
@@ -115,8 +127,12 @@ impl<'a> NightReport<'a> {
 }
 
 impl<'a> Held<'a> {
-    fn new(state: &'a RunState, reference: &'a Reference, course: Course<'a>) -> Self {
-        let accepts = acceptance::result(state, reference, course).and_then(|result| result.accepts);
+    fn new(
+        state: &'a RunState,
+        reference: &'a Reference,
+        course: Course<'a>,
+        accepts: Option<String>,
+    ) -> Self {
         let commit = &reference.commit;
         let (check, sentence) = match (course, &accepts) {
             (Course::Baseline, Some(new)) => (
@@ -159,6 +175,7 @@ impl<'a> AlarmReport<'a> {
             commits: alarm.commits.iter().map(Into::into).collect(),
             culprit: night::culprit(state, alarm).map(Into::into),
             explanation: night::finding(state, alarm).map(|found| found.explanation.as_str()),
+            partial: night::onset(state, alarm).is_partial,
             is_tonights: alarm.onset.run_id == state.origin.run_id,
         }
     }
@@ -174,14 +191,22 @@ impl<'a> AlarmReport<'a> {
 
     /// The culprit, or else the commits in question and how to go on.
     pub fn details(&self) -> Vec<String> {
-        if let Some(culprit) = &self.culprit {
-            return vec![format!("it came with {}", culprit.line())];
+        let flags: String =
+            self.benchmarks.iter().take(1).flat_map(|label| [" -b ".into(), quoting::word(label)]).collect();
+        match &self.culprit {
+            Some(culprit) if self.partial => {
+                let rest = format!(
+                    "to find the rest: runproof bisect {:.12} {:.12}{flags}",
+                    culprit.commit, self.bad
+                );
+                return vec![format!("a part of it came with {}", culprit.line()), rest];
+            }
+            Some(culprit) => return vec![format!("it came with {}", culprit.line())],
+            None => {}
         }
         let count = self.commit_count.map_or("the commits".into(), |count| words::count(count, "commit"));
         let mut lines = vec![format!("it came within {count} of {:.10}..{:.10}", self.good, self.bad)];
         lines.extend(self.commits.iter().map(CommitReport::line));
-        let flags: String =
-            self.benchmarks.iter().take(1).flat_map(|label| [" -b ".into(), quoting::word(label)]).collect();
         lines.push(self.explanation.map_or_else(
             || format!("to find the commit: runproof bisect {:.12} {:.12}{flags}", self.good, self.bad),
             Into::into,

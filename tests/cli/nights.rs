@@ -229,3 +229,76 @@ fn the_latest_night_is_acknowledged_with_all_its_shards() {
         }
     }
 }
+
+#[test]
+fn a_figure_that_is_added_later_is_gated_from_then_on_and_forgives_the_others_nothing() {
+    let (sandbox, _) = started();
+    sandbox.write("runproof.toml", suite().replace("ns/op\"'", "ns/op\"; cat rows || true'"));
+    let night = |cost: &str, new: u32, exit| {
+        sandbox.write("rows", format!("BenchmarkNew 1 {new} ns/op\n"));
+        let commit = sandbox.costs(cost);
+        (commit, sandbox.night("", "", exit))
+    };
+    night("1015", 100, 0);
+    assert_eq!(sandbox.night("", "", 0)["comparisons"], json!([]));
+    night("1015", 101, 0);
+    let (commit, report) = night("1015", 300, 4);
+    assert_eq!(report["night"]["alarms"][0]["culprit"]["commit"], commit);
+    night("1016", 300, 4);
+    night("1030", 100, 4);
+    night("1000", 100, 0);
+}
+
+#[test]
+fn a_merged_branch_cannot_undo_what_the_main_line_has_accepted() {
+    let sandbox = project();
+    sandbox.write("runproof.toml", suite().replace("cp cost out", "echo $(cat cost) '*' $(cat factor) >out"));
+    sandbox.write("factor", "100");
+    sandbox.commit();
+    sandbox.night("", "", 0);
+    sandbox.shell("git checkout -qb idea; echo 90 >factor; git commit -qam gain").exits(0);
+    (0..2).for_each(|_| drop(sandbox.night("", "", 0)));
+    sandbox.shell("git checkout -q main").exits(0);
+    let loss = sandbox.costs("1500");
+    sandbox.night("", "", 4);
+    sandbox.night("git checkout -q idea;", "", 0);
+    sandbox.shell("git checkout -q main; $RUNPROOF acknowledge --note fine").exits(0);
+    assert_eq!(held(&sandbox.night("git merge -q --no-edit idea;", "", 0), "against"), loss);
+}
+
+#[test]
+fn an_alarm_that_grows_names_its_new_cause_and_a_rename_does_not_end_it() {
+    let (sandbox, _) = started();
+    sandbox.costs("1050");
+    sandbox.night("", "", 4);
+    let commits = ["1600", "1600", "3200"].map(|cost| sandbox.costs(cost));
+    let alarm = &sandbox.night("", "", 4)["night"]["alarms"][0];
+    assert!(alarm["culprit"]["commit"] == commits[0] && alarm["partial"] == true, "{alarm}");
+    sandbox.write("runproof.toml", suite().replace("\"job\"", "\"task\""));
+    sandbox.commit();
+    sandbox.night("", "", 4);
+}
+
+#[test]
+fn a_commit_that_cannot_be_measured_stays_in_question() {
+    let (sandbox, _) = started();
+    let broken = sandbox.costs("2000 + +");
+    sandbox.costs("2000");
+    let alarm = &sandbox.night("", "", 4)["night"]["alarms"][0];
+    assert!(
+        alarm["culprit"].is_null() && alarm["explanation"].to_string().contains(&broken[..12]),
+        "{alarm}"
+    );
+}
+
+#[test]
+fn a_partial_clone_is_gated() {
+    let (sandbox, _) = started();
+    sandbox.costs("2000");
+    for filter in ["blob:none", "tree:0"] {
+        let clone = format!(
+            "git config uploadpack.allowFilter true; git config uploadpack.allowAnySHA1InWant true; rm -rf ../part; git clone -q --filter={filter} file://$PWD ../part; cd ../part;"
+        );
+        sandbox.night(&clone, "", 4);
+    }
+}

@@ -120,6 +120,15 @@ fn latest_night<'a>(history: &'a History, project: Option<&'a Project>) -> Vec<&
         None => history.runs.iter().collect(),
     };
     nights.retain(|(head, _)| head.is_night == Some(true));
+    // Another worktree's night is not what its user has in front of them.
+    let branch = project.and_then(|project| project.lineage().branch.as_ref());
+    let is_here = |(head, _): &&Whole| {
+        branch.is_some()
+            && head.lineage.as_ref().is_none_or(|own| own.branch.is_none() || own.branch.as_ref() == branch)
+    };
+    if nights.iter().any(is_here) {
+        nights.retain(is_here);
+    }
     nights.reverse();
     let Some((newest, _)) = nights.first().copied() else { return nights };
     let night = |head: &'a Head| {

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use journal::{BenchmarkId, Commit, Event, Finding, Group, Mode, Pair, Purpose, RunState, SideId};
 
 use super::sides::NewSides;
-use crate::analysis::bisect::{Standing, sides, standing, worsening};
+use crate::analysis::bisect::{Standing, least_worsening, sides, standing, worsening};
 use crate::analysis::gate;
 use crate::engine::action::Action;
 use crate::engine::retire;
@@ -79,7 +79,7 @@ pub fn advance(
     };
     let nothing = |untested, explanation| {
         let titles = titles(ends(state), &|_| true);
-        Event::Found(Finding { first_bad: None, untested, explanation, culprit: None, titles })
+        Event::Found(Finding { first_bad: None, untested, explanation, culprit: None, titles, part: None })
     };
     let (good_side, bad_side) = sides(state, ends(state));
     let good = &state.plan.sides[good_side].label;
@@ -110,8 +110,14 @@ pub fn advance(
             };
             Event::Found(Finding {
                 first_bad: Some(suspect.clone()),
+                explanation: match &untested[..] {
+                    [] => format!("confirmed against {before:.12}"),
+                    [other, ..] => format!(
+                        "it came with {suspect:.12}, or with {other:.12} or another commit before it that could not be measured"
+                    ),
+                },
                 untested,
-                explanation: format!("confirmed against {before:.12}"),
+                part: part(state, confirmation),
                 culprit: described,
                 titles: titles(confirmation, &is_slower),
             })
@@ -124,6 +130,19 @@ pub fn advance(
             nothing(untested, explanation)
         }
     }
+}
+
+/// The suspect's own ratio, if even its worst case falls short of the least that the ends have shown.
+fn part(state: &RunState, confirmation: &Group) -> Option<f64> {
+    let regressions = |group| {
+        state
+            .judgements_of(group)
+            .flat_map(|judged| &judged.comparisons)
+            .filter(|row| gate::is_regression(row))
+    };
+    let whole = regressions(ends(state)).filter_map(least_worsening).reduce(f64::max)?;
+    let own = regressions(confirmation).max_by(|one, other| worsening(one).total_cmp(&worsening(other)))?;
+    ((1.0 + gate::worst_case(own)?) * (1.0 + ends(state).threshold) < whole).then(|| worsening(own))
 }
 
 fn extend(state: &RunState, folder: &RunFolder, commits: [&str; 2], purpose: Purpose) -> Event {
