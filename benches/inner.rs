@@ -60,7 +60,7 @@ fn statistics(criterion: &mut Criterion) {
     };
     let one = noise(389);
     let other = noise(601);
-    let params = TestParams { threshold: 0.02, error_rate: 0.01, share: 0.1, last: false };
+    let params = TestParams { threshold: 0.02, error_rate: 0.01, share: 0.1, last: false, prior: 0.05 };
     criterion
         .bench_function("summarise 10,000 samples", |timer| timer.iter(|| Summary::of(black_box(&one))))
         .bench_function("compare 1,000 rounds", |timer| {

@@ -4,8 +4,8 @@
 use std::borrow::Cow;
 
 use journal::{
-    Better, FailureKind, GateOutcome, Grade, Leftovers, Level, MemorySource, MicrobenchTool, Phase, Role,
-    Severity, Status, Step, Verdict,
+    Better, FailureKind, GateOutcome, Grade, Leftovers, Level, MemorySource, MicrobenchTool, Phase, Severity,
+    Status, Step, Verdict,
 };
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
@@ -62,7 +62,6 @@ public_names! {
         Created = "created", Building = "building", Measuring = "measuring", CleaningUp = "settling",
         Validating = "validating", Finished = "finished",
     }
-    Role { Build = "build", Measure = "measure", Setup = "setup", Prepare = "prepare" }
     Severity { Info = "info", Warn = "warn" }
     Status {
         Running = "running", ChecksPassed = "checks_passed", Failed = "failed", Unsupported = "unsupported",
@@ -70,7 +69,7 @@ public_names! {
     }
     Step {
         ShellStart = "shell_start", Setup = "setup", Prepare = "prepare", Trace = "trace", Warmup = "warmup", Sample = "sample",
-        Conclude = "conclude", Cleanup = "cleanup",
+        Conclude = "conclude", Cleanup = "cleanup", Duet = "duet",
     }
     GateOutcome { Passed = "passed", Regressed = "regressed", Undecided = "undecided" }
     Verdict { Slower = "slower", Faster = "faster", Same = "same", Inconclusive = "inconclusive" }

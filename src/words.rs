@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
-use journal::{Bytes, Host, LeftBehind, Nanos, RunState, SideId, Step, Task, Timestamp};
+use journal::{Bytes, Host, LeftBehind, Nanos, Role, RunState, SideId, Step, Task, Timestamp};
 
 use crate::public_names::Named;
 
@@ -143,6 +143,7 @@ pub fn task(state: &RunState, task: Task) -> String {
             format!("sample {} of {}", state.benchmarks[id].samples.len() + 1, state.plan.label(id))
         }
         Task::Benchmark(id, Step::Trace) => format!("a traced execution of {}", state.plan.label(id)),
+        Task::Benchmark(id, Step::Duet) => format!("a duet of {}", state.plan.label(id)),
         Task::Benchmark(id, Step::Warmup) => format!("a warmup of {}", state.plan.label(id)),
         Task::Benchmark(id, hook) => {
             format!("the {} hook of {}", hook.name(), state.plan.label(id))
@@ -165,4 +166,14 @@ pub fn machine(host: &Host, label: Option<&str>) -> String {
 /// As in `1a2b3c4d5e "Sort twice" by Kim`.
 pub fn commit(id: &str, subject: &str, author: &str) -> String {
     format!("{id:.10} \"{}\" by {author}", clip(subject, 100))
+}
+
+pub fn role(role: Role) -> String {
+    match role {
+        Role::Build => "build".into(),
+        Role::Measure => "measure".into(),
+        Role::Setup => "setup".into(),
+        Role::Prepare => "prepare".into(),
+        Role::Duet(number) => format!("duet-{number}"),
+    }
 }

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Alarm, Benchmark, BenchmarkId, Binding, CleanupResult, Examination, Failure, Finding, Fingerprint,
-    GateResult, Group, HostActivity, Judgement, Level, Nanos, Note, Origin, OsText, Pair, Plan, Resource,
-    ResourceId, Side, SideId, Supervision, Task, TaskOutcome, Timestamp,
+    GateResult, Group, HostActivity, Judgement, Level, Nanos, Note, Origin, OsText, Overlap, Pair, Plan,
+    Resource, ResourceId, Side, SideId, Supervision, Task, TaskOutcome, Timestamp,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -88,6 +88,7 @@ pub enum Event {
     /// The side's build has made a shared Python environment lead into these folders of its checkout.
     EditableInstalled(SideId, Vec<OsText>),
     Alarmed(Alarm),
+    Overlapped(Overlap),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -47,6 +47,7 @@ impl RunState {
             discarded_rounds: 0,
             judgements: BTreeMap::new(),
             examinations: BTreeMap::new(),
+            overlaps: BTreeMap::new(),
             prolonged: BTreeMap::new(),
             gate: None,
             alarms: Vec::new(),
@@ -99,6 +100,12 @@ impl RunState {
                 }
             }
             Event::Prolonged(pair, time) => drop(self.prolonged.insert(pair, time)),
+            Event::Overlapped(overlap) => {
+                for id in [overlap.pair.baseline, overlap.pair.candidate] {
+                    self.benchmarks[id].duet_failure = None;
+                }
+                self.overlaps.insert(overlap.pair, overlap.cpus);
+            }
             Event::Gated(gate) => self.gate = Some(gate),
             Event::EditableInstalled(side, folders) => {
                 if let Some(checkout) = &mut Arc::make_mut(&mut self.plan).sides[side].checkout {
@@ -324,11 +331,13 @@ impl RunState {
         }
         match (step, &outcome.result) {
             _ if is_tracing => {}
-            (Step::ShellStart, _) | (_, TaskResult::CutOff | TaskResult::Disturbed) => {}
+            (Step::ShellStart | Step::Duet, _) | (_, TaskResult::CutOff | TaskResult::Disturbed) => {}
             (Step::Setup | Step::Trace | Step::Warmup | Step::Cleanup, _) => state.overhead += outcome.wall,
             (Step::Prepare | Step::Sample | Step::Conclude, _) => state.sampling += outcome.wall,
         }
         match (step, outcome.result) {
+            (Step::Duet, TaskResult::Measured(sample)) => state.duets.push(*sample),
+            (Step::Duet, TaskResult::Failed(failure)) => drop(state.duet_failure.get_or_insert(failure)),
             (_, TaskResult::Measured(sample)) => {
                 state.latest = Some(sample.wall);
                 if in_rounds {
@@ -353,6 +362,7 @@ impl RunState {
                     state.warmed += 1;
                 }
                 state.traces.push(*traced);
+                state.is_traced_warm = !state.samples.is_empty();
             }
             (Step::ShellStart, TaskResult::Passed) => self.shell_starts.push(outcome.wall),
             (Step::Warmup, TaskResult::Passed) => {

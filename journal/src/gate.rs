@@ -44,6 +44,9 @@ pub struct Traced {
     pub problem: Option<String>,
     /// The program that the benchmark's executable turned into, if that was only a shim.
     pub executable: Option<Fingerprint>,
+    /// Whether it wrote any file but temporary ones. A later execution may find that work done.
+    #[serde(default)]
+    pub has_written: bool,
 }
 
 /// What the traces of a pair show about the code that its sides run.

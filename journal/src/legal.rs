@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    Alarm, BenchmarkId, Event, Examination, Judgement, Phase, Resource, RunState, Status, Step, Task,
-    TaskOutcome, TaskResult,
+    Alarm, BenchmarkId, Event, Examination, Judgement, Overlap, Phase, Resource, RunState, Status, Step,
+    Task, TaskOutcome, TaskResult,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -77,6 +77,7 @@ impl RunState {
             }
             Event::Judged(Judgement { pair, .. })
             | Event::Examined(Examination { pair, .. })
+            | Event::Overlapped(Overlap { pair, .. })
             | Event::Shortened(pair, _)
             | Event::Prolonged(pair, _) => {
                 require(known(&pair.baseline) && known(&pair.candidate), "a pair outside the plan")
@@ -122,5 +123,5 @@ impl RunState {
 
 fn fits(outcome: &TaskOutcome) -> bool {
     let has_samples = matches!(outcome.result, TaskResult::Measured(_) | TaskResult::Answered(..));
-    !has_samples || matches!(outcome.task, Task::Benchmark(_, Step::Sample))
+    !has_samples || matches!(outcome.task, Task::Benchmark(_, Step::Sample | Step::Duet))
 }

@@ -6,6 +6,7 @@
 //! are folded by today's code; new behaviour takes a new event or field.
 
 mod benchmark;
+mod duet;
 mod event;
 mod file;
 mod fold;
@@ -25,6 +26,7 @@ mod verdict;
 mod worker;
 
 pub use benchmark::*;
+pub use duet::*;
 pub use event::*;
 pub use file::*;
 pub use fold::*;

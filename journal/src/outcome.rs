@@ -29,14 +29,18 @@ pub enum Step {
     Conclude,
     /// Also ends what `Setup` left running, so it is a step even without a hook.
     Cleanup,
+    /// One half of a duet. It is never among the samples.
+    Duet,
 }
 
 impl Task {
-    /// The keeper that runs it.
+    /// The keeper that runs it, unless it is half of a duet.
     pub fn role(self) -> Role {
         match self {
             Self::Checkout(_) | Self::Build(_) => Role::Build,
-            Self::Benchmark(_, Step::ShellStart | Step::Trace | Step::Warmup | Step::Sample) => Role::Measure,
+            Self::Benchmark(_, Step::ShellStart | Step::Trace | Step::Warmup | Step::Sample | Step::Duet) => {
+                Role::Measure
+            }
             Self::Benchmark(_, Step::Setup | Step::Cleanup) => Role::Setup,
             Self::Benchmark(_, Step::Prepare | Step::Conclude) => Role::Prepare,
         }

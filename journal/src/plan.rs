@@ -5,8 +5,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Assignment, Benchmark, BenchmarkId, Bytes, Fingerprint, GateRules, Group, HistoryCheck, Leftovers, Level,
-    Nanos, OsText, PhaseScoring, Purpose, SideId, Step,
+    Assignment, Benchmark, BenchmarkId, Bytes, DuetRule, Fingerprint, GateRules, Group, HistoryCheck,
+    Leftovers, Level, Nanos, OsText, PhaseScoring, Purpose, SideId, Step,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -65,6 +65,11 @@ pub struct Settings {
     pub containment: Option<Level>,
     /// Sampling time for each comparison; `None` is the default rule.
     pub budget: Option<Nanos>,
+    #[serde(default)]
+    pub duets: DuetRule,
+    /// The most duets at a time; `None` is one for each core.
+    #[serde(default)]
+    pub max_duets: Option<u32>,
     pub fail_on_slower: bool,
     pub require_verdict: bool,
     #[serde(default)]

@@ -32,6 +32,8 @@ pub enum Role {
     Setup,
     /// Prepare and conclude hooks.
     Prepare,
+    /// One half of the duets on one CPU, by number.
+    Duet(u16),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

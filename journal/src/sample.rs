@@ -21,7 +21,7 @@ pub struct Sample {
     #[serde(rename = "w")]
     pub wall: Nanos,
     /// The part of `wall` spent waiting for a CPU that other programs held. It is known only in
-    /// comparisons, and only when the command was a single thread, which cannot delay itself.
+    /// comparisons, and only when the command was a single thread, which cannot delay itself, or half of a duet.
     #[serde(rename = "q", default, skip_serializing_if = "is_default")]
     pub queued: Option<Nanos>,
     #[serde(rename = "u")]

@@ -46,6 +46,8 @@ pub struct RunState {
     pub discarded_rounds: u32,
     pub judgements: BTreeMap<Pair, Judgement>,
     pub examinations: BTreeMap<Pair, Examination>,
+    /// The CPUs for each pair's duets, or why it takes rounds.
+    pub overlaps: BTreeMap<Pair, Result<Vec<usize>, String>>,
     /// The time that each prolonged pair may spend in all.
     pub prolonged: BTreeMap<Pair, Nanos>,
     /// `None` until the run is over, and where nothing gates.
@@ -94,12 +96,18 @@ pub struct SideState {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct BenchmarkState {
     pub samples: Vec<Sample>,
+    /// Its halves of duets. The `round` of each is the duet's number.
+    pub duets: Vec<Sample>,
+    /// The first failure in a duet, which may be the duet's doing.
+    pub duet_failure: Option<Failure>,
     pub failures: Vec<(Step, Failure)>,
     pub binding: Option<Binding>,
     /// Whether the binding was taken again after its hooks had run.
     pub rebound: bool,
     pub answer: Option<Answer>,
     pub traces: Vec<Traced>,
+    /// Whether the latest trace came after a sample.
+    pub is_traced_warm: bool,
     /// The round that its next sample belongs to.
     pub round: u32,
     /// Warmups since its block was opened.
@@ -246,6 +254,11 @@ impl RunState {
         let files = bindings.flat_map(|(_, state)| &state.binding).flat_map(Binding::files);
         let by_path: BTreeMap<_, _> = files.map(|file| (&file.path, file)).collect();
         by_path.into_values().filter(|file| !self.hook_made.contains(&file.path)).cloned().collect()
+    }
+
+    /// `None` unless the pair runs in duets.
+    pub fn duet_cpus(&self, pair: Pair) -> Option<&[usize]> {
+        self.overlaps.get(&pair)?.as_deref().ok()
     }
 
     /// The keeper that holds a role now.

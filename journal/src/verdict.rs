@@ -14,7 +14,11 @@ pub struct Judgement {
     /// Whether it rests on the sides having used identical files, and not on their samples.
     #[serde(default)]
     pub is_identical: bool,
+    /// With `lone_rounds`, these are duets.
     pub rounds: u32,
+    /// Set if it rests on duets: the rounds in which each side ran alone as well.
+    #[serde(default)]
+    pub lone_rounds: Option<u32>,
     /// The rounds in which time spent queueing behind other programs was left out of wall time.
     pub adjusted_rounds: u32,
     pub threshold: f64,

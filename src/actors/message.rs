@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use journal::{
     Alarm, BenchmarkId, Binding, Bytes, CleanupResult, Commit, Examination, Failure, Fingerprint,
-    HostActivity, Identity, Onset, Origin, PidSpace, Plan, Resource, Role, RunState, SideId, TaskOutcome,
-    Tick,
+    HostActivity, Identity, Onset, Origin, Pair, PidSpace, Plan, Resource, Role, RunState, SideId,
+    TaskOutcome, Tick,
 };
 use tokio::sync::oneshot;
 
@@ -107,6 +107,8 @@ pub enum Validator {
     Bind(Box<ValidationContext>, Vec<BenchmarkId>, Reply<Vec<Binding>>),
     /// Say what the traces of some pairs show.
     Examine(Box<Evidence>, Reply<Vec<Examination>>),
+    /// Choose the CPUs for a pair's duets, given the memory that one needs, or say why it can have none.
+    Overlap(Box<ValidationContext>, Pair, Bytes, Reply<Result<Vec<usize>, String>>),
     /// Name those of the files that are no longer as fingerprinted.
     Recheck(Vec<Fingerprint>, Reply<Option<String>>),
 }

@@ -1,6 +1,6 @@
 //! What a night leaves for the nights after it: its outcome for each benchmark, and the commit that it accepts.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use journal::{Basis, BenchmarkId, GateOutcome, KnownPass, Onset, Pair, Reference, RunState, Verdict};
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::bisect::worsening;
 use super::night::{self, Course};
 use super::{coverage, gate};
-use crate::metrics::{self, MetricId};
+use crate::metrics::MetricId;
 use crate::public_names;
 
 /// Part of `summary.json`.
@@ -65,10 +65,8 @@ impl NightResult {
 
 /// Whether the candidate has a gating figure that the baseline lacks.
 fn has_new_figures(state: &RunState, pair: Pair) -> bool {
-    let reported = |id: BenchmarkId| metrics::reported(&state.benchmarks[id].samples).iter();
-    let known: HashSet<&String> = reported(pair.baseline).map(|figure| &figure.name).collect();
     let gates = |name| coverage::gates(&state.plan.benchmarks[pair.candidate], MetricId::of(name));
-    reported(pair.candidate).any(|figure| !known.contains(&figure.name) && gates(&figure.name))
+    coverage::new_figures(state, pair).into_iter().any(gates)
 }
 
 fn result(state: &RunState, reference: &Reference, course: Course) -> Option<NightResult> {

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use journal::{BenchmarkId, Better, Comparison, Judgement, Pair, RunState, Sample, Verdict};
 
 use super::rounds::Round;
-use super::{coverage, gate, queueing};
+use super::{coverage, duets, gate, queueing};
 use crate::metrics::{self, Column, MetricId};
 use crate::stats::bound;
 use crate::stats::looks::GATING_SHARE;
@@ -20,8 +20,15 @@ struct SharedMetric<'a> {
     columns: [Column<'a>; 2],
 }
 
-/// With no rounds, the comparison is unpaired. `None` if a side has no sample.
-pub fn judge(state: &RunState, pair: Pair, rounds: &[Round], params: TestParams) -> Option<Judgement> {
+/// With no rounds, the comparison is unpaired. With duets, those decide all that they measure. `None` if a side has
+/// no sample.
+pub fn judge(
+    state: &RunState,
+    pair: Pair,
+    rounds: &[Round],
+    duets: &[Round],
+    params: TestParams,
+) -> Option<Judgement> {
     let baseline = &state.benchmarks[pair.baseline];
     let candidate = &state.benchmarks[pair.candidate];
     let count =
@@ -29,9 +36,18 @@ pub fn judge(state: &RunState, pair: Pair, rounds: &[Round], params: TestParams)
     if count == 0 {
         return None;
     }
-    let cost_of_round = (baseline.sampling + candidate.sampling).times(1.0 / count as f64);
-    // A server of the run's own may be what a command queued behind.
-    let corrected = if state.has_services { Vec::new() } else { queueing::corrected_walls(rounds) };
+    let lone_rounds = (!duets.is_empty()).then_some(count as u32);
+    let (count, spent, corrected) = match (state.duet_cpus(pair), lone_rounds) {
+        (Some(cpus), Some(_)) => (
+            duets.len(),
+            duets::elapsed(duets, cpus.len()),
+            duets::own_times(duets).into_iter().map(Some).collect(),
+        ),
+        // A server of the run's own may be what a command queued behind.
+        _ if state.has_services => (count, baseline.sampling + candidate.sampling, Vec::new()),
+        _ => (count, baseline.sampling + candidate.sampling, queueing::corrected_walls(rounds)),
+    };
+    let cost_of_round = spent.times(1.0 / count as f64);
     let shared = shared_metrics(state, pair);
     let gating_count = shared.iter().filter(|metric| metric.gating).count();
 
@@ -42,7 +58,14 @@ pub fn judge(state: &RunState, pair: Pair, rounds: &[Round], params: TestParams)
         } else {
             (1.0 - GATING_SHARE) / (shared.len() - gating_count) as f64
         };
-        let params = TestParams { error_rate: params.error_rate * weight, ..params };
+        let is_of_duets =
+            lone_rounds.is_some() && (metric.id != MetricId::PeakMemory || duets::has_memory(state, pair));
+        let rounds = if is_of_duets { duets } else { rounds };
+        let params = TestParams {
+            error_rate: params.error_rate * weight,
+            last: params.last && is_of_duets == lone_rounds.is_some(),
+            ..params
+        };
         let replaced = if metric.id == MetricId::Wall { corrected.as_slice() } else { &[] };
         let estimate =
             estimate([&baseline.samples, &candidate.samples], metric.columns, rounds, replaced, params)?;
@@ -66,6 +89,7 @@ pub fn judge(state: &RunState, pair: Pair, rounds: &[Round], params: TestParams)
         paired: !rounds.is_empty(),
         is_identical: false,
         rounds: count as u32,
+        lone_rounds,
         adjusted_rounds: corrected.iter().flatten().count() as u32,
         threshold: params.threshold,
         comparisons: shared.iter().filter_map(compare).collect(),
@@ -92,6 +116,7 @@ pub fn of_identical(state: &RunState, pair: Pair, threshold: f64) -> Option<Judg
         paired: true,
         is_identical: true,
         rounds: rounds as u32,
+        lone_rounds: None,
         adjusted_rounds: 0,
         threshold,
         comparisons: shared_metrics(state, pair).into_iter().map(same).collect(),

@@ -6,6 +6,7 @@ pub mod bisect;
 pub mod caveats;
 pub mod comparison;
 pub mod coverage;
+pub mod duets;
 pub mod gate;
 pub mod night;
 mod queueing;

@@ -13,6 +13,7 @@ use super::comparison;
 use super::gate::{self, UnknownGate};
 use crate::metrics;
 use crate::public_names::Named;
+use crate::stats::interval::PRIOR_DEVIATION;
 use crate::stats::looks::ERROR_RATE;
 use crate::stats::paired::TestParams;
 use crate::words;
@@ -66,8 +67,13 @@ pub fn side_by_side(runs: [&RunState; 2], threshold: f64, gating: &[String]) -> 
     both.notes = conditions(before, after, &matched);
     both.status = Some(Status::ChecksPassed);
     both.cleanup = runs.into_iter().filter_map(|run| run.cleanup.clone()).max_by_key(|cleanup| cleanup.grade);
-    let params =
-        TestParams { threshold, error_rate: ERROR_RATE / matched.len() as f64, share: 1.0, last: true };
+    let params = TestParams {
+        threshold,
+        error_rate: ERROR_RATE / matched.len() as f64,
+        share: 1.0,
+        last: true,
+        prior: PRIOR_DEVIATION,
+    };
     for ids in &matched {
         let pair = Pair {
             baseline: BenchmarkId(both.benchmarks.len()),
@@ -81,7 +87,7 @@ pub fn side_by_side(runs: [&RunState; 2], threshold: f64, gating: &[String]) -> 
             });
             both.benchmarks.push(run.benchmarks[id].clone());
         }
-        let judged = comparison::judge(&both, pair, &[], params);
+        let judged = comparison::judge(&both, pair, &[], &[], params);
         both.judgements.extend(judged.map(|judged| (pair, judged)));
         if both.is_void(pair) {
             both.status = Some(Status::Failed);

@@ -38,7 +38,7 @@ fn save(store: &Store, folder: &RunFolder, state: &RunState) -> Result<(), FileE
     spent.extend(report.owed_hooks.is_empty().then(|| folder.owed()));
     spent.extend((!report.status.is_resumable()).then(|| folder.manifest()));
     if state.is_at_rest() {
-        spent.extend(folder.receipts());
+        spent.extend(folder.receipts(state));
         spent.push(folder.scratch());
     }
     // Not every run has each of these, and one that stays does no harm.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use journal::{Plan, Status};
+use journal::{DuetRule, Plan, Status};
 
 use super::common::{Common, block_on};
 use super::exit::{CommandResult, Error, Exit};
@@ -46,6 +46,9 @@ impl Measurement<'_> {
         };
         let mut planned = plan(&store, &run)?;
         tuning.loosen_counts(&mut planned);
+        if planned.settings.duets == DuetRule::IfSafe && self.presentation.has_hyperfines_layout() {
+            planned.settings.duets = DuetRule::Never;
+        }
         let piped = inputs::streams(&planned).map_err(Error::usage)?;
         let survey = engine::survey(&planned, folder, &run, &store).map_err(Error::usage)?;
         self.supervise(&planned, &id, async |interrupts, options| {

@@ -71,6 +71,12 @@ impl Presentation {
         all.into_iter().filter_map(|(file, format)| Some((file.as_deref()?, format)))
     }
 
+    /// Those layouts have samples and no verdicts, and duets would leave them few.
+    pub fn has_hyperfines_layout(&self) -> bool {
+        self.exports().next().is_some()
+            || matches!(self.format, Format::HyperfineJson | Format::Csv | Format::Asciidoc | Format::Orgmode)
+    }
+
     /// What goes to stdout besides an export.
     fn format(&self, common: &Common) -> Option<Format> {
         let is_taken = self.exports().any(|(file, _)| file.as_os_str() == "-");

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use journal::{BenchmarkId, Event, Onset, Pair, ResourceId, RunState, SideId, Step, Task};
+use journal::{BenchmarkId, Bytes, Event, Onset, Pair, ResourceId, RunState, SideId, Step, Task};
 
 /// One execution, and the round that it belongs to.
 pub type Slot = (Task, u32);
@@ -16,6 +16,8 @@ pub enum Action {
     Bind(Vec<BenchmarkId>),
     /// Find out from their traces whether the sides of these pairs run their own code.
     Examine(Vec<Pair>),
+    /// Decide whether this pair runs in duets, each of which needs this much memory.
+    Overlap(Pair, Bytes),
     /// Choose a bisection's next comparison.
     PickCommit,
     /// Raise a night's alarms, with their commits from the repository at this path.

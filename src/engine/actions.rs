@@ -1,13 +1,12 @@
 //! Carries out each kind of [`Action`]: commit, ask the actors, record what they answer.
 
-use std::collections::BTreeSet;
 use std::pin::pin;
 use std::{fs, io};
 
 use indexmap::IndexMap;
 use journal::{
-    BenchmarkId, Event, Failure, FailureKind, Grade, Nanos, Resource, ResourceId, Role, SideId, SideRole,
-    Step, StopReason, Task, TaskOutcome,
+    BenchmarkId, Event, Failure, FailureKind, Grade, Nanos, Overlap, Resource, ResourceId, Role, SideId,
+    SideRole, Step, StopReason, Task, TaskOutcome,
 };
 
 use super::action::{Action, Slot};
@@ -51,6 +50,11 @@ impl Supervisor {
                 let examinations = self.read_files(|reply| Validator::Examine(evidence, reply)).await?;
                 examinations.into_iter().try_for_each(|examined| self.record(Event::Examined(examined)))
             }
+            Action::Overlap(pair, memory) => {
+                let context = ValidationContext::of(self.state(), &self.claim.folder);
+                let cpus = self.read_files(|reply| Validator::Overlap(context, pair, memory, reply)).await?;
+                self.record(Event::Overlapped(Overlap { pair, cpus }))
+            }
             Action::PickCommit => self.pick_commit().await,
             Action::Alarm(top, onsets) => {
                 let alarms = self
@@ -77,13 +81,15 @@ impl Supervisor {
         if !slots.iter().all(|(task, _)| task.is_closing()) {
             self.check_folder()?;
         }
-        let roles: BTreeSet<Role> = slots.iter().map(|(task, _)| task.role()).collect();
+        let roles = work::roles(self.state(), slots);
         for &role in &roles {
             self.spawn_keeper(role).await?;
         }
         let measuring =
             if roles.contains(&Role::Measure) { self.state().keeper(Role::Measure) } else { None };
-        if measuring.is_some() && self.observed.is_none_or(|then| then.elapsed() >= HOST_INTERVAL) {
+        if slots.iter().any(|(task, _)| task.role() == Role::Measure)
+            && self.observed.is_none_or(|then| then.elapsed() >= HOST_INTERVAL)
+        {
             self.observe_host().await?;
         }
         let mut tasks: IndexMap<Task, u32> = IndexMap::new();

@@ -50,7 +50,7 @@ pub fn batch(updates: &Updates, state: &RunState, folder: &RunFolder, slots: &[S
         Task::Checkout(_) | Task::Build(_) => Some((None, Stage::Build)),
         Task::Benchmark(id, Step::Setup) => Some((Some(id), Stage::Initialize)),
         Task::Benchmark(id, Step::Trace | Step::Warmup) => Some((Some(id), Stage::Warmup)),
-        Task::Benchmark(id, Step::Sample) => Some((Some(id), Stage::Measure)),
+        Task::Benchmark(id, Step::Sample | Step::Duet) => Some((Some(id), Stage::Measure)),
         Task::Benchmark(..) => None,
     };
     for (id, stage) in slots.iter().filter_map(|slot| stage(slot.0)).collect::<indexmap::IndexSet<_>>() {

@@ -11,7 +11,10 @@ use crate::store::RunFolder;
 
 /// The executions of the batch in flight that are in the keepers' receipts.
 pub(super) fn unacknowledged(state: &RunState, folder: &RunFolder) -> Result<Vec<Observed>, FileError> {
-    Ok(receipt::executions(folder.receipts(), state.batches)?.into_iter().map(Observed::salvaged).collect())
+    Ok(receipt::executions(folder.receipts(state), state.batches)?
+        .into_iter()
+        .map(Observed::salvaged)
+        .collect())
 }
 
 /// A run as it stands, for showing. Nothing on disk changes.

@@ -1,9 +1,11 @@
 //! Turns a batch's tasks into jobs for the keepers.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 use journal::{
-    Benchmark, BenchmarkId, Bytes, ExitCodes, Leftovers, Limits, Mode, Nanos, OsText, Output, Place, Role,
-    RunState, SideId, Step, Task,
+    Benchmark, BenchmarkId, Bytes, ExitCodes, Leftovers, Limits, Mode, Nanos, OsText, Output, Pair, Place,
+    Role, RunState, SideId, Step, Task,
 };
 
 use super::action::Slot;
@@ -21,11 +23,33 @@ pub const CHECKOUT_COMMAND: &str = "check-out";
 const BUILD_LOG_LIMIT: Bytes = Bytes(2 << 20);
 /// A timeout that suits a sample may be far too short for its hooks.
 const MIN_HOOK_TIMEOUT: Nanos = Nanos::from_secs(600);
+/// Half of a duet has half a CPU.
+const DUET_SLOWNESS: f64 = 2.0;
+
+/// Empty unless the slots are duets.
+fn duet_cpus(state: &RunState, slots: &[Slot]) -> Vec<usize> {
+    let [(Task::Benchmark(one, Step::Duet), _), (Task::Benchmark(other, _), _), ..] = *slots else {
+        return Vec::new();
+    };
+    let cpus = [(one, other), (other, one)]
+        .into_iter()
+        .find_map(|(baseline, candidate)| state.duet_cpus(Pair { baseline, candidate }));
+    cpus.unwrap_or_default().iter().copied().take(slots.len() / 2).collect()
+}
+
+/// The keepers that a batch needs.
+pub fn roles(state: &RunState, slots: &[Slot]) -> BTreeSet<Role> {
+    match duet_cpus(state, slots).len() as u16 {
+        0 => slots.iter().map(|(task, _)| task.role()).collect(),
+        cpus => (0..2 * cpus).map(Role::Duet).collect(),
+    }
+}
 
 /// The batch must have been recorded as started.
 pub fn work(state: &RunState, folder: &RunFolder, slots: &[Slot]) -> Work {
     let comparison = GroupView::current(state).filter(|view| !view.group.pairs.is_empty());
     let compared = comparison.is_some();
+    let duet_cpus = duet_cpus(state, slots);
     // For each task: its spec, and how many of its jobs there are so far.
     let mut tasks: IndexMap<Task, (Spec, u32)> = IndexMap::new();
     let mut jobs: Vec<Job> = Vec::new();
@@ -38,6 +62,7 @@ pub fn work(state: &RunState, folder: &RunFolder, slots: &[Slot]) -> Work {
             Task::Benchmark(id, Step::Sample) => {
                 Iteration::Sample(state.benchmarks[id].samples.len() as u32 + *earlier)
             }
+            Task::Benchmark(_, Step::Duet) => Iteration::Sample(round),
             Task::Benchmark(id, Step::Conclude) => {
                 // In a batch of its own, it follows the latest sample, unless something went wrong.
                 let measured = &state.benchmarks[id];
@@ -66,7 +91,7 @@ pub fn work(state: &RunState, folder: &RunFolder, slots: &[Slot]) -> Work {
                 None
             },
             digest: compared && iteration == Iteration::Sample(0) && task.role() == Role::Measure,
-            may_yield: sequence > 0 && !prepared && !task.is_closing(),
+            may_yield: sequence > 0 && !prepared && !task.is_closing() && duet_cpus.is_empty(),
         });
     }
     let mut specs: Vec<Spec> = tasks.into_values().map(|(spec, _)| spec).collect();
@@ -75,7 +100,8 @@ pub fn work(state: &RunState, folder: &RunFolder, slots: &[Slot]) -> Work {
     if state.plan.mode != Mode::Bench {
         specs.iter_mut().for_each(|spec| spec.place.scrub.extend(git::LOCAL_VARIABLES.map(Into::into)));
     }
-    Work { batch: state.batches, specs, jobs, yield_at: Moment::now() + schedule::SLICE }
+
+    Work { batch: state.batches, specs, jobs, yield_at: Moment::now() + schedule::SLICE, duet_cpus }
 }
 
 fn spec(state: &RunState, folder: &RunFolder, task: Task, compared: bool) -> Spec {
@@ -118,6 +144,14 @@ fn spec(state: &RunState, folder: &RunFolder, task: Task, compared: bool) -> Spe
                     };
                     if step == Step::Trace { traced(state, folder, id, spec) } else { spec }
                 }
+                Step::Duet => Spec {
+                    limits: Limits {
+                        timeout: spec.limits.timeout.map(|timeout| timeout.times(DUET_SLOWNESS)),
+                        ..spec.limits.clone()
+                    },
+                    samples_waits: true,
+                    ..spec
+                },
                 // The servers of a block live until its last cleanup hook has run.
                 Step::Cleanup if state.block.as_ref().is_some_and(|block| block.owed.len() > 1) => {
                     Spec { after: After::Leave, ..spec }
@@ -186,7 +220,7 @@ fn step_spec(benchmark: &Benchmark, step: Step, compared: bool, mut own: Spec) -
             own.argv.last_mut().into_iter().for_each(|command| command.0.clear());
             Spec { limits: hook_limits, timed: true, ..own }
         }
-        Step::Trace | Step::Warmup | Step::Sample => Spec {
+        Step::Trace | Step::Warmup | Step::Sample | Step::Duet => Spec {
             input: benchmark.input.clone(),
             output: benchmark.output.clone(),
             limits: benchmark.limits.clone(),

@@ -94,6 +94,8 @@ pub struct Work {
     pub jobs: Vec<Job>,
     /// After this, the batch ends before the next job that may yield.
     pub yield_at: Moment,
+    /// If there are any, each two jobs are a duet, and run on one of these.
+    pub duet_cpus: Vec<usize>,
 }
 
 /// How to run one command.
@@ -115,6 +117,9 @@ pub struct Spec {
     pub timed: bool,
     /// Whether to find out how long it queued for a CPU.
     pub compared: bool,
+    /// Whether to sample its tree for the time in which no thread wanted a CPU. That tells how long it queued, if
+    /// it is pinned to one CPU.
+    pub samples_waits: bool,
     /// Whether to hand back its whole output.
     pub capture: bool,
     /// Whether to find out which pids its processes may have had.
@@ -139,6 +144,7 @@ impl Spec {
             exit_codes: ExitCodes::default(),
             timed: false,
             compared: false,
+            samples_waits: false,
             capture: false,
             notes_pids: false,
             cold: Vec::new(),

@@ -38,7 +38,7 @@ pub fn survivor(pid: Pid) -> Survivor {
     Survivor { identity: Identity { pid: pid.as_raw(), start_time }, name }
 }
 
-fn numbered_entries(folder: impl AsRef<Path>) -> impl Iterator<Item = Pid> {
+pub fn numbered_entries(folder: impl AsRef<Path>) -> impl Iterator<Item = Pid> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(Pid::from_raw))
 }

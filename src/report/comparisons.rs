@@ -6,7 +6,7 @@ use journal::{BenchmarkId, Comparison, Judgement, Layout, Pair, RunState, Verdic
 use serde::Serialize;
 
 use super::wording;
-use crate::analysis::{comparison, gate, night};
+use crate::analysis::{comparison, duets, gate, night, rounds};
 use crate::metrics::MetricId;
 use crate::public_names::{self, public_names};
 
@@ -17,13 +17,14 @@ const FOLLOWS_WALL: f64 = 0.1;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Method {
     Rounds,
+    Duets,
     Blocks,
     Unpaired,
     Identical,
 }
 
 public_names! {
-    Method { Rounds = "rounds", Blocks = "blocks", Unpaired = "unpaired", Identical = "identical" }
+    Method { Rounds = "rounds", Duets = "duets", Blocks = "blocks", Unpaired = "unpaired", Identical = "identical" }
 }
 
 #[derive(Serialize)]
@@ -42,6 +43,11 @@ pub struct ComparisonResult<'a> {
     pub gating: bool,
     threshold: f64,
     pub rounds: u32,
+    lone_rounds: Option<u32>,
+    /// For wall time: both sides' own times in each duet.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    duets_ns: Vec<(f64, f64)>,
+    pub why_not_duets: Option<String>,
     adjusted_rounds: u32,
     uneven: bool,
     rounds_needed: Option<u64>,
@@ -78,6 +84,7 @@ impl<'a> ComparisonResult<'a> {
             let method = match (judged.is_identical, judged.paired) {
                 (true, _) => Method::Identical,
                 (false, false) => Method::Unpaired,
+                _ if judged.lone_rounds.is_some() => Method::Duets,
                 _ if in_blocks.contains(&judged.pair.candidate) => Method::Blocks,
                 _ => Method::Rounds,
             };
@@ -112,6 +119,13 @@ impl<'a> ComparisonResult<'a> {
             gating: comparison.gating,
             threshold: judgement.threshold,
             rounds: judgement.rounds,
+            lone_rounds: judgement.lone_rounds,
+            duets_ns: if method == Method::Duets && metric == MetricId::Wall {
+                duets::own_times(&rounds::duets(state, judgement.pair))
+            } else {
+                Vec::new()
+            },
+            why_not_duets: state.overlaps.get(&judgement.pair).and_then(|cpus| cpus.clone().err()),
             adjusted_rounds: judgement.adjusted_rounds,
             uneven: comparison.uneven,
             rounds_needed: comparison.needs.map(|needs| needs.0),

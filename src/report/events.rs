@@ -46,7 +46,7 @@ fn resource(resource: &Resource) -> String {
         Resource::Cgroup(path) => format!("cgroup {path}"),
         Resource::Namespace(first) => format!("PID namespace of pid {}", first.pid),
         Resource::Keeper { role, keeper, guard } => {
-            format!("{} keeper, pid {}, guarded by pid {}", role.name(), keeper.pid, guard.pid)
+            format!("{} keeper, pid {}, guarded by pid {}", words::role(*role), keeper.pid, guard.pid)
         }
         Resource::Checkout(path) => format!("checkout {path}"),
     }
@@ -90,6 +90,13 @@ pub fn event(state: &RunState, entry: &Entry) -> EventReport {
                     &predicate.unwrap_or_default(),
                 ),
             )
+        }
+        Event::Overlapped(overlap) => {
+            let how = match &overlap.cpus {
+                Ok(cpus) => format!("duets on CPU {}", words::list(cpus, "and")),
+                Err(reason) => format!("rounds, since {reason}"),
+            };
+            ("overlapped", format!("{}: {how}", label(&overlap.pair.candidate)))
         }
         Event::GroupFinished => ("group_finished", String::new()),
         Event::Extended { group, .. } => ("extended", words::list(group.members.iter().map(label), "and")),

@@ -54,6 +54,11 @@ fn size(ratio: f64, (low, high): (f64, f64), wording: [&str; 4]) -> String {
     }
 }
 
+/// As in "20 duets".
+pub fn rounds(judgement: &Judgement) -> String {
+    words::count(judgement.rounds as usize, if judgement.lone_rounds.is_some() { "duet" } else { "round" })
+}
+
 /// What the candidate's metric does, as in "is 5.1% slower (4.2% to 6.0%)".
 pub fn predicate(judgement: &Judgement, comparison: &Comparison) -> String {
     let Comparison { ratio, interval, verdict, .. } = *comparison;
@@ -66,11 +71,9 @@ pub fn predicate(judgement: &Judgement, comparison: &Comparison) -> String {
             percent(judgement.threshold).replace(".0%", "%"),
             estimate.unwrap_or_default()
         ),
-        (Verdict::Inconclusive, _) => format!(
-            "is inconclusive after {}: {}",
-            words::count(judgement.rounds as usize, "round"),
-            estimate.unwrap_or("no ratio".into())
-        ),
+        (Verdict::Inconclusive, _) => {
+            format!("is inconclusive after {}: {}", rounds(judgement), estimate.unwrap_or("no ratio".into()))
+        }
         (_, None) => format!("is {}, from a baseline that gives no ratio", self::verdict(metric, verdict)),
         (_, Some((ratio, interval))) if metric == MetricId::Wall => {
             format!("is {}", size(ratio, interval, ["slower", "faster", "times as slow", "times as fast"]))

@@ -159,7 +159,13 @@ fn a_change_just_past_the_threshold_passes_for_the_same_at_most_once_in_a_hundre
 
 #[test]
 fn unpaired_samples_of_a_steady_machine_keep_the_error_rate() {
-    let params = TestParams { threshold: 0.02, error_rate: 0.01, share: 1.0, last: true };
+    let params = TestParams {
+        threshold: 0.02,
+        error_rate: 0.01,
+        share: 1.0,
+        last: true,
+        prior: crate::stats::interval::PRIOR_DEVIATION,
+    };
     let mut rng = Rng::seed_from_u64(7);
     let mut draw = |cost: f64| (0..30).map(|serial| cost * noisy()(&mut rng, serial)).collect::<Vec<_>>();
     let mut change = |cost: f64| compare_unpaired(&draw(1.0), &draw(cost), params).change;

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use clap::Parser;
 use journal::{
-    BenchmarkId, Binding, Bytes, CleanupResult, Entry, Event, Failure, FailureKind, Grade, Host, Level,
-    MemorySource, Nanos, Origin, OsText, Plan, ProcessExit, Reading, RunState, Sample, Step, Surroundings,
-    Task, TaskOutcome, TaskResult, Timestamp, Usage,
+    BenchmarkId, Binding, Bytes, CleanupResult, DuetRule, Entry, Event, Failure, FailureKind, Grade, Host,
+    Level, MemorySource, Nanos, Origin, OsText, Overlap, Plan, ProcessExit, Reading, RunState, Sample, Step,
+    Surroundings, Task, TaskOutcome, TaskResult, Timestamp, Traced, Usage,
 };
 
 use crate::engine::{Action, decide};
+use crate::stats::looks::ROUNDS_FOR_SAME;
 use crate::suite::adhoc;
 use crate::suite::tuning::Tuning;
 
@@ -37,8 +38,14 @@ struct BenchArguments {
     tuning: Tuning,
 }
 
-/// The plan that `runproof bench` makes of these arguments.
+/// The plan that `runproof bench` makes of these arguments, without duets.
 pub fn plan(arguments: &str) -> Plan {
+    let mut plan = plan_with_duets(arguments);
+    plan.settings.duets = DuetRule::Never;
+    plan
+}
+
+pub fn plan_with_duets(arguments: &str) -> Plan {
     let parsed = BenchArguments::parse_from(shlex::split(&format!("bench --seed 1 {arguments}")).unwrap());
     let commands: Vec<OsText> = parsed.commands.iter().map(|text| text.as_str().into()).collect();
     adhoc::plan(&commands, &parsed.flags, &parsed.tuning, Path::new("/")).unwrap()
@@ -83,13 +90,15 @@ fn unavailable<T>() -> Reading<T> {
 pub struct Simulation<F> {
     pub state: RunState,
     execute: F,
+    /// Those that duets may use.
+    pub cpus: usize,
 }
 
 impl<F: FnMut(Task) -> Execution> Simulation<F> {
     pub fn new(plan: Plan, execute: F) -> Self {
         let created = Event::Created(Box::new(origin()), Box::new(plan));
         let state = RunState::begin(Entry { at: Timestamp::default(), event: created }).unwrap();
-        let mut simulation = Self { state, execute };
+        let mut simulation = Self { state, execute, cpus: 2 };
         simulation.record(Event::EpochStarted(Level::Subreaper));
         simulation
     }
@@ -117,6 +126,10 @@ impl<F: FnMut(Task) -> Execution> Simulation<F> {
                 survivors: Vec::new(),
             })),
             Action::Check(side) => self.record(Event::Checked { side, failure: None }),
+            Action::Overlap(pair, _) => self.record(Event::Overlapped(Overlap {
+                pair,
+                cpus: Ok((0..self.cpus.min(ROUNDS_FOR_SAME)).collect()),
+            })),
             Action::Done => return false,
             other => unimplemented!("{other:?} needs a repository or a receipt"),
         }
@@ -136,7 +149,12 @@ impl<F: FnMut(Task) -> Execution> Simulation<F> {
             let execution = (self.execute)(task);
             let result = match task {
                 _ if execution.fails => TaskResult::Failed(Failure::new(FailureKind::ExitCode, "failed")),
-                Task::Benchmark(_, Step::Sample) => {
+                Task::Benchmark(_, Step::Trace) => TaskResult::Traced(Box::new(Traced {
+                    problem: None,
+                    executable: None,
+                    has_written: false,
+                })),
+                Task::Benchmark(_, Step::Sample | Step::Duet) => {
                     TaskResult::Measured(Box::new(self.sample(round, execution)))
                 }
                 _ => TaskResult::Passed,

@@ -3,6 +3,7 @@
 
 mod change_points;
 mod decisions;
+mod duets;
 mod error_rates;
 mod executor;
 mod machines;

@@ -29,7 +29,7 @@ pub fn upper(baseline: &[f64], candidate: &[f64], threshold: f64, alpha: f64) ->
         let rank = |value: f64| pooled.partition_point(|&other| other < value).min(baseline.len()) as f64;
         let leads: Vec<f64> =
             baseline.iter().zip(&shifted).map(|(&before, &after)| rank(after) - rank(before)).collect();
-        interval::of_mean(&leads, 2.0 * alpha, false).is_some_and(|(_, high)| high < 0.0)
+        interval::of_mean(&leads, 2.0 * alpha, 0.0).is_some_and(|(_, high)| high < 0.0)
     };
     let (mut low, mut high) = (0.0, MAX_SHIFT);
     for _ in 0..HALVINGS {

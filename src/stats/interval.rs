@@ -9,14 +9,14 @@ pub type Interval = (f64, f64);
 /// A prior on the variance. Times often fall on two or three levels, so a few values can agree by chance and show
 /// no spread. Until a sign test could confirm a verdict, one more deviation of this size is counted. 5% is the
 /// noise of a busy machine, and still lets a twofold change be found in five rounds.
-const PRIOR_DEVIATION: f64 = 0.05;
+pub const PRIOR_DEVIATION: f64 = 0.05;
+/// The same for duets, from which the machine's noise is gone.
+pub const PRIOR_OF_DUETS: f64 = 0.005;
 
 /// The variance of the mean of `values`.
-fn variance_of_mean(values: &[f64], with_prior: bool) -> f64 {
+fn variance_of_mean(values: &[f64], prior: f64) -> f64 {
     let count = values.len() as f64;
-    (squared_deviations(values) + if with_prior { PRIOR_DEVIATION * PRIOR_DEVIATION } else { 0.0 })
-        / (count - 1.0)
-        / count
+    (squared_deviations(values) + prior * prior) / (count - 1.0) / count
 }
 
 /// True if a sign test on `count` pairs cannot reach significance at `rate`. Its least two-sided p-value is
@@ -31,8 +31,8 @@ fn around(centre: f64, variance: f64, freedom: f64, alpha: f64) -> Option<Interv
 }
 
 /// Student's t interval: narrow for well-behaved noise, and for few values.
-pub fn of_mean(values: &[f64], alpha: f64, with_prior: bool) -> Option<Interval> {
-    around(mean(values), variance_of_mean(values, with_prior), values.len() as f64 - 1.0, alpha)
+pub fn of_mean(values: &[f64], alpha: f64, prior: f64) -> Option<Interval> {
+    around(mean(values), variance_of_mean(values, prior), values.len() as f64 - 1.0, alpha)
 }
 
 /// The Tukey-McLaughlin interval for the 20% trimmed mean, which a few outliers do not widen.
@@ -46,8 +46,8 @@ pub fn of_trimmed_mean(sorted: &[f64], alpha: f64) -> Option<Interval> {
 }
 
 /// Welch's interval for the mean of `second` less that of `first`.
-pub fn of_difference(first: &[f64], second: &[f64], alpha: f64, with_prior: bool) -> Option<Interval> {
-    let part = |values: &[f64]| (variance_of_mean(values, with_prior).max(1e-60), values.len() as f64 - 1.0);
+pub fn of_difference(first: &[f64], second: &[f64], alpha: f64, prior: f64) -> Option<Interval> {
+    let part = |values: &[f64]| (variance_of_mean(values, prior).max(1e-60), values.len() as f64 - 1.0);
     let (a, a_freedom) = part(first);
     let (b, b_freedom) = part(second);
     let freedom = (a + b).powi(2) / (a * a / a_freedom + b * b / b_freedom);

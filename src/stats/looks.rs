@@ -14,6 +14,14 @@ pub const GATING_SHARE: f64 = 0.8;
 /// that a look would rarely decide anything.
 pub const FIRST: usize = 5;
 
+/// Noise that belongs to a process often has two levels. Then a quarter of the duets are slow on one side alone, and so
+/// many in a row come once in 2,000 times.
+const FIRST_OF_DUETS: usize = 6;
+/// The part of a pair's error rate that its duets get. Rounds that follow them have the rest.
+pub const SHARE_OF_DUETS: f64 = 0.8;
+/// `same` never rests on fewer duets.
+pub const MIN_DUETS_FOR_SAME: usize = 10;
+
 /// The first look has a large share, so that a gross change is caught at once.
 const FIRST_SHARE: f64 = 0.15;
 /// The look when the budget is spent has the most samples, and so the largest share.
@@ -33,6 +41,9 @@ pub const ROUNDS_FOR_SAME: usize = 20;
 /// `LAST_SHARE` leaves, less a margin for the late looks, whose ordinary shares are the larger.
 const SHARE_OF_SAME: f64 = 0.7;
 const HALF_LIFE_OF_SAME: f64 = 3.0;
+/// For each of the three looks from 10 rounds on, where 20 do not fit the budget. There is room for them, since `same`
+/// is wrong only if its interval misses on one side.
+pub const SHARE_OF_EARLY_SAME: f64 = 0.25;
 
 /// The numbers of rounds at which to look. Each is a sixth more than the last, so a verdict is at most that late.
 fn schedule() -> impl Iterator<Item = usize> {
@@ -51,13 +62,21 @@ pub fn share(rounds: usize) -> Option<f64> {
 }
 
 /// A wrong `same` is no false alarm, and has an error rate of its own, of the same size. This is the
-/// share of that for a look after exactly `rounds` rounds, unless the look's ordinary share is more. It
+/// share of that for the look after `rounds` rounds, unless the look's ordinary share is more. It
 /// is the larger at first, since none is spent before `same` is possible.
 pub fn share_for_same(rounds: usize) -> f64 {
-    let mut looks = schedule().filter(|&due| due >= ROUNDS_FOR_SAME).take_while(|&due| due <= rounds);
-    looks
-        .position(|due| due == rounds)
-        .map_or(0.0, |position| SHARE_OF_SAME * part(HALF_LIFE_OF_SAME, position))
+    let looks = schedule().filter(|&due| due >= ROUNDS_FOR_SAME).take_while(|&due| due <= rounds);
+    looks.count().checked_sub(1).map_or(0.0, |position| SHARE_OF_SAME * part(HALF_LIFE_OF_SAME, position))
+}
+
+/// The looks at duets that run on this many CPUs at once. Each comes after a whole wave, and has the shares of the
+/// looks that it has passed.
+pub fn in_waves(cpus: usize) -> impl Iterator<Item = (usize, f64)> {
+    let after = move |earlier: usize| {
+        let count = next(FIRST_OF_DUETS.max(earlier + 1)).next_multiple_of(cpus);
+        Some((count, (earlier + 1..=count).filter_map(share).sum()))
+    };
+    std::iter::successors(after(0), move |&(count, _)| after(count))
 }
 
 /// One term of a series that adds up to 1, half of it in the first `half_life` terms.

@@ -22,8 +22,16 @@ pub struct TestParams {
     pub error_rate: f64,
     /// This look's share of that.
     pub share: f64,
-    /// Whether no more samples can follow.
+    /// Whether there is no time for the rounds that rule out a change in only some samples.
     pub last: bool,
+    /// One more deviation of this size is counted, while the rounds are too few for a sign test.
+    pub prior: f64,
+}
+
+impl TestParams {
+    fn prior_for(self, count: usize) -> f64 {
+        if interval::sign_test_is_powerless(count, self.error_rate) { self.prior } else { 0.0 }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -107,17 +115,17 @@ fn has_ratio(baseline: &[f64], candidate: &[f64]) -> bool {
 pub fn compare_paired(baseline: &[f64], candidate: &[f64], params: TestParams) -> Estimate {
     let TestParams { threshold, last, .. } = params;
     let alpha = params.error_rate * params.share;
-    let with_prior = interval::sign_test_is_powerless(baseline.len(), params.error_rate);
+    let prior = params.prior_for(baseline.len());
 
     let scale = Scale::of(baseline, candidate);
     let changes = sorted(&scale.changes(baseline, candidate));
-    let typical = typical(&changes, scale, params, with_prior);
+    let typical = typical(&changes, scale, params, prior);
 
     let linear = Scale::linear(baseline, candidate);
     let differences = linear.changes(baseline, candidate);
     let total = linear.answer(
         mean(&differences),
-        interval::of_mean(&differences, alpha * TOTAL_SHARE, with_prior),
+        interval::of_mean(&differences, alpha * TOTAL_SHARE, prior),
         threshold,
     );
 
@@ -147,14 +155,22 @@ fn opposed(one: Change, other: Change) -> bool {
 }
 
 /// What the typical round says. `sorted` are the rounds' changes.
-fn typical(sorted: &[f64], scale: Scale, params: TestParams, with_prior: bool) -> Estimate {
+fn typical(sorted: &[f64], scale: Scale, params: TestParams, prior: f64) -> Estimate {
     let answer = |share: f64, of_centre: &dyn Fn(f64) -> Option<Interval>| {
         let interval = typical_interval(sorted, params.error_rate * share * TYPICAL_SHARE, of_centre);
         scale.answer(middle(sorted), interval, params.threshold)
     };
-    let plain = answer(params.share, &|alpha| interval::of_mean(sorted, alpha, with_prior));
-    if sorted.len() < ROUNDS_FOR_SAME || matches!(plain.change, Change::Higher | Change::Lower) {
+    let plain = answer(params.share, &|alpha| interval::of_mean(sorted, alpha, prior));
+    if matches!(plain.change, Change::Higher | Change::Lower) {
         return plain;
+    }
+    if sorted.len() < ROUNDS_FOR_SAME {
+        let early = (params.last && sorted.len() >= looks::MIN_DUETS_FOR_SAME).then(|| {
+            answer(looks::SHARE_OF_EARLY_SAME.max(params.share), &|alpha| {
+                interval::of_mean(sorted, alpha, prior)
+            })
+        });
+        return early.filter(|early| early.change == Change::Same).unwrap_or(plain);
     }
     // Trimming raises no alarm: under noise on two levels, it can leave one level and no spread.
     let share = looks::share_for_same(sorted.len()).max(params.share);
@@ -197,8 +213,8 @@ pub fn compare_unpaired(baseline: &[f64], candidate: &[f64], params: TestParams)
     };
     let before = stretches(baseline);
     let after = stretches(candidate);
-    let with_prior = interval::sign_test_is_powerless(before.len().min(after.len()), params.error_rate);
-    let interval = interval::of_difference(&before, &after, params.error_rate * params.share, with_prior);
+    let prior = params.prior_for(before.len().min(after.len()));
+    let interval = interval::of_difference(&before, &after, params.error_rate * params.share, prior);
     let answer = scale.answer(mean(&after) - mean(&before), interval, params.threshold);
     Estimate { has_ratio: has_ratio(baseline, candidate), ..answer }
 }
@@ -206,11 +222,13 @@ pub fn compare_unpaired(baseline: &[f64], candidate: &[f64], params: TestParams)
 /// The rounds in all that would probably decide an unknown answer, if the estimate stays put.
 pub fn rounds_needed(answer: &Estimate, rounds: usize, threshold: f64) -> u64 {
     let change = (answer.ratio - 1.0).abs();
-    let margin = if change > threshold { change } else { (threshold - change).max(threshold / 4.0) };
+    let margin = if change > threshold { change } else { (threshold - change).max(threshold / 2.0) };
     // With very few rounds the interval says more about their number than about the noise.
     let by_width = match answer.interval {
         Some((low, high)) if rounds >= looks::FIRST => {
-            rounds as f64 * ((high - low) / 2.0 / margin.max(1e-3)).powi(2)
+            // At these error rates, the normal quantile is about this part of Student's.
+            let shrinking = 1.0 - 3.6 / rounds as f64;
+            rounds as f64 * (shrinking * (high - low) / 2.0 / margin.max(1e-3)).powi(2)
         }
         _ => 0.0,
     };

@@ -1,8 +1,9 @@
 //! Where each file of a run lives.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use journal::{BenchmarkId, Plan, Role, SideId, SideRole, Task};
+use journal::{BenchmarkId, HeldResource, Plan, Resource, Role, RunState, SideId, SideRole, Step, Task};
 
 const NAME_LENGTH: usize = 40;
 
@@ -75,16 +76,16 @@ impl RunFolder {
     }
 
     pub fn receipt(&self, role: Role) -> PathBuf {
-        self.path.join(match role {
-            Role::Build => "build.receipt",
-            Role::Measure => "measure.receipt",
-            Role::Setup => "setup.receipt",
-            Role::Prepare => "prepare.receipt",
-        })
+        self.path.join(format!("{}.receipt", crate::words::role(role)))
     }
 
-    pub fn receipts(&self) -> [PathBuf; 4] {
-        [Role::Build, Role::Measure, Role::Setup, Role::Prepare].map(|role| self.receipt(role))
+    /// Of all the keepers that the run has had.
+    pub fn receipts(&self, state: &RunState) -> BTreeSet<PathBuf> {
+        let of = |held: &HeldResource| match held.resource {
+            Resource::Keeper { role, .. } => Some(self.receipt(role)),
+            _ => None,
+        };
+        state.resources.iter().filter_map(of).collect()
     }
 
     /// All checkouts of a run have paths of one length, since a path's length can change a timing.
@@ -152,10 +153,12 @@ impl RunFolder {
                 self.path.join("build.log")
             }
             Task::Checkout(side) | Task::Build(side) => self.path.join(format!("build-{:03}.log", side.0)),
+            // Each keeper adds its number. A failure carries the end of its own output.
+            Task::Benchmark(_, Step::Duet) => self.scratch().join("duet"),
             Task::Benchmark(id, _) => self.benchmark(plan, id).join(match task.role() {
                 Role::Setup => "setup.log",
                 Role::Prepare => "prepare.log",
-                Role::Build | Role::Measure => "worker.log",
+                Role::Build | Role::Measure | Role::Duet(_) => "worker.log",
             }),
         }
     }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, StringValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use journal::{
-    Benchmark, Bytes, DEFAULT_TOLERANCE, GateRules, Leftovers, Level, Nanos, Plan, Settings, Shard, Shown,
-    Turn,
+    Benchmark, Bytes, DEFAULT_TOLERANCE, DuetRule, GateRules, Leftovers, Level, Nanos, Plan, Settings, Shard,
+    Shown, Turn,
 };
 use serde::Deserialize;
 
@@ -28,6 +28,8 @@ const RESERVE: (Nanos, Nanos) = (Nanos::from_secs(2), Nanos::from_secs(30));
 pub enum TuningError {
     #[error("--min-runs is more than --max-runs")]
     Bounds,
+    #[error("duets are not samples, so --order duet cannot go with --runs or --max-runs")]
+    CountedDuets,
     #[error("the reserve is part of the deadline, and must be shorter than it")]
     Reserve,
 }
@@ -35,6 +37,8 @@ pub enum TuningError {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Order {
+    /// Both sides at once on one CPU, without the checks that this is safe
+    Duet,
     /// In rounds: the first as given, the rest shuffled
     Shuffled,
     /// All samples of one command, then all of the next
@@ -68,9 +72,12 @@ pub struct Tuning {
     /// Run each benchmark N times before measuring it [default: 0; in a suite, 1]
     #[arg(short, long, value_name = "N", visible_alias = "warmups", help_heading = "Sampling")]
     pub warmup: Option<Count<0>>,
-    /// How compared benchmarks take turns [default: shuffled]
+    /// How compared benchmarks take turns [default: duet where that is safe, else shuffled]
     #[arg(long, help_heading = "Sampling")]
     pub order: Option<Order>,
+    /// Run at most N duets at a time [default: one on each core]
+    #[arg(long, value_name = "N", help_heading = "Sampling")]
+    pub pairs: Option<Count<1>>,
     /// The seed of the shuffle [default: random, and recorded]
     #[arg(long, value_name = "N", allow_negative_numbers = true, help_heading = "Sampling")]
     pub seed: Option<i64>,
@@ -78,7 +85,7 @@ pub struct Tuning {
     /// The smallest change that matters [default: 2%]
     #[arg(long, value_name = "PERCENT", help_heading = "Verdicts")]
     pub threshold: Option<Percent>,
-    /// Sampling time for each comparison [default: 10s, or ten rounds if that is longer]
+    /// Sampling time for each comparison [default: 10s or ten rounds, and up to five times that for a verdict within reach]
     #[arg(long, value_name = "TIME", help_heading = "Verdicts")]
     pub budget: Option<Allowance>,
     /// The largest slowdown that an inconclusive comparison may leave open, and still pass a gate [default: 25%]
@@ -160,6 +167,9 @@ impl Tuning {
     }
 
     pub fn settings(&self, takes_turns: bool, log_limit: Bytes) -> Result<Settings, TuningError> {
+        if self.order == Some(Order::Duet) && self.runs.or(self.max_runs).is_some() {
+            return Err(TuningError::CountedDuets);
+        }
         if self.min_runs.zip(self.max_runs).is_some_and(|(min, max)| min.0 > max.0) {
             return Err(TuningError::Bounds);
         }
@@ -177,6 +187,12 @@ impl Tuning {
             grace: self.grace.map_or(DEFAULT_GRACE, |time| time.0),
             containment: self.contain,
             budget: self.budget.map(|time| time.0),
+            duets: match self.order {
+                Some(Order::Duet) => DuetRule::Always,
+                None if self.min_runs.is_none() => DuetRule::IfSafe,
+                _ => DuetRule::Never,
+            },
+            max_duets: self.pairs.map(|count| count.0),
             fail_on_slower: self.fail_on == Some(FailOn::Slower),
             require_verdict: self.require_verdict,
             gate: self.gate_rules(),

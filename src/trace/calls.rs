@@ -37,9 +37,14 @@ pub enum Call {
     Socket,
     Connect,
     Escape(&'static str),
+    /// Two executions that do this at the same time may get in each other's way.
+    Exclusive(&'static str),
+    /// The command follows the descriptor.
+    Control,
 }
 
 pub const SOCKET: &str = "uses a socket";
+pub const LOCK: &str = "takes a lock";
 const IPC: &str = "uses System V or POSIX IPC";
 const ROOT: &str = "changes its view of the filesystem";
 
@@ -67,6 +72,14 @@ const EVERYWHERE: &[(libc::c_long, Call)] = &[
     (libc::SYS_socket, Call::Socket),
     (libc::SYS_connect, Call::Connect),
     (libc::SYS_listen, Call::Escape(SOCKET)),
+    (libc::SYS_flock, Call::Exclusive(LOCK)),
+    (libc::SYS_fcntl, Call::Control),
+    (libc::SYS_bind, Call::Exclusive(SOCKET)),
+    (libc::SYS_sync, Call::Exclusive("writes out all caches")),
+    (libc::SYS_syncfs, Call::Exclusive("writes out all caches")),
+    (libc::SYS_sched_setaffinity, Call::Exclusive("chooses its own CPUs")),
+    (libc::SYS_setpriority, Call::Exclusive("sets its own priority")),
+    (libc::SYS_sched_setscheduler, Call::Exclusive("sets its own priority")),
     (libc::SYS_shmget, Call::Escape(IPC)),
     (libc::SYS_msgget, Call::Escape(IPC)),
     (libc::SYS_semget, Call::Escape(IPC)),

@@ -8,6 +8,8 @@ mod calls;
 pub mod digest;
 mod filter;
 mod observer;
+pub mod overlap;
+mod parallelism;
 mod record;
 mod resolve;
 mod tracee;

@@ -33,6 +33,7 @@ enum Access {
     Append,
     Truncate,
     Make,
+    MakeTemporary,
     /// Its name is removed, or given to another file.
     Replace,
 }
@@ -65,6 +66,10 @@ impl Observer {
 
     pub fn escape(&mut self, what: &str) {
         self.record.escapes.insert(what.into());
+    }
+
+    fn exclude(&mut self, what: &str) {
+        self.record.exclusive.insert(what.into());
     }
 
     /// The keeper has opened stdin before the tracing began.
@@ -104,14 +109,23 @@ impl Observer {
             tracee.path(arguments, place).map(|path| path.map(|path| observer.touch(tracee, &path, access)))
         };
         match call {
-            Call::Open(place) => drop(named(self, place, opening(arguments[place.path + 1] as u32))?),
+            Call::Open(place) => {
+                let flags = arguments[place.path + 1] as u32;
+                // The mark of `mkstemp` and its like, which choose a new name each time.
+                let is_temporary =
+                    flags & libc::O_EXCL as u32 != 0 && arguments[place.path + 2] & 0o777 == 0o600;
+                named(self, place, if is_temporary { Access::MakeTemporary } else { opening(flags) })?;
+            }
             Call::OpenHow(place) => {
                 let how = tracee.bytes(arguments[place.path + 1], 4)?;
                 named(self, place, opening(how.first_chunk().map_or(0, |&flags| u32::from_le_bytes(flags))))?;
             }
             Call::Probe(place) => drop(named(self, place, Access::Probe)?),
             Call::ProbeLink(place) => drop(named(self, place, Access::ProbeLink)?),
-            Call::Make(place) => drop(named(self, place, Access::Make)?),
+            Call::Make(place) => {
+                let is_private_folder = arguments[place.path + 1] == 0o700;
+                named(self, place, if is_private_folder { Access::MakeTemporary } else { Access::Make })?;
+            }
             Call::Replace(place) => drop(named(self, place, Access::Replace)?),
             Call::Execute(place) => {
                 if let Some(path) = tracee.path(arguments, place)? {
@@ -148,7 +162,9 @@ impl Observer {
                 self.on_connect(tracee, &tracee.bytes(arguments[1], (arguments[2] as usize).min(128))?)
             }
             Call::Escape(what) => self.escape(what),
-            Call::Map | Call::Socket => {}
+            Call::Exclusive(what) => self.exclude(what),
+            Call::Control if is_locking(arguments[1] as i32) => self.exclude(calls::LOCK),
+            Call::Map | Call::Socket | Call::Control => {}
         }
         Ok(())
     }
@@ -206,8 +222,11 @@ impl Observer {
         if !named.is_absolute() || !self.seen.insert((named.to_owned(), access)) {
             return;
         }
-        let resolved =
-            resolve(named, !matches!(access, Access::ProbeLink | Access::Make | Access::Replace), tracee.0);
+        let resolved = resolve(
+            named,
+            !matches!(access, Access::ProbeLink | Access::Make | Access::MakeTemporary | Access::Replace),
+            tracee.0,
+        );
         for link in &resolved.links {
             self.note(link, Access::Read);
         }
@@ -220,9 +239,14 @@ impl Observer {
     }
 
     fn note(&mut self, path: &Path, access: Access) {
-        if is_kernels(path) || self.is_own(path) {
+        if is_kernels(path) {
+            return shared_by_kernel(path, access).into_iter().for_each(|what| self.exclude(what));
+        }
+        if self.is_own(path) {
             return;
         }
+        let is_temporary = access == Access::MakeTemporary;
+        let access = if is_temporary { Access::Make } else { access };
         let used = self.record.paths.entry(path.into()).or_insert_with(|| Use::of(Content::at(path)));
         let is_write = match access {
             Access::Make => used.content == Content::Missing,
@@ -234,6 +258,7 @@ impl Observer {
         used.is_consulted |= if access == Access::Make { checkout.is_some() } else { is_read || !is_write };
         let was_written = used.is_written;
         used.is_written |= is_write;
+        used.is_temporary |= is_temporary && is_write;
         match &mut used.content {
             Content::Missing if is_write => {
                 self.replaced.insert(path.to_owned());
@@ -280,6 +305,29 @@ fn opening(flags: u32) -> Access {
         Access::Append
     } else {
         Access::Update
+    }
+}
+
+fn is_locking(command: i32) -> bool {
+    [libc::F_SETLK, libc::F_SETLKW, libc::F_OFD_SETLK, libc::F_OFD_SETLKW, libc::F_SETLEASE]
+        .contains(&command)
+}
+
+/// How an access beneath `/proc`, `/sys` or `/dev` could meet another execution.
+fn shared_by_kernel(path: &Path, access: Access) -> Option<&'static str> {
+    const HARMLESS: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
+    match access {
+        Access::Probe | Access::ProbeLink => None,
+        Access::List if path == Path::new("/proc") => Some("looks at other processes"),
+        _ if path.starts_with("/dev") => (Content::at(path) == Content::Device
+            && !HARMLESS.iter().any(|name| path == Path::new(name)))
+        .then_some("uses a device"),
+        Access::Update | Access::Append | Access::Truncate
+            if !path.starts_with("/proc") || path.starts_with("/proc/sys") =>
+        {
+            Some("changes a setting of the kernel")
+        }
+        _ => None,
     }
 }
 

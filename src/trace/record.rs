@@ -17,6 +17,10 @@ pub struct Record {
     pub paths: BTreeMap<OsText, Use>,
     /// What it did that the files do not show, each as in "uses a socket".
     pub escapes: BTreeSet<String>,
+    /// What else could get in the way of another execution, in the same form.
+    pub exclusive: BTreeSet<String>,
+    /// Of the moments in which any of its threads wanted a CPU, the share in which several did.
+    pub parallel_share: f64,
     /// Why the command could not be traced at all.
     pub refusal: Option<String>,
     /// The last program of the process that started the command's executable, if it went on to another.
@@ -34,6 +38,8 @@ pub struct Use {
     /// Whether it was looked for or read, and not merely written.
     pub is_consulted: bool,
     pub is_written: bool,
+    /// Whether it was made as temporary files are, under a name that is new each time.
+    pub is_temporary: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -99,7 +105,14 @@ impl Content {
 
 impl Use {
     pub fn of(content: Content) -> Self {
-        Self { content, is_read: false, is_run: false, is_consulted: false, is_written: false }
+        Self {
+            content,
+            is_read: false,
+            is_run: false,
+            is_consulted: false,
+            is_written: false,
+            is_temporary: false,
+        }
     }
 }
 
@@ -118,6 +131,15 @@ impl Record {
             Content::File(file) if used.is_read => Some((path.as_path(), used, file)),
             _ => None,
         })
+    }
+
+    /// The paths that it wrote, and that another execution may write too. A temporary file that stays may be a cache.
+    pub fn fixed_writes(&self) -> impl Iterator<Item = &Path> {
+        let written = self
+            .paths
+            .iter()
+            .filter(|(path, used)| used.is_written && (!used.is_temporary || path.as_path().exists()));
+        written.map(|(path, _)| path.as_path())
     }
 
     pub fn get(&self, path: &Path) -> Option<&Use> {

@@ -11,6 +11,7 @@ use nix::unistd::Pid;
 
 use super::filter;
 use super::observer::Observer;
+use super::parallelism::Parallelism;
 use super::tracee::Tracee;
 use crate::linux::process::find_program;
 use crate::linux::sys::ptrace::{self, Stop};
@@ -67,7 +68,12 @@ pub fn take_over(arguments: &[OsString]) -> Option<ExitCode> {
     let mut observer = Observer::new(given(&request.checkout), request.since, given(&request.program));
     let exit = match start(SingleThreaded::take_over(), &request.argv) {
         Ok(Role::Child(failure)) => return Some(failure),
-        Ok(Role::Tracer(leader)) => follow(leader, &mut observer),
+        Ok(Role::Tracer(leader)) => {
+            let parallelism = Parallelism::watch();
+            let exit = follow(leader, &mut observer);
+            observer.record.parallel_share = parallelism.share();
+            exit
+        }
         Err(error) => Err(error),
     };
     observer.record.refusal = exit.as_ref().err().map(ToString::to_string);

@@ -5,6 +5,7 @@ mod bisect;
 mod compare;
 mod containment;
 mod crashes;
+mod duets;
 mod failures;
 mod figures;
 mod gate;

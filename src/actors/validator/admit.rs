@@ -53,6 +53,7 @@ impl Admitter {
                     }
                     result
                 }
+                Task::Benchmark(id, Step::Duet) => self.measured(context, id, Step::Duet, &observed),
                 _ => unmeasured(context, &observed.execution),
             };
             if let TaskResult::Failed(failure) = &mut result
@@ -76,9 +77,10 @@ impl Admitter {
             }
             _ => Some("it fails under the tracer, as sanitizers, debuggers and sudo do".into()),
         };
+        let has_written = record.as_ref().is_ok_and(|record| record.fixed_writes().next().is_some());
         let program = record.ok().and_then(|record| record.final_program);
         let executable = program.and_then(|path| self.programs.file(path.as_path()).ok());
-        TaskResult::Traced(Box::new(Traced { problem, executable }))
+        TaskResult::Traced(Box::new(Traced { problem, executable, has_written }))
     }
 
     fn measured(

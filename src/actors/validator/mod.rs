@@ -3,6 +3,7 @@
 mod admit;
 mod inner;
 mod output;
+mod overlap;
 mod quantity;
 
 use journal::{Benchmark, BenchmarkId};
@@ -59,6 +60,9 @@ pub async fn run(mut inbox: mpsc::Receiver<Validator>) {
             })),
             Validator::Examine(evidence, reply) => {
                 reply.send(block_in_place(|| own_code::examine(&evidence)))
+            }
+            Validator::Overlap(context, pair, memory, reply) => {
+                reply.send(block_in_place(|| overlap::cpus(&context, pair, memory)))
             }
             Validator::Recheck(recorded, reply) => reply.send(block_in_place(|| files.recheck(&recorded))),
         }

@@ -18,6 +18,7 @@ pub enum Caveat {
     DifferentOutput { baseline: String, candidate: String, lengths: [Bytes; 2], holds_metrics: bool },
     DifferentCorpus { baseline: String, candidate: String },
     Unpaired,
+    DuetFailed(String),
     BusyCpus { queued_share: f64 },
     CounterUnavailable { counters: String, reason: String },
     NoFigure { metric: String, reason: String },
@@ -114,6 +115,12 @@ impl From<Caveat> for CaveatReport {
             Caveat::Leftovers { benchmark, left } => {
                 leftovers(if left.kept { Info } else { Warn }, &benchmark, &left)
             }
+            Caveat::DuetFailed(reason) => Self::new(
+                Warn,
+                "duet-failed",
+                ("method", "rounds"),
+                format!("{reason}, so the sides took turns instead; it may be flaky"),
+            ),
             Caveat::BuildLeftovers(left) => leftovers(Info, "the build", &left),
             Caveat::ExitCodes { benchmark, failing, samples, are_mixed } => {
                 let samples = words::count(samples, "sample");

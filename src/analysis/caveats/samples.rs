@@ -5,6 +5,7 @@ use journal::{BenchmarkId, Judgement, Nanos, ProcessExit, RunState};
 
 use super::kinds::Caveat;
 use super::machine::NOTICEABLE;
+use crate::analysis::duets;
 use crate::metrics::{self, MetricId};
 use crate::stats::summary::median;
 use crate::stats::trend;
@@ -37,6 +38,9 @@ pub fn all(state: &RunState) -> Vec<Caveat> {
     if state.standing_judgements().any(|judged| !judged.paired) {
         caveats.push(Caveat::Unpaired);
     }
+    let refusals = state.overlaps.values().filter_map(|cpus| cpus.as_ref().err());
+    caveats
+        .extend(refusals.filter(|reason| reason.starts_with(duets::FAILED)).cloned().map(Caveat::DuetFailed));
     caveats.extend(busy_cpus(state));
     caveats.extend(unavailable_counters(state));
     caveats.extend(figures_left_out(state));

@@ -2,7 +2,6 @@
 
 use journal::{BenchmarkId, Nanos, RunState, Step, Task};
 
-use super::judge;
 use super::stopping::min_solo_samples;
 use super::strategy::{GroupView, Strategy};
 use crate::engine::action::{Action, Slot};
@@ -98,7 +97,7 @@ fn rounds_in_batch(view: GroupView, strategy: &dyn Strategy, active: &[Benchmark
         return 1;
     };
     let fitting = |time: Nanos| (time.0 / cost.0.max(1)) as usize;
-    let open_rounds = if strategy.shares_block() { judge::fewest_open_rounds(view) } else { None };
+    let open_rounds = if strategy.shares_block() { view.fewest_open_rounds() } else { None };
     let until_look = open_rounds.map(|rounds| looks::next(rounds + fitting(LOOK_SLICE).max(1)) - rounds);
     let until_min =
         active.iter().filter(|&&id| state.plan.benchmarks[id].repetitions.is_none()).filter_map(|&id| {

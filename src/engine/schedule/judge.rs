@@ -1,24 +1,16 @@
 //! Says when a comparison is looked at, with how much of the error rate, and when its judgement is final.
 
-use journal::{BenchmarkId, Event, Group, Judgement, Likeness, Mode, Pair, RunState};
+use journal::{BenchmarkId, Event, Group, Judgement, Likeness, Mode, Nanos, Pair, RunState};
 
+use super::duets;
 use super::layouts::strategy;
 use super::stopping::{self, Budget, Stop, Used};
 use super::strategy::{GroupView, Strategy};
+use crate::analysis::duets::elapsed;
 use crate::analysis::{comparison, gate, rounds};
+use crate::stats::interval::{PRIOR_DEVIATION, PRIOR_OF_DUETS};
 use crate::stats::looks;
 use crate::stats::paired::TestParams;
-
-/// Whether sampling stops by count, so that there is only one look.
-fn is_fixed(state: &RunState, pair: Pair) -> bool {
-    [pair.baseline, pair.candidate].iter().any(|&id| state.plan.benchmarks[id].repetitions.is_some())
-}
-
-/// The rounds so far of the least advanced comparison that may stop early.
-pub fn fewest_open_rounds(GroupView { state, group }: GroupView) -> Option<usize> {
-    let may_stop_early = state.open_pairs(group).filter(|&pair| !is_fixed(state, pair));
-    may_stop_early.map(|pair| rounds::matched(state, pair).len()).min()
-}
 
 /// The comparisons that have become final, and those that must sample on beyond their budget.
 pub fn due(view: GroupView, strategy: &dyn Strategy) -> Vec<Event> {
@@ -27,14 +19,14 @@ pub fn due(view: GroupView, strategy: &dyn Strategy) -> Vec<Event> {
         let in_own_block =
             |id| state.block.as_ref().is_some_and(|block| block.is_one_round && block.members == [id]);
         let is_mid_round = in_own_block(pair.baseline) || in_own_block(pair.candidate);
-        if !strategy.takes_turns() || is_fixed(state, pair) {
+        if !strategy.takes_turns() || view.is_fixed(pair) {
             let is_complete = is_complete(state, pair, strategy.takes_turns() && !is_mid_round);
             return if is_complete { look(view, strategy, pair, 1.0, true).map(Event::Judged) } else { None };
         }
         if is_mid_round || state.benchmarks[pair.baseline].round != state.benchmarks[pair.candidate].round {
             return None;
         }
-        sequential_test(view, strategy, pair)
+        if duets::is_settled(view, pair) { sequential_test(view, strategy, pair) } else { None }
     };
     state.open_pairs(view.group).filter_map(judge).collect()
 }
@@ -54,51 +46,76 @@ fn is_complete(state: &RunState, pair: Pair, in_step: bool) -> bool {
     }
 }
 
+/// What the pair has had so far, and the share of the error rate for a look that is due now.
+fn progress(view: GroupView, strategy: &dyn Strategy, pair: Pair) -> (Used, Option<f64>) {
+    let state = view.state;
+    let samples =
+        state.benchmarks[pair.baseline].samples.len().min(state.benchmarks[pair.candidate].samples.len());
+    let time = strategy.spent(view, pair);
+    let Some(cpus) = state.duet_cpus(pair) else {
+        let rounds = rounds::matched(state, pair).len();
+        return (Used { samples, rounds, time }, looks::share(rounds));
+    };
+    let duets = rounds::duets(state, pair);
+    let due = looks::in_waves(cpus.len())
+        .find(|&(count, _)| count >= duets.len())
+        .filter(|&(count, _)| count == duets.len());
+    (
+        Used { samples, rounds: duets.len(), time: time + elapsed(&duets, cpus.len()) },
+        due.map(|(_, share)| share),
+    )
+}
+
 /// Looks at a pair if its number of rounds is on the schedule, or if sampling must stop.
 fn sequential_test(view: GroupView, strategy: &dyn Strategy, pair: Pair) -> Option<Event> {
     let state = view.state;
     let planned = &state.plan.benchmarks[pair.candidate];
-    let rounds = rounds::matched(state, pair).len();
-    let samples =
-        state.benchmarks[pair.baseline].samples.len().min(state.benchmarks[pair.candidate].samples.len());
-    let used = Used { samples, rounds, time: strategy.spent(view, pair) };
-    let prolonged = state.prolonged.get(&pair).map(|&time| Budget::of_time(time));
+    let (used, share) = progress(view, strategy, pair);
+    let budget = strategy.budget(view);
+    let limit = state.prolonged.get(&pair).copied();
     let [share_at_budget, share_after, share_at_end] = looks::BOUND_SHARES;
     let is_gate = gate::covers(state, view.group);
     let narrowed = |mut judged: Judgement, share: f64| {
-        if is_gate && judged.paired {
+        if is_gate && judged.paired && judged.lone_rounds.is_none() {
             comparison::narrow(state, &mut judged, &rounds::matched(state, pair), looks::ERROR_RATE * share);
         }
         judged
     };
-    let judged = match stopping::check(planned, prolonged.unwrap_or_else(|| strategy.budget(view)), used) {
+    // A gate goes on until it has its bound. Without `--budget`, so does any comparison whose verdict is within reach.
+    let is_worth_more = |judged: &Judgement, limit: Nanos| {
+        let needs = judged.comparisons.iter().filter(|row| gate::is_open(row)).filter_map(|row| row.needs);
+        (is_gate && !gate::is_decided(state, judged))
+            || (state.plan.settings.budget.is_none()
+                && !judged.comparisons.iter().any(gate::is_regression)
+                && needs.map(|(_, time)| time).max().is_some_and(|time| time <= limit))
+    };
+    let judged = match stopping::check(planned, limit.map_or(budget, Budget::of_time), used) {
         Stop::NotYet => return None,
         Stop::IfAnswered => {
-            let judged = look(view, strategy, pair, looks::share(rounds)?, false)?;
-            match prolonged {
+            let is_short_of_time = (looks::MIN_DUETS_FOR_SAME..looks::ROUNDS_FOR_SAME).contains(&used.rounds)
+                && used.time.times(looks::ROUNDS_FOR_SAME as f64 / used.rounds as f64) > budget.time;
+            let judged = look(view, strategy, pair, share?, is_short_of_time)?;
+            match limit {
                 _ if !judged.comparisons.iter().any(gate::is_open) => judged,
-                Some(_) => {
-                    Some(narrowed(judged, share_after)).filter(|judged| gate::is_decided(state, judged))?
-                }
+                Some(limit) => Some(narrowed(judged, share_after))
+                    .filter(|judged| !is_worth_more(judged, limit.times(stopping::HOPELESS)))?,
                 None => return None,
             }
         }
         Stop::Now => {
-            let may_go_on = prolonged.is_none()
-                && is_gate
-                && planned.max_samples.is_none_or(|max| samples < max as usize);
-            let part = match (may_go_on, prolonged) {
+            let may_go_on = limit.is_none()
+                && (is_gate || state.plan.settings.budget.is_none())
+                && planned.max_samples.is_none_or(|max| used.samples < max as usize);
+            let part = match (may_go_on, limit) {
                 (true, _) => 1.0 - looks::KEPT_FOR_PROLONGING,
                 (_, Some(_)) => looks::KEPT_FOR_PROLONGING,
                 (false, None) => 1.0,
             };
-            let share = looks::LAST_SHARE * part + looks::share(rounds).unwrap_or(0.0);
-            let judged = narrowed(
-                look(view, strategy, pair, share, true)?,
-                if may_go_on { share_at_budget } else { share_at_end },
-            );
-            if may_go_on && !gate::is_decided(state, &judged) {
-                return Some(Event::Prolonged(pair, stopping::prolonged(used.time)));
+            let judged = look(view, strategy, pair, looks::LAST_SHARE * part + share.unwrap_or(0.0), true)?;
+            let judged = narrowed(judged, if may_go_on { share_at_budget } else { share_at_end });
+            let limit = stopping::prolonged(used.time);
+            if may_go_on && is_worth_more(&judged, limit.times(stopping::HOPELESS)) {
+                return Some(Event::Prolonged(pair, limit));
             }
             judged
         }
@@ -124,12 +141,20 @@ fn look(view: GroupView, strategy: &dyn Strategy, pair: Pair, share: f64, last: 
     if !strategy.is_paired(view, pair, rounds.len()) {
         rounds.clear();
     }
-    let error_rate = looks::ERROR_RATE * share_of_run(view);
+    let duets = rounds::duets(view.state, pair);
+    let (duets, part, prior) = match view.state.duet_cpus(pair) {
+        Some(_) if !duets.is_empty() => (&duets[..], looks::SHARE_OF_DUETS, PRIOR_OF_DUETS),
+        _ if duets.len() < looks::FIRST => (&[][..], 1.0, PRIOR_DEVIATION),
+        _ => (&[][..], 1.0 - looks::SHARE_OF_DUETS, PRIOR_DEVIATION),
+    };
+    let error_rate = looks::ERROR_RATE * share_of_run(view) * part;
+    let last = last && (duets.is_empty() || duets.len() >= looks::MIN_DUETS_FOR_SAME);
     comparison::judge(
         view.state,
         pair,
         &rounds,
-        TestParams { threshold: view.group.threshold, error_rate, share, last },
+        duets,
+        TestParams { threshold: view.group.threshold, error_rate, share, last, prior },
     )
 }
 

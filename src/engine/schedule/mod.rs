@@ -5,6 +5,7 @@
 
 mod batch;
 mod blocks;
+mod duets;
 pub mod grouping;
 mod judge;
 mod layouts;

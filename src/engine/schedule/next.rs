@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use journal::{BenchmarkId, Block, Event, Purpose, RunState, Step, StopReason, Task};
 
+use super::duets::{self, Next};
 use super::layouts::strategy;
 use super::stopping::{self, Budget, Stop, Used};
 use super::strategy::{GroupView, Strategy};
@@ -73,7 +74,14 @@ fn within_block(view: GroupView, strategy: &dyn Strategy, block: &Block) -> Acti
         return batch::one_warmup(state, id, Step::Trace);
     }
     let warmups = batch::warmups(state, &active);
-    Action::Run(if warmups.is_empty() { batch::samples(view, strategy, &active, room) } else { warmups })
+    if !warmups.is_empty() {
+        return Action::Run(warmups);
+    }
+    match duets::next(view) {
+        Next::Action(action) => action,
+        Next::LoneRound => Action::Run(batch::samples(view, strategy, &active, active.len())),
+        Next::Rounds => Action::Run(batch::samples(view, strategy, &active, room)),
+    }
 }
 
 /// Whether tracing a warmup that is due anyway may show which program really runs.

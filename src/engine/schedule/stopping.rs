@@ -10,7 +10,9 @@ const COMPARISON_ROUNDS: usize = 10;
 const SOLO_TIME: Nanos = Nanos::from_secs(3);
 const SOLO_SAMPLES: usize = 10;
 
-/// A gate samples on for up to this many budgets in all, or this much longer, whichever is less.
+/// A verdict is out of reach if it seems to need this many times what is allowed. That estimate is rough.
+pub const HOPELESS: f64 = 2.0;
+/// A comparison samples on for up to this many budgets in all, or this much longer, whichever is less.
 const PROLONGED_BUDGETS: f64 = 5.0;
 const MAX_PROLONGING: Nanos = Nanos::from_secs(600);
 
@@ -70,7 +72,7 @@ impl Budget {
     }
 }
 
-/// The time that a gate's comparison may take in all, if its budget was spent after this.
+/// The time that a comparison may take in all, if its budget was spent after this.
 pub fn prolonged(spent: Nanos) -> Nanos {
     spent.times(PROLONGED_BUDGETS).min(spent + MAX_PROLONGING)
 }

@@ -3,6 +3,7 @@
 use journal::{BenchmarkId, Block, Event, Group, Nanos, Pair, RunState};
 
 use super::stopping::Budget;
+use crate::analysis::rounds;
 use crate::stats::round_rng::RoundRng;
 
 /// The group that is being measured.
@@ -24,6 +25,17 @@ impl<'a> GroupView<'a> {
 
     pub fn rng(self) -> RoundRng {
         RoundRng::new(self.state.plan.settings.seed, self.state.group)
+    }
+
+    /// Whether sampling stops by count, so that there is only one look.
+    pub fn is_fixed(self, pair: Pair) -> bool {
+        [pair.baseline, pair.candidate].iter().any(|&id| self.state.plan.benchmarks[id].repetitions.is_some())
+    }
+
+    /// The rounds so far of the least advanced comparison that may stop early.
+    pub fn fewest_open_rounds(self) -> Option<usize> {
+        let may_stop_early = self.state.open_pairs(self.group).filter(|&pair| !self.is_fixed(pair));
+        may_stop_early.map(|pair| rounds::matched(self.state, pair).len()).min()
     }
 
     /// The time that a pair's samples, and the hooks around each, have taken.

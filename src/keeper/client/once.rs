@@ -30,8 +30,15 @@ pub async fn run(spec: Spec, cutoff: watch::Receiver<Cutoff>) -> io::Result<Exec
         digest: false,
         may_yield: false,
     };
-    let mut result =
-        pool.run(&Work { batch: 1, specs: vec![spec], jobs: vec![job], yield_at: Moment::NEVER }).await;
+    let mut result = pool
+        .run(&Work {
+            batch: 1,
+            specs: vec![spec],
+            jobs: vec![job],
+            yield_at: Moment::NEVER,
+            duet_cpus: Vec::new(),
+        })
+        .await;
     result
         .executions
         .pop()

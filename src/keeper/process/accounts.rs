@@ -9,6 +9,9 @@ use std::os::unix::fs::FileExt;
 use journal::{Io, Nanos, Reading};
 use nix::unistd::Pid;
 
+use crate::linux::clock::Moment;
+use crate::linux::runnable;
+use crate::linux::sys::{self, ChildStatus};
 use crate::linux::tree::parse_io;
 
 /// Reads the I/O of the children that we have reaped. A zombie's own counters are closed to all but
@@ -108,5 +111,36 @@ impl Schedule {
     pub fn parse(text: &[u8]) -> Option<Self> {
         let mut fields = str::from_utf8(text).ok()?.split(' ').map(|field| field.parse().ok().map(Nanos));
         Some(Self { ran: fields.next()??, queued: fields.next()??, length: text.len() as u8 })
+    }
+}
+
+/// Samples a job's tree for the time in which all of it slept or waited for a device.
+pub struct Waits {
+    pub total: Nanos,
+    pub due: Moment,
+    sampled: Moment,
+    /// A thread that was runnable at the last look, and usually still is.
+    running: Option<File>,
+}
+
+impl Waits {
+    const INTERVAL: Nanos = Nanos::from_millis(2);
+
+    pub fn new() -> Self {
+        let now = Moment::now();
+        Self { total: Nanos::ZERO, due: now + Self::INTERVAL, sampled: now, running: None }
+    }
+
+    pub fn sample(&mut self) {
+        // A scan misses a process that wakes another and then sleeps, so an empty one is repeated.
+        let scan = || runnable::threads(Pid::this()).pop();
+        self.running = self.running.take().filter(runnable::is_runnable).or_else(scan).or_else(scan);
+        let now = Moment::now();
+        // A tree that has just ended has not waited.
+        if self.running.is_none() && matches!(sys::peek(), ChildStatus::Running) {
+            self.total += now - self.sampled;
+        }
+        self.sampled = now;
+        self.due = now + Self::INTERVAL;
     }
 }

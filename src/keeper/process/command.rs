@@ -197,7 +197,7 @@ fn open(path: &Path, flags: OFlags) -> Result<OwnedFd, StartError> {
 
 fn stdio(spec: &Spec, drain: &mut Drain) -> Result<[Option<OwnedFd>; 3], StartError> {
     let create = |path: &Path| open(path, OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC);
-    let mut pipe = |stream| drain.pipe(stream).map_err(StartError::Pipe);
+    let mut pipe = |stream| drain.pipe(stream, spec.samples_waits).map_err(StartError::Pipe);
     // Our own stdin is /dev/null.
     let stdin = spec.input.as_ref().map(|path| open(path.as_path(), OFlags::RDONLY)).transpose()?;
     let stdout = match &spec.output {

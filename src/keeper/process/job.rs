@@ -7,7 +7,7 @@ use std::io;
 use journal::{Limits, Nanos, ProcessExit, Task, Timestamp};
 use nix::unistd::Pid;
 
-use super::accounts::{IoAccount, Schedule};
+use super::accounts::{IoAccount, Schedule, Waits};
 use super::children::Reaped;
 use super::command::{Prepared, inherited_environment};
 use super::counters::Counters;
@@ -73,6 +73,9 @@ struct Window {
     last_schedule: Option<Schedule>,
     /// How long we queued for a CPU ourselves before we could read the clock.
     noticed_late: Nanos,
+    /// The same, since before the last wait that found the leader alive.
+    may_be_late: Nanos,
+    waits: Option<Waits>,
 }
 
 impl<'a, 'line> ActiveJob<'a, 'line> {
@@ -91,6 +94,8 @@ impl<'a, 'line> ActiveJob<'a, 'line> {
             first_schedule: None,
             last_schedule: None,
             noticed_late: Nanos::ZERO,
+            may_be_late: Nanos::ZERO,
+            waits: None,
         };
         Self { events, equipment, job, spec, reaped: Reaped::default(), facts: Facts::default(), window }
     }
@@ -213,14 +218,21 @@ impl<'a, 'line> ActiveJob<'a, 'line> {
         let is_limited = spec.limits.memory.is_some() || spec.limits.cpu_time.is_some();
         let mut poll_at = if is_limited { began + LIMIT_INTERVAL } else { Moment::NEVER };
         let mut meter = None;
+        self.window.waits = spec.samples_waits.then(Waits::new);
         let timeout = |events: &EventLoop| match (spec.limits.timeout, events.pauses.current) {
             (Some(timeout), None) => began + timeout + (events.pauses.total - paused_before),
             _ => Moment::NEVER,
         };
+        let mut queued_when_alive = None;
         let ending = loop {
-            let wake = self.events.wait(timeout(self.events).min(poll_at).min(self.cutoff()), spec.compared);
+            let sample_at = self.window.waits.as_ref().map_or(Moment::NEVER, |waits| waits.due);
+            let wake = self
+                .events
+                .wait(timeout(self.events).min(poll_at).min(sample_at).min(self.cutoff()), spec.compared);
             if wake.death {
                 if let Some(ended) = self.reap_until_leader(wake.queued_before) {
+                    let unseen = wake.queued_before.zip(queued_when_alive).map(|(now, then)| now - then);
+                    self.window.may_be_late = self.window.noticed_late + unseen.unwrap_or_default();
                     return (ended, None);
                 }
                 if let (Some(terminal), Some(leader)) = (&mut self.equipment.terminal, self.reaped.leader)
@@ -229,6 +241,7 @@ impl<'a, 'line> ActiveJob<'a, 'line> {
                     break Ending::WantsTerminal;
                 }
             }
+            queued_when_alive = wake.queued_before;
             if self.events.leaving || self.cutoff().has_passed() {
                 break Ending::CutOff;
             }
@@ -237,6 +250,9 @@ impl<'a, 'line> ActiveJob<'a, 'line> {
             }
             if timeout(self.events).has_passed() {
                 break Ending::TimedOut;
+            }
+            if let Some(waits) = self.window.waits.as_mut().filter(|waits| waits.due.has_passed()) {
+                waits.sample();
             }
             if poll_at.has_passed() {
                 let polled = Moment::now();
@@ -277,15 +293,22 @@ impl<'a, 'line> ActiveJob<'a, 'line> {
         None
     }
 
-    /// The part of the wall time that was spent waiting for a CPU. It is unknown if the job had other threads
-    /// or processes, since the leader may then have queued behind those.
+    /// The part of the wall time that was spent waiting for a CPU. Unless it was sampled, it is unknown if the job
+    /// had other threads or processes, since the leader may then have queued behind those.
     fn queued(&self) -> Option<Nanos> {
-        let first = self.window.first_schedule?;
-        let last = self.window.last_schedule?;
-        let is_one_thread =
-            last.ran > Nanos::ZERO && self.reaped.usage.cpu() <= last.ran.times(1.005) + EXIT_CPU_SLACK;
-        let queued = last.queued - first.queued + self.window.noticed_late;
-        (is_one_thread && queued < self.window.wall).then_some(queued)
+        let Window { wall, noticed_late, may_be_late, .. } = self.window;
+        let cpu = self.reaped.usage.cpu();
+        let of_leader =
+            self.window.first_schedule.zip(self.window.last_schedule).and_then(|(first, last)| {
+                let is_one_thread = last.ran > Nanos::ZERO && cpu <= last.ran.times(1.005) + EXIT_CPU_SLACK;
+                is_one_thread.then(|| last.queued - first.queued)
+            });
+        match (self.window.waits.as_ref().map(|waits| wall - cpu - waits.total), of_leader) {
+            // The kernel's account is exact, but for how late we saw the exit.
+            (Some(sampled), Some(least)) => Some(sampled.clamp(least, least + may_be_late)),
+            (Some(sampled), None) => Some(sampled),
+            (None, least) => least.map(|least| least + noticed_late).filter(|&queued| queued < wall),
+        }
     }
 }
 

@@ -89,8 +89,12 @@ impl Drain {
     }
 
     /// Opens a pipe for the job, and returns the end to write to.
-    pub fn pipe(&mut self, stream: Stream) -> io::Result<OwnedFd> {
+    pub fn pipe(&mut self, stream: Stream, is_large: bool) -> io::Result<OwnedFd> {
         let (reader, writer) = pipe_with(PipeFlags::CLOEXEC)?;
+        // While duets fill every CPU, we come late to drain it, and the job should not wait for that.
+        if is_large {
+            let _ = fcntl_setpipe_size(&reader, 1 << 20);
+        }
         rustix::io::ioctl_fionbio(&reader, true)?;
         self.pipes.push((reader, stream));
         Ok(writer)

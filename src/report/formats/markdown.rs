@@ -34,6 +34,7 @@ fn verdict(one: &ComparisonResult) -> String {
         match one.method {
             Method::Unpaired => " (unpaired)",
             Method::Identical => " (identical files)",
+            Method::Duets => " (duets)",
             Method::Rounds | Method::Blocks => "",
         }
     )
