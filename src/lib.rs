@@ -26,6 +26,7 @@ mod quoting;
 mod report;
 #[cfg(test)]
 mod simulation;
+mod stacks;
 mod stats;
 mod store;
 mod strict_json;
@@ -37,10 +38,13 @@ mod words;
 use std::process::ExitCode;
 
 pub fn main() -> ExitCode {
-    // A keeper or the tracer must take over before clap or tokio allocates anything or starts a thread.
+    // A keeper, the tracer or the profiler must take over before clap or tokio allocates anything or starts a thread.
     let arguments: Vec<_> = std::env::args_os().collect();
     let as_keeper = arguments.first().and_then(|name| keeper::process::take_over(name));
-    as_keeper.or_else(|| trace::take_over(&arguments)).unwrap_or_else(cli::main)
+    as_keeper
+        .or_else(|| trace::take_over(&arguments))
+        .or_else(|| stacks::profiler::take_over(&arguments))
+        .unwrap_or_else(cli::main)
 }
 
 /// The few items that this project's own integration tests, fuzzer and benchmarks call.

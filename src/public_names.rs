@@ -69,7 +69,7 @@ public_names! {
     }
     Step {
         ShellStart = "shell_start", Setup = "setup", Prepare = "prepare", Trace = "trace", Warmup = "warmup", Sample = "sample",
-        Conclude = "conclude", Cleanup = "cleanup", Duet = "duet",
+        Conclude = "conclude", Cleanup = "cleanup", Duet = "duet", Profile = "profile",
     }
     GateOutcome { Passed = "passed", Regressed = "regressed", Undecided = "undecided" }
     Verdict { Slower = "slower", Faster = "faster", Same = "same", Inconclusive = "inconclusive" }

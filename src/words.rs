@@ -144,6 +144,7 @@ pub fn task(state: &RunState, task: Task) -> String {
         }
         Task::Benchmark(id, Step::Trace) => format!("a traced execution of {}", state.plan.label(id)),
         Task::Benchmark(id, Step::Duet) => format!("a duet of {}", state.plan.label(id)),
+        Task::Benchmark(id, Step::Profile) => format!("a profiled execution of {}", state.plan.label(id)),
         Task::Benchmark(id, Step::Warmup) => format!("a warmup of {}", state.plan.label(id)),
         Task::Benchmark(id, hook) => {
             format!("the {} hook of {}", hook.name(), state.plan.label(id))
@@ -175,5 +176,13 @@ pub fn role(role: Role) -> String {
         Role::Setup => "setup".into(),
         Role::Prepare => "prepare".into(),
         Role::Duet(number) => format!("duet-{number}"),
+    }
+}
+
+/// A task of an earlier epoch, whose number among the samples is no longer known.
+pub fn interrupted(state: &RunState, what: Task) -> String {
+    match what {
+        Task::Benchmark(id, Step::Sample) => format!("a sample of {}", state.plan.label(id)),
+        other => task(state, other),
     }
 }

@@ -227,7 +227,9 @@ impl Benchmark {
     /// The command behind a step, if there is one.
     pub fn command_for(&self, step: Step) -> Option<&Command> {
         match step {
-            Step::ShellStart | Step::Trace | Step::Warmup | Step::Sample | Step::Duet => Some(&self.command),
+            Step::ShellStart | Step::Trace | Step::Warmup | Step::Sample | Step::Duet | Step::Profile => {
+                Some(&self.command)
+            }
             Step::Setup => self.hooks.setup.as_ref(),
             Step::Prepare => self.hooks.prepare.as_ref(),
             Step::Conclude => self.hooks.conclude.as_ref(),

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Alarm, Benchmark, BenchmarkId, Binding, CleanupResult, Examination, Failure, Finding, Fingerprint,
-    GateResult, Group, HostActivity, Judgement, Level, Nanos, Note, Origin, OsText, Overlap, Pair, Plan,
-    Resource, ResourceId, Side, SideId, Supervision, Task, TaskOutcome, Timestamp,
+    Alarm, Benchmark, BenchmarkId, Binding, CleanupResult, Examination, Explanation, Failure, Finding,
+    Fingerprint, GateResult, Group, HostActivity, Judgement, Level, Nanos, Note, Origin, OsText, Overlap,
+    Pair, Plan, Resource, ResourceId, Side, SideId, Snapshot, Supervision, Task, TaskOutcome, Timestamp,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -89,6 +89,13 @@ pub enum Event {
     EditableInstalled(SideId, Vec<OsText>),
     Alarmed(Alarm),
     Overlapped(Overlap),
+    /// Opens a block in which this benchmark is profiled. Nothing in it can fail the benchmark.
+    ProfileOpened(BenchmarkId),
+    Explained(Explanation),
+    /// What the keepers saw of the jobs that they had to kill.
+    Diagnosed(Vec<Snapshot>),
+    /// Recorded by `recover`: the last moment at which the run is known to have lived.
+    Died(Timestamp),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use crate::legal::{Folded, require};
 use crate::{
-    Benchmark, BenchmarkId, BenchmarkState, Binding, Block, Entry, Epoch, Event, Group, HeldResource,
-    Impossible, LeftBehind, Likeness, Phase, Resource, ResourceId, Role, RunState, Side, SideId, SideState,
-    Step, Task, TaskOutcome, TaskResult, Timestamp,
+    Benchmark, BenchmarkId, BenchmarkState, Binding, Block, Entry, Epoch, Event, FailureKind, Group,
+    HeldResource, Impossible, LeftBehind, Likeness, Phase, Resource, ResourceId, Role, RunState, Side,
+    SideId, SideState, Step, Task, TaskOutcome, TaskResult, Timestamp,
 };
 
 impl RunState {
@@ -52,6 +52,11 @@ impl RunState {
             gate: None,
             alarms: Vec::new(),
             findings: Vec::new(),
+            explanations: Vec::new(),
+            snapshots: Vec::new(),
+            undiagnosed: Vec::new(),
+            death: None,
+            set_aside: Vec::new(),
             host_activity: Vec::new(),
             notes: Vec::new(),
             stop: None,
@@ -106,6 +111,17 @@ impl RunState {
                 }
                 self.overlaps.insert(overlap.pair, overlap.cpus);
             }
+            Event::ProfileOpened(id) => {
+                self.benchmarks[id].is_profiled = true;
+                self.open_block(vec![id], false, true);
+                self.block.iter_mut().for_each(|block| block.profile_due = Some(true));
+            }
+            Event::Explained(explanation) => self.explanations.push(explanation),
+            Event::Diagnosed(snapshots) => {
+                self.undiagnosed.clear();
+                self.snapshots.extend(snapshots);
+            }
+            Event::Died(at) => self.death = Some((at, self.tasks_in_flight())),
             Event::Gated(gate) => self.gate = Some(gate),
             Event::EditableInstalled(side, folders) => {
                 if let Some(checkout) = &mut Arc::make_mut(&mut self.plan).sides[side].checkout {
@@ -170,7 +186,9 @@ impl RunState {
         self.stop = None;
         self.cleanup = None;
         self.status = None;
+        self.set_aside.extend(self.tasks_in_flight().first());
         self.cut_off = None;
+        self.death = None;
         self.rejections.clear();
         self.gate = None;
         self.forget_unfinished_traces();
@@ -255,8 +273,16 @@ impl RunState {
         if owed.is_empty() {
             owed.extend(unprepared.first());
         }
-        self.block =
-            Some(Block { members, is_one_round, is_trace, unprepared, samples: 0, owed, closing: false });
+        self.block = Some(Block {
+            members,
+            is_one_round,
+            is_trace,
+            profile_due: None,
+            unprepared,
+            samples: 0,
+            owed,
+            closing: false,
+        });
     }
 
     fn close_block(&mut self) {
@@ -270,12 +296,22 @@ impl RunState {
         if outcome.result == TaskResult::CutOff {
             self.cut_off.get_or_insert(outcome.task);
         }
+        let is_over_limit =
+            |kind| matches!(kind, FailureKind::Timeout | FailureKind::MemoryLimit | FailureKind::CpuLimit);
+        if outcome.result == TaskResult::CutOff
+            || matches!(&outcome.result, TaskResult::Failed(failure) if is_over_limit(failure.kind))
+        {
+            self.undiagnosed.push(self.batches);
+        }
         self.has_services |= outcome.leftovers.as_ref().is_some_and(|left| left.kept);
         match outcome.task {
             Task::Checkout(side) | Task::Build(side) => self.absorb_build(side, outcome, at),
             Task::Benchmark(id, step) => {
                 self.track_hooks(id, step, &outcome.result);
-                self.absorb_step(id, step, outcome);
+                match self.block.as_mut().and_then(|block| block.profile_due.as_mut()) {
+                    Some(is_due) => *is_due &= step != Step::Profile && outcome.result == TaskResult::Passed,
+                    None => self.absorb_step(id, step, outcome),
+                }
             }
         }
     }
@@ -307,7 +343,7 @@ impl RunState {
         let ran = *result != TaskResult::CutOff;
         self.overdue_hooks.retain(|&owed| !ran || owed != (id, step));
         match (step, &mut self.block) {
-            (Step::Prepare | Step::Trace | Step::Warmup | Step::Sample, _)
+            (Step::Prepare | Step::Trace | Step::Profile | Step::Warmup | Step::Sample, _)
                 if self.plan.benchmarks[id].concludes() =>
             {
                 self.concluding = Some(id);
@@ -331,7 +367,8 @@ impl RunState {
         }
         match (step, &outcome.result) {
             _ if is_tracing => {}
-            (Step::ShellStart | Step::Duet, _) | (_, TaskResult::CutOff | TaskResult::Disturbed) => {}
+            (Step::ShellStart | Step::Duet | Step::Profile, _)
+            | (_, TaskResult::CutOff | TaskResult::Disturbed) => {}
             (Step::Setup | Step::Trace | Step::Warmup | Step::Cleanup, _) => state.overhead += outcome.wall,
             (Step::Prepare | Step::Sample | Step::Conclude, _) => state.sampling += outcome.wall,
         }

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    Alarm, BenchmarkId, Event, Examination, Judgement, Overlap, Phase, Resource, RunState, Status, Step,
-    Task, TaskOutcome, TaskResult,
+    Alarm, BenchmarkId, Event, Examination, Explanation, Judgement, Overlap, Phase, Resource, RunState,
+    Status, Step, Task, TaskOutcome, TaskResult,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -72,11 +72,16 @@ impl RunState {
                 require(self.phase == Phase::Measuring && self.block.is_none(), "a block cannot open now")?;
                 require(!members.is_empty() && members.iter().all(known), "a benchmark outside the plan")
             }
+            Event::ProfileOpened(id) => require(
+                self.phase == Phase::Measuring && self.block.is_none() && known(id),
+                "a block cannot open now",
+            ),
             Event::BlockClosed => {
                 require(self.block.is_some() && self.owed().next().is_none(), "hooks are owed")
             }
             Event::Judged(Judgement { pair, .. })
             | Event::Examined(Examination { pair, .. })
+            | Event::Explained(Explanation { pair, .. })
             | Event::Overlapped(Overlap { pair, .. })
             | Event::Shortened(pair, _)
             | Event::Prolonged(pair, _) => {
@@ -91,6 +96,8 @@ impl RunState {
 
             Event::Created(..)
             | Event::Found(_)
+            | Event::Diagnosed(_)
+            | Event::Died(_)
             | Event::HostObserved(_)
             | Event::Gated(_)
             | Event::Noted(_)

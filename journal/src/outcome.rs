@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::format::named::is_default;
-use crate::{Answer, BenchmarkId, Nanos, OwnSuite, ProcessExit, Role, Sample, SideId, Traced};
+use crate::{Answer, BenchmarkId, Nanos, OwnSuite, ProcessExit, Role, Sample, SideId, Traced, Usage};
 
 /// One execution that the plan calls for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -31,6 +31,8 @@ pub enum Step {
     Cleanup,
     /// One half of a duet. It is never among the samples.
     Duet,
+    /// An untimed execution whose stacks are sampled.
+    Profile,
 }
 
 impl Task {
@@ -38,9 +40,10 @@ impl Task {
     pub fn role(self) -> Role {
         match self {
             Self::Checkout(_) | Self::Build(_) => Role::Build,
-            Self::Benchmark(_, Step::ShellStart | Step::Trace | Step::Warmup | Step::Sample | Step::Duet) => {
-                Role::Measure
-            }
+            Self::Benchmark(
+                _,
+                Step::ShellStart | Step::Trace | Step::Warmup | Step::Sample | Step::Duet | Step::Profile,
+            ) => Role::Measure,
             Self::Benchmark(_, Step::Setup | Step::Cleanup) => Role::Setup,
             Self::Benchmark(_, Step::Prepare | Step::Conclude) => Role::Prepare,
         }
@@ -100,11 +103,14 @@ pub struct Failure {
     pub exit: Option<ProcessExit>,
     /// The last lines that it printed.
     pub output_tail: String,
+    /// Its wall time and what it used, if it started.
+    #[serde(default)]
+    pub usage: Option<Box<(Nanos, Usage)>>,
 }
 
 impl Failure {
     pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), exit: None, output_tail: String::new() }
+        Self { kind, message: message.into(), exit: None, output_tail: String::new(), usage: None }
     }
 }
 

@@ -70,6 +70,9 @@ pub struct Settings {
     /// The most duets at a time; `None` is one for each core.
     #[serde(default)]
     pub max_duets: Option<u32>,
+    /// Whether every comparison is explained, or none. `None` explains regressions between revisions.
+    #[serde(default = "never")]
+    pub explains: Option<bool>,
     pub fail_on_slower: bool,
     pub require_verdict: bool,
     #[serde(default)]
@@ -92,6 +95,11 @@ pub struct Settings {
     pub shard: Option<Shard>,
     /// Runs if the exit is not 0, and is handed the report.
     pub on_failure: Option<Command>,
+}
+
+#[allow(clippy::unnecessary_wraps, reason = "serde wants the field's type")]
+fn never() -> Option<bool> {
+    Some(false)
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -79,4 +79,7 @@ pub struct CleanupResult {
     pub grade: Grade,
     pub grounds: String,
     pub survivors: Vec<Survivor>,
+    /// The names of the programs that were still running when the run's supervisor was gone.
+    #[serde(default)]
+    pub killed: Vec<String>,
 }

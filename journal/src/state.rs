@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::{
-    Alarm, Answer, BenchmarkId, Binding, CleanupResult, Examination, Failure, Finding, Fingerprint,
-    GateResult, Group, HostActivity, Identity, Judgement, LeftBehind, Level, Likeness, Nanos, Note, Origin,
-    OsText, OwnSuite, Pair, Phase, Plan, Reason, Resource, ResourceId, Role, Sample, SideId, Source, Status,
-    Step, StopReason, Supervision, Task, Timestamp, Traced,
+    Alarm, Answer, BenchmarkId, Binding, CleanupResult, Examination, Explanation, Failure, Finding,
+    Fingerprint, GateResult, Group, HostActivity, Identity, Judgement, LeftBehind, Level, Likeness, Nanos,
+    Note, Origin, OsText, OwnSuite, Pair, Phase, Plan, Reason, Resource, ResourceId, Role, Sample, SideId,
+    Snapshot, Source, Status, Step, StopReason, Supervision, Task, Timestamp, Traced,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -55,6 +55,14 @@ pub struct RunState {
     pub alarms: Vec<Alarm>,
     /// One for each bisection that has ended.
     pub findings: Vec<Finding>,
+    pub explanations: Vec<Explanation>,
+    pub snapshots: Vec<Snapshot>,
+    /// The batches in which a job was killed, until their snapshots have been looked for.
+    pub undiagnosed: Vec<u64>,
+    /// If its supervisor died in this epoch: when, and the tasks that were in flight.
+    pub death: Option<(Timestamp, Vec<Task>)>,
+    /// The executions that a stop cut short, and a resume took again.
+    pub set_aside: Vec<Task>,
     pub host_activity: Vec<HostActivity>,
     pub notes: Vec<Note>,
     pub stop: Option<StopReason>,
@@ -108,6 +116,8 @@ pub struct BenchmarkState {
     pub traces: Vec<Traced>,
     /// Whether the latest trace came after a sample.
     pub is_traced_warm: bool,
+    /// Whether it has had its one chance to be profiled.
+    pub is_profiled: bool,
     /// The round that its next sample belongs to.
     pub round: u32,
     /// Warmups since its block was opened.
@@ -148,6 +158,8 @@ pub struct Block {
     pub is_one_round: bool,
     /// Whether it is for traced executions, and takes no sample.
     pub is_trace: bool,
+    /// For a block that profiles: whether that has yet to be done.
+    pub profile_due: Option<bool>,
     /// The members whose setup hook has yet to be tried. Of those that share one, only the first.
     pub unprepared: Vec<BenchmarkId>,
     pub samples: u32,
@@ -160,6 +172,23 @@ pub struct Block {
 impl RunState {
     pub fn created(&self) -> Timestamp {
         self.timeline[0].1
+    }
+
+    /// When it last did anything, which for a run that crashed is not its recovery.
+    pub fn ended(&self) -> Timestamp {
+        self.death.as_ref().map_or(self.last_event, |(at, _)| *at)
+    }
+
+    /// The tasks that are under way, or that a stop or a crash cut short.
+    pub fn tasks_in_flight(&self) -> Vec<Task> {
+        let batch = self.in_flight.iter().flatten().map(|&(task, _)| task);
+        let lost =
+            self.death.iter().filter(|_| self.in_flight.is_none()).flat_map(|(_, tasks)| tasks).copied();
+        let is_real = |task: &Task| match *task {
+            Task::Benchmark(id, step) => self.plan.benchmarks[id].command_for(step).is_some(),
+            _ => true,
+        };
+        self.cut_off.map_or_else(|| batch.chain(lost).filter(is_real).collect(), |task| vec![task])
     }
 
     pub fn epoch(&self) -> u32 {

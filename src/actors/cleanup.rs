@@ -2,6 +2,7 @@
 //!
 //! It works from the journal's records alone, so a live run and a recovery take the same path.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -37,7 +38,7 @@ pub async fn run(mut inbox: mpsc::Receiver<Cleanup>, environment: JobEnvironment
                 );
             }
             Cleanup::Release(held, reply) => {
-                let cleanup = block_in_place(|| release(&held));
+                let cleanup = block_in_place(|| release_and_name(&held));
                 tracing::info!(grade = ?cleanup.grade, grounds = cleanup.grounds, "released");
                 reply.send(cleanup);
             }
@@ -47,7 +48,28 @@ pub async fn run(mut inbox: mpsc::Receiver<Cleanup>, environment: JobEnvironment
 }
 
 fn graded(grade: Grade, grounds: impl Into<String>) -> CleanupResult {
-    CleanupResult { grade, grounds: grounds.into(), survivors: Vec::new() }
+    CleanupResult { grade, grounds: grounds.into(), survivors: Vec::new(), killed: Vec::new() }
+}
+
+/// Of a run that crashed, it also names what was still running: now, or when its keepers lost their supervisor.
+fn release_and_name(held: &HeldResources) -> CleanupResult {
+    let is_within_reach = held.has_crashed && host::pid_space().ok() == held.pids;
+    let marked = if is_within_reach {
+        Handle::open_marked(&mark(&held.origin.token)).unwrap_or_default()
+    } else {
+        Vec::new()
+    };
+    let mut killed: BTreeSet<String> =
+        marked.iter().map(|handle| process::survivor(handle.pid).name).collect();
+    let cleanup = release(held);
+    killed.extend(
+        receipts(held)
+            .filter(|_| held.has_crashed)
+            .filter_map(|receipt| receipt::swept(&receipt))
+            .flat_map(|swept| swept.killed),
+    );
+    killed.retain(|name| !name.is_empty() && !name.starts_with("runproof-"));
+    CleanupResult { killed: killed.into_iter().collect(), ..cleanup }
 }
 
 fn release(held: &HeldResources) -> CleanupResult {

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use journal::{
-    Alarm, BenchmarkId, Binding, Bytes, CleanupResult, Commit, Examination, Failure, Fingerprint,
-    HostActivity, Identity, Onset, Origin, Pair, PidSpace, Plan, Resource, Role, RunState, SideId,
-    TaskOutcome, Tick,
+    Alarm, BenchmarkId, Binding, Bytes, CleanupResult, Commit, Examination, Explanation, Failure,
+    Fingerprint, HostActivity, Identity, Onset, Origin, Pair, PidSpace, Plan, Resource, Role, RunState,
+    SideId, Snapshot, TaskOutcome, Tick,
 };
 use tokio::sync::oneshot;
 
@@ -16,6 +16,7 @@ use crate::git::{GitError, Repository};
 use crate::keeper::client::BatchResult;
 use crate::keeper::protocol::{Execution, Start, Work};
 use crate::own_code::Evidence;
+use crate::stacks::blame::Question;
 use crate::store::RunFolder;
 
 pub struct Reply<Response>(pub(super) oneshot::Sender<Response>);
@@ -109,6 +110,10 @@ pub enum Validator {
     Examine(Box<Evidence>, Reply<Vec<Examination>>),
     /// Choose the CPUs for a pair's duets, given the memory that one needs, or say why it can have none.
     Overlap(Box<ValidationContext>, Pair, Bytes, Reply<Result<Vec<usize>, String>>),
+    /// Find the functions behind a change, from the two sides' profiles.
+    Explain(Box<ValidationContext>, Box<Question>, Reply<Explanation>),
+    /// Name the stacks in the snapshots that are in these files.
+    Diagnose(Vec<PathBuf>, Reply<Vec<Snapshot>>),
     /// Name those of the files that are no longer as fingerprinted.
     Recheck(Vec<Fingerprint>, Reply<Option<String>>),
 }
@@ -128,4 +133,5 @@ pub struct HeldResources {
     pub pids: Option<PidSpace>,
     pub folder: RunFolder,
     pub resources: Vec<Resource>,
+    pub has_crashed: bool,
 }

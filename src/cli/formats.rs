@@ -12,7 +12,7 @@ use super::terminal;
 use crate::files;
 use crate::packets::HarnessReport;
 use crate::report::Report;
-use crate::report::formats::{csv, html, hyperfine, junit, markdown, markup, text, trackers};
+use crate::report::formats::{csv, folded, html, hyperfine, junit, markdown, markup, text, trackers};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -36,6 +36,8 @@ pub enum Format {
     Bencher,
     /// With --output, a folder of one file for each direction
     GithubActionBenchmark,
+    /// The stacks of each explanation, for flame graph viewers
+    Folded,
 }
 
 impl Format {
@@ -50,6 +52,7 @@ impl Format {
             Self::HyperfineJson => terminal::write_json(out, &hyperfine::json(report)),
             Self::Asciidoc => out.write_all(markup::asciidoc(report).as_bytes()),
             Self::Orgmode => out.write_all(markup::orgmode(report).as_bytes()),
+            Self::Folded => folded::write(report, out),
             Self::Junit => junit::write(report, out),
             Self::Bencher => terminal::write_json(out, &trackers::bencher(report)),
             Self::GithubActionBenchmark => {

@@ -100,7 +100,10 @@ pub fn account(state: &RunState) -> String {
         .late_failures
         .iter()
         .map(|(task, failure)| format!("{} failed: {}", words::task(state, *task), failure.message));
-    for line in survivors.chain(owed).chain(failed) {
+    let killed =
+        (!report.killed.is_empty()).then(|| format!("killed: {}", words::list(report.killed, "and")));
+    let in_flight = report.in_flight.first().map(|task| format!("in flight: {task}"));
+    for line in in_flight.into_iter().chain(killed).chain(survivors).chain(owed).chain(failed) {
         // Writing to a string cannot fail.
         let _ = write!(text, "\n  {}", words::inert(&line));
     }

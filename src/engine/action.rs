@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use journal::{BenchmarkId, Bytes, Event, Onset, Pair, ResourceId, RunState, SideId, Step, Task};
 
+use crate::stacks::blame::Question;
+
 /// One execution, and the round that it belongs to.
 pub type Slot = (Task, u32);
 
@@ -18,6 +20,10 @@ pub enum Action {
     Examine(Vec<Pair>),
     /// Decide whether this pair runs in duets, each of which needs this much memory.
     Overlap(Pair, Bytes),
+    /// Find the functions behind a change, from its sides' profiles.
+    Explain(Box<Question>),
+    /// Read the snapshots of the jobs that were killed.
+    Diagnose,
     /// Choose a bisection's next comparison.
     PickCommit,
     /// Raise a night's alarms, with their commits from the repository at this path.

@@ -29,6 +29,7 @@ use crate::own_code::Evidence;
 use crate::own_code::python;
 
 const COMMIT_AFTER: Nanos = Nanos::from_millis(5);
+const MAX_SNAPSHOTS: usize = 20;
 const HOST_INTERVAL: Nanos = Nanos::from_secs(1);
 
 impl Supervisor {
@@ -54,6 +55,23 @@ impl Supervisor {
                 let context = ValidationContext::of(self.state(), &self.claim.folder);
                 let cpus = self.read_files(|reply| Validator::Overlap(context, pair, memory, reply)).await?;
                 self.record(Event::Overlapped(Overlap { pair, cpus }))
+            }
+            Action::Explain(question) => {
+                let context = ValidationContext::of(self.state(), &self.claim.folder);
+                let explanation =
+                    self.read_files(|reply| Validator::Explain(context, question, reply)).await?;
+                self.record(Event::Explained(explanation))
+            }
+            Action::Diagnose => {
+                let files = self
+                    .state()
+                    .undiagnosed
+                    .iter()
+                    .take(MAX_SNAPSHOTS)
+                    .map(|&batch| self.claim.folder.snapshot(batch))
+                    .collect();
+                let snapshots = self.read_files(|reply| Validator::Diagnose(files, reply)).await?;
+                self.record(Event::Diagnosed(snapshots))
             }
             Action::PickCommit => self.pick_commit().await,
             Action::Alarm(top, onsets) => {
@@ -148,7 +166,9 @@ impl Supervisor {
                         .map(|job| job.write_request())
                         .transpose()?;
                 }
-                Task::Benchmark(id, step @ (Step::Trace | Step::Warmup)) => self.prepare_scratch(id, step)?,
+                Task::Benchmark(id, step @ (Step::Trace | Step::Profile | Step::Warmup)) => {
+                    self.prepare_scratch(id, step)?
+                }
                 _ => {}
             }
         }
@@ -159,7 +179,7 @@ impl Supervisor {
     fn prepare_scratch(&self, id: BenchmarkId, step: Step) -> Result<(), Fault> {
         let state = self.state();
         let folder = &self.claim.folder;
-        if step == Step::Trace {
+        if step != Step::Warmup {
             fs::create_dir_all(folder.scratch())?;
             files::remove(&folder.trace(id, state.benchmarks[id].traces.len()))?;
         }
@@ -325,6 +345,7 @@ impl Supervisor {
             pids,
             folder: self.claim.folder.clone(),
             resources,
+            has_crashed: self.state().death.is_some(),
         };
         // The cleanup actor gets its message first, so that it never waits for the disk.
         let releasing = self.actors.cleanup.tell(|reply| Cleanup::Release(Box::new(held), reply)).await?;

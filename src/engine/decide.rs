@@ -110,6 +110,10 @@ fn clean_up(state: &RunState, closing_hooks: bool) -> Action {
 }
 
 fn validate(state: &RunState) -> Action {
+    // The user who pressed Ctrl-C knows why it stopped, and should not wait for symbols.
+    if !state.undiagnosed.is_empty() && state.stop != Some(StopReason::Signal(libc::SIGINT)) {
+        return Action::Diagnose;
+    }
     let provisional = schedule::provisional(state);
     if !provisional.is_empty() {
         return Action::Record(provisional.into_iter().map(Event::Judged).collect());
@@ -142,8 +146,8 @@ fn conclusion(state: &RunState) -> Status {
         }),
     };
     let proven = state.cleanup.as_ref().is_some_and(|cleanup| cleanup.grade == Grade::Proven);
-    // A night's bisection has only the time that is left.
-    let is_searching = !state.alarms.is_empty();
+    // An explanation and a night's bisection have only the time that is left.
+    let is_searching = !state.alarms.is_empty() || followup::explain::has_begun(state);
     match state.stop {
         Some(StopReason::Deadline) if is_searching && state.rejections.is_empty() && !failed && proven => {
             Status::ChecksPassed

@@ -30,6 +30,12 @@ pub async fn recover(claim: Claim, options: &Options) -> Result<Ended, Fault> {
     supervisor.closing_hooks = false;
     supervisor.free_reserved_space();
     if supervisor.state().phase != Phase::Finished {
+        if supervisor.state().death.is_none() {
+            supervisor.record(Event::Died(super::view::last_sign_of_life(
+                supervisor.state(),
+                &supervisor.claim.folder,
+            )))?;
+        }
         supervisor.stop(StopReason::Crashed)?;
     }
     if !supervisor.state().is_clean() {

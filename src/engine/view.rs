@@ -1,6 +1,6 @@
 //! Reads a run as it stands, with what its keepers' receipts hold beyond the journal.
 
-use journal::{CleanupResult, Entry, Event, Grade, JournalError, Resource, RunState};
+use journal::{CleanupResult, Entry, Event, Grade, JournalError, Resource, RunState, Timestamp};
 
 use super::fault::Fault;
 use crate::actors::message::{Observed, ValidationContext};
@@ -17,6 +17,19 @@ pub(super) fn unacknowledged(state: &RunState, folder: &RunFolder) -> Result<Vec
         .collect())
 }
 
+/// When a run that has lost its supervisor ended. A keeper notices that at once, and sweeps.
+pub(super) fn last_sign_of_life(state: &RunState, folder: &RunFolder) -> Timestamp {
+    let sweeps = folder
+        .receipts(state)
+        .into_iter()
+        .filter_map(|receipt| receipt::swept(&receipt)?.at)
+        .filter(|&at| at > state.last_event)
+        .min();
+    let executions = receipt::executions(folder.receipts(state), state.batches).unwrap_or_default();
+    let ends = executions.iter().map(|execution| Timestamp(execution.timestamp.0 + execution.wall));
+    ends.chain(sweeps).fold(state.last_event, Timestamp::max)
+}
+
 /// A run as it stands, for showing. Nothing on disk changes.
 pub struct RunView {
     pub state: RunState,
@@ -28,6 +41,9 @@ pub fn view(folder: &RunFolder) -> Result<RunView, Fault> {
     let supervised = folder.is_supervised();
     let mut state = journal::read(&folder.journal())?;
     let supervised = supervised || folder.is_supervised();
+    if !supervised && state.status.is_none() && state.death.is_none() {
+        state.death = Some((last_sign_of_life(&state, folder), Vec::new()));
+    }
     if let Some(mut tasks) = state.in_flight.clone() {
         let observed = unacknowledged(&state, folder)?;
         let outcomes = Admitter::default().admit(&ValidationContext::of(&state, folder), observed);
@@ -46,7 +62,8 @@ pub fn view(folder: &RunFolder) -> Result<RunView, Fault> {
     }
     if !supervised && state.cleanup.is_none() && keepers_swept(&state, folder) {
         let grounds = "each keeper's receipt shows that it had no child left".into();
-        state.cleanup = Some(CleanupResult { grade: Grade::Proven, grounds, survivors: Vec::new() });
+        state.cleanup =
+            Some(CleanupResult { grade: Grade::Proven, grounds, survivors: Vec::new(), killed: Vec::new() });
     }
     Ok(RunView { state, supervised })
 }

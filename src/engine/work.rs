@@ -14,6 +14,7 @@ use crate::git;
 use crate::keeper::protocol::{After, Iteration, Job, Spec, Work};
 use crate::linux::clock::Moment;
 use crate::own_code::redirect;
+use crate::stacks::profiler;
 use crate::store::{RunFolder, WorkerFiles};
 use crate::trace;
 
@@ -23,6 +24,9 @@ pub const CHECKOUT_COMMAND: &str = "check-out";
 const BUILD_LOG_LIMIT: Bytes = Bytes(2 << 20);
 /// A timeout that suits a sample may be far too short for its hooks.
 const MIN_HOOK_TIMEOUT: Nanos = Nanos::from_secs(600);
+/// A profiled execution may take this many times as long as a sample, and this much more.
+const PROFILE_SLOWNESS: f64 = 4.0;
+const PROFILE_TIME: Nanos = Nanos::from_secs(20);
 /// Half of a duet has half a CPU.
 const DUET_SLOWNESS: f64 = 2.0;
 
@@ -58,7 +62,7 @@ pub fn work(state: &RunState, folder: &RunFolder, slots: &[Slot]) -> Work {
         let position = entry.index();
         let (_, earlier) = entry.or_insert_with(|| (spec(state, folder, task, compared), 0));
         let iteration = match task {
-            Task::Benchmark(_, Step::Trace | Step::Warmup) => Iteration::Warmup(round),
+            Task::Benchmark(_, Step::Trace | Step::Profile | Step::Warmup) => Iteration::Warmup(round),
             Task::Benchmark(id, Step::Sample) => {
                 Iteration::Sample(state.benchmarks[id].samples.len() as u32 + *earlier)
             }
@@ -108,6 +112,8 @@ fn spec(state: &RunState, folder: &RunFolder, task: Task, compared: bool) -> Spe
     let has_workers = state.plan.workers().next().is_some();
     let limit = if has_workers { state.plan.settings.log_limit } else { BUILD_LOG_LIMIT };
     let plain = Spec::plain(Place::at(folder.path()), folder.log(&state.plan, task).into(), limit);
+    let is_untraced = !matches!(task, Task::Benchmark(_, Step::Trace | Step::Profile | Step::Duet));
+    let plain = Spec { snapshot: is_untraced.then(|| folder.snapshot(state.batches).into()), ..plain };
     let build_limits = Limits { timeout: state.plan.settings.build_timeout, ..Limits::default() };
     match task {
         Task::Checkout(side) => Spec { argv: checkout_argv(folder, side), limits: build_limits, ..plain },
@@ -136,13 +142,17 @@ fn spec(state: &RunState, folder: &RunFolder, task: Task, compared: bool) -> Spe
                 Step::Sample if benchmark.worker.is_some() => {
                     worker_spec(benchmark, &folder.worker(&state.plan, id), spec)
                 }
-                Step::Trace | Step::Warmup => {
+                Step::Trace | Step::Profile | Step::Warmup => {
                     let spec = if benchmark.worker.is_some() {
                         worker_spec(benchmark, &folder.traced_worker(id), spec)
                     } else {
                         spec
                     };
-                    if step == Step::Trace { traced(state, folder, id, spec) } else { spec }
+                    match step {
+                        Step::Trace => traced(state, folder, id, spec),
+                        Step::Profile => profiled(state, folder, id, spec),
+                        _ => spec,
+                    }
                 }
                 Step::Duet => Spec {
                     limits: Limits {
@@ -195,6 +205,25 @@ fn traced(state: &RunState, folder: &RunFolder, id: BenchmarkId, spec: Spec) -> 
     Spec { argv: request.command(), after: After::Kill, compared: false, counters: Vec::new(), ..spec }
 }
 
+/// The profiler's own time and memory would count against the benchmark's limits, so it has a timeout alone.
+fn profiled(state: &RunState, folder: &RunFolder, id: BenchmarkId, spec: Spec) -> Spec {
+    let planned = &state.plan.benchmarks[id];
+    let repeats = !planned.concludes() && planned.worker.is_none() && planned.cold.is_empty();
+    let timeout = state.benchmarks[id].latest.unwrap_or_default().times(PROFILE_SLOWNESS) + PROFILE_TIME;
+    Spec {
+        argv: profiler::command(&folder.profile(id), repeats, spec.argv),
+        limits: Limits { timeout: Some(timeout), cpus: spec.limits.cpus, ..Limits::default() },
+        output: Output::Null,
+        log: folder.profile(id).with_extension("log").into(),
+        log_is_a_limit: false,
+        after: After::Kill,
+        compared: false,
+        capture: false,
+        counters: Vec::new(),
+        ..spec
+    }
+}
+
 fn checkout_argv(folder: &RunFolder, side: SideId) -> Vec<OsText> {
     let words = ["/proc/self/exe", CHECKOUT_COMMAND, &side.0.to_string()].map(OsText::from);
     words.into_iter().chain([folder.path().into()]).collect()
@@ -220,7 +249,7 @@ fn step_spec(benchmark: &Benchmark, step: Step, compared: bool, mut own: Spec) -
             own.argv.last_mut().into_iter().for_each(|command| command.0.clear());
             Spec { limits: hook_limits, timed: true, ..own }
         }
-        Step::Trace | Step::Warmup | Step::Sample | Step::Duet => Spec {
+        Step::Trace | Step::Warmup | Step::Sample | Step::Duet | Step::Profile => Spec {
             input: benchmark.input.clone(),
             output: benchmark.output.clone(),
             limits: benchmark.limits.clone(),

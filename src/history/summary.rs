@@ -102,7 +102,7 @@ impl RunSummary {
             subject: plan.name.clone().unwrap_or_else(titles) + &sides,
             project: origin.project.as_ref().map(ToString::to_string),
             started_ns: state.created(),
-            duration_ns: if status == Status::Running { Timestamp::now() } else { state.last_event }.0
+            duration_ns: if status == Status::Running { Timestamp::now() } else { state.ended() }.0
                 - state.created().0,
             samples: state.benchmarks.iter().map(|measured| measured.samples.len()).sum(),
             commit: origin.source.value().map(|source| source.commit.clone()),

@@ -120,6 +120,8 @@ pub struct Spec {
     /// Whether to sample its tree for the time in which no thread wanted a CPU. That tells how long it queued, if
     /// it is pinned to one CPU.
     pub samples_waits: bool,
+    /// Where to save a snapshot of its tree, if it has to be killed.
+    pub snapshot: Option<OsText>,
     /// Whether to hand back its whole output.
     pub capture: bool,
     /// Whether to find out which pids its processes may have had.
@@ -145,6 +147,7 @@ impl Spec {
             timed: false,
             compared: false,
             samples_waits: false,
+            snapshot: None,
             capture: false,
             notes_pids: false,
             cold: Vec::new(),

@@ -12,8 +12,8 @@ use std::io::{self, BufReader, Read};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use journal::Survivor;
 use journal::format::{CodecError, named, v1};
+use journal::{Survivor, Timestamp};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +30,11 @@ const NAMED_SURVIVORS: usize = 32;
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Swept {
     pub survivors: Vec<Survivor>,
+    #[serde(default)]
+    pub at: Option<Timestamp>,
+    /// The first few programs that it ended.
+    #[serde(default)]
+    pub killed: Vec<String>,
 }
 
 pub(super) struct Receipt {
@@ -67,9 +72,9 @@ impl Receipt {
         self.end
     }
 
-    pub fn close(&self, mut survivors: Vec<Survivor>) -> io::Result<()> {
+    pub fn close(&self, mut survivors: Vec<Survivor>, killed: Vec<String>) -> io::Result<()> {
         survivors.truncate(NAMED_SURVIVORS);
-        self.file.write_all_at(&framed(&Swept { survivors })?, 0)
+        self.file.write_all_at(&framed(&Swept { survivors, at: Some(Timestamp::now()), killed })?, 0)
     }
 }
 

@@ -236,3 +236,12 @@ pub fn script_of(words: &[OsText]) -> Option<&OsText> {
     }
     words[1..].iter().find(|word| !word.0.starts_with(b"-"))
 }
+
+/// The process that a thread belongs to.
+pub fn group_of(thread: Pid) -> Option<Pid> {
+    let status = fs::read(format!("/proc/{thread}/status")).ok()?;
+    String::from_utf8_lossy(&status)
+        .lines()
+        .find_map(|line| line.strip_prefix("Tgid:")?.trim().parse().ok())
+        .map(Pid::from_raw)
+}

@@ -98,6 +98,10 @@ pub fn event(state: &RunState, entry: &Entry) -> EventReport {
             };
             ("overlapped", format!("{}: {how}", label(&overlap.pair.candidate)))
         }
+        Event::ProfileOpened(id) => ("profile_opened", label(id)),
+        Event::Explained(explained) => ("explained", label(&explained.pair.candidate)),
+        Event::Diagnosed(snapshots) => ("diagnosed", words::count(snapshots.len(), "snapshot")),
+        Event::Died(at) => ("died", words::timestamp(*at).to_string()),
         Event::GroupFinished => ("group_finished", String::new()),
         Event::Extended { group, .. } => ("extended", words::list(group.members.iter().map(label), "and")),
         Event::Found(finding) => (

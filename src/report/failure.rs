@@ -1,6 +1,6 @@
 //! A failure, as a report shows it.
 
-use journal::{Failure, FailureKind, OsText, ProcessExit, RunState, Step, Task};
+use journal::{Bytes, Failure, FailureKind, Nanos, OsText, ProcessExit, RunState, Step, Task};
 use serde::Serialize;
 
 use crate::public_names::{self, Named};
@@ -17,6 +17,9 @@ pub struct FailureReport<'a> {
     pub exit_code: Option<i32>,
     pub signal: Option<i32>,
     pub output_tail: &'a str,
+    pub wall_ns: Option<Nanos>,
+    pub cpu_ns: Option<Nanos>,
+    pub largest_process_bytes: Option<Bytes>,
     /// Within the run's folder.
     pub log: Option<OsText>,
 }
@@ -31,6 +34,7 @@ impl<'a> FailureReport<'a> {
             Some(task @ Task::Build(_)) => ("build", Some(words::task(state, task))),
             None => ("evidence", None),
         };
+        let usage = failure.usage.as_deref().copied();
         Self {
             step,
             kind: failure.kind,
@@ -43,12 +47,29 @@ impl<'a> FailureReport<'a> {
                 .exit
                 .and_then(|exit| if let ProcessExit::Signal(signal) = exit { Some(signal) } else { None }),
             output_tail: &failure.output_tail,
+            wall_ns: usage.map(|(wall, _)| wall),
+            cpu_ns: usage.map(|(_, usage)| usage.cpu()),
+            largest_process_bytes: usage.map(|(_, usage)| usage.largest_process),
             log: task.map(|task| RunFolder::at("".into()).log(&state.plan, task).into()),
         }
     }
 }
 
 impl FailureReport<'_> {
+    /// For a death by a signal that runproof did not send, also as a shell passes it on.
+    pub fn usage(&self) -> Option<String> {
+        let signal = self
+            .signal
+            .filter(|_| self.kind == FailureKind::Signal)
+            .or(self.exit_code.filter(|&code| code > 128).map(|code| code - 128))?;
+        let hint = if signal == libc::SIGKILL { "; the kernel sends KILL when memory runs out" } else { "" };
+        let [wall, cpu] = [self.wall_ns?, self.cpu_ns?].map(words::time);
+        Some(format!(
+            "after {wall}, with {cpu} of CPU time and {} in its largest process{hint}",
+            words::size(self.largest_process_bytes?)
+        ))
+    }
+
     /// For what is published: a message that quotes none of the workload's output.
     pub fn discreet(&self) -> &str {
         match self.kind {

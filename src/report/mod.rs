@@ -6,6 +6,7 @@
 mod bisection;
 mod comparisons;
 pub mod events;
+mod explanation;
 mod failure;
 pub mod formats;
 mod gate;
@@ -14,6 +15,7 @@ mod night;
 mod provenance;
 mod results;
 mod samples;
+mod snapshot;
 mod unstarted;
 mod wording;
 mod worker;

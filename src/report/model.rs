@@ -5,13 +5,14 @@ use std::path::PathBuf;
 
 use journal::{
     BenchmarkId, Grade, Level, Mode, Origin, OsText, Phase, PhaseScoring, Purpose, RunState, Shown, SideRole,
-    Status, Step, StopReason, Task, Timestamp,
+    Status, Step, StopReason, Timestamp,
 };
 use nix::sys::signal::Signal;
 use serde::Serialize;
 
 use super::bisection::Bisection;
 use super::comparisons::ComparisonResult;
+use super::explanation::ExplanationReport;
 use super::failure::FailureReport;
 use super::gate::GateReport;
 use super::night::NightReport;
@@ -20,6 +21,7 @@ use super::provenance::{
     SurvivorReport,
 };
 use super::results::BenchmarkResult;
+use super::snapshot::SnapshotReport;
 use super::wording;
 use crate::analysis::caveats::{self, CaveatReport};
 use crate::metrics::{self, MetricId};
@@ -69,6 +71,7 @@ pub struct Report<'a> {
     pub cleanup: &'static str,
     pub cleanup_grounds: Option<&'a str>,
     pub survivors: Vec<SurvivorReport<'a>>,
+    pub killed: &'a [String],
     pub stop_reason: Option<String>,
     pub gate: Option<GateReport<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -81,6 +84,8 @@ pub struct Report<'a> {
     pub results: Vec<BenchmarkResult<'a>>,
     /// In the order of their candidates.
     pub comparisons: Vec<ComparisonResult<'a>>,
+    pub explanations: Vec<ExplanationReport<'a>>,
+    pub snapshots: Vec<SnapshotReport<'a>>,
     pub caveats: Vec<CaveatReport>,
     /// For a suite of phases.
     #[serde(flatten)]
@@ -89,6 +94,7 @@ pub struct Report<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub control_ratio: Option<f64>,
     pub in_flight: Vec<String>,
+    set_aside: Vec<String>,
     pub owed_hooks: Vec<OwedHook<'a>>,
     pub started: jiff::Timestamp,
     pub timeline: Vec<Transition>,
@@ -119,6 +125,7 @@ pub struct Details<'a> {
     /// Whether the run has finished, with nothing left to release.
     pub is_at_rest: bool,
     pub is_observation: bool,
+    pub has_died: bool,
     pub last_event: jiff::Timestamp,
     /// The class of machine, as history names it.
     pub machine: String,
@@ -162,6 +169,7 @@ impl<'a> Report<'a> {
             cleanup: cleanup.as_ref().map_or("pending", |cleanup| cleanup.grade.name()),
             cleanup_grounds: cleanup.as_ref().map(|cleanup| cleanup.grounds.as_str()),
             survivors: cleanup.iter().flat_map(|cleanup| &cleanup.survivors).map(Into::into).collect(),
+            killed: cleanup.as_ref().map_or(&[], |cleanup| &cleanup.killed),
             stop_reason: stop_reason(state, status),
             gate: state.gate.as_ref().map(Into::into),
             night: NightReport::of(state),
@@ -169,10 +177,13 @@ impl<'a> Report<'a> {
             bisection: Bisection::of(state),
             results: plan.benchmark_ids().map(|id| BenchmarkResult::new(state, id, status)).collect(),
             comparisons: ComparisonResult::all(state),
+            explanations: state.explanations.iter().map(|one| ExplanationReport::new(state, one)).collect(),
+            snapshots: state.snapshots.iter().map(|one| SnapshotReport::new(state, one)).collect(),
             caveats,
             scored: None,
             control_ratio: control_ratio(state),
-            in_flight: tasks_in_flight(state).into_iter().map(|task| words::task(state, task)).collect(),
+            in_flight: state.tasks_in_flight().into_iter().map(|task| words::task(state, task)).collect(),
+            set_aside: state.set_aside.iter().map(|&task| words::interrupted(state, task)).collect(),
             owed_hooks: if status == Status::Running { Vec::new() } else { owed_hooks(state) },
             started: words::timestamp(state.created()),
             timeline: state.timeline.iter().map(transition).collect(),
@@ -229,6 +240,10 @@ impl<'a> Report<'a> {
         &self.comparisons[start..end]
     }
 
+    pub fn explanation(&self, pair: journal::Pair) -> Option<&ExplanationReport<'a>> {
+        self.explanations.iter().find(|one| one.pair == pair)
+    }
+
     /// Every failure, each with the name of its benchmark if it has one.
     pub fn all_failures(&self) -> impl Iterator<Item = (Option<&str>, &FailureReport<'a>)> {
         let of_benchmarks = self
@@ -248,20 +263,14 @@ impl<'a> Details<'a> {
             grade: state.cleanup.as_ref().map(|cleanup| cleanup.grade),
             is_at_rest: state.is_at_rest(),
             is_observation: plan.groups.iter().any(|group| group.purpose == Purpose::Control),
-            last_event: words::timestamp(state.last_event),
+            has_died: state.death.is_some(),
+            last_event: words::timestamp(state.ended()),
             machine: words::machine(&origin.host, plan.settings.hardware.as_deref()),
-            logs_in_flight: tasks_in_flight(state).into_iter().map(log).collect(),
+            logs_in_flight: state.tasks_in_flight().into_iter().map(log).collect(),
             scoring: plan.scoring(),
             origin,
         }
     }
-}
-
-/// The tasks that were under way, or that the stop cut short.
-fn tasks_in_flight(state: &RunState) -> Vec<Task> {
-    let batch = state.in_flight.iter().flatten().map(|&(task, _)| task);
-    let is_real = |task: &Task| !matches!(*task, Task::Benchmark(id, step) if state.plan.benchmarks[id].command_for(step).is_none());
-    state.cut_off.map_or_else(|| batch.filter(is_real).collect(), |task| vec![task])
 }
 
 fn stop_reason(state: &RunState, status: Status) -> Option<String> {

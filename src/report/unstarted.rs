@@ -34,6 +34,9 @@ impl<'a> Unstarted<'a> {
             exit_code: None,
             signal: None,
             output_tail: "",
+            wall_ns: None,
+            cpu_ns: None,
+            largest_process_bytes: None,
             log: None,
         };
         Self {

@@ -124,12 +124,14 @@ impl<F: FnMut(Task) -> Execution> Simulation<F> {
                 grade: Grade::Proven,
                 grounds: String::new(),
                 survivors: Vec::new(),
+                killed: Vec::new(),
             })),
             Action::Check(side) => self.record(Event::Checked { side, failure: None }),
             Action::Overlap(pair, _) => self.record(Event::Overlapped(Overlap {
                 pair,
                 cpus: Ok((0..self.cpus.min(ROUNDS_FOR_SAME)).collect()),
             })),
+            Action::Diagnose => self.record(Event::Diagnosed(Vec::new())),
             Action::Done => return false,
             other => unimplemented!("{other:?} needs a repository or a receipt"),
         }

@@ -132,6 +132,15 @@ impl RunFolder {
         self.scratch().join(format!("trace-{}-{number}", id.0))
     }
 
+    pub fn profile(&self, id: BenchmarkId) -> PathBuf {
+        self.scratch().join(format!("profile-{}", id.0))
+    }
+
+    /// What a keeper saw of the job that it killed in this batch.
+    pub fn snapshot(&self, batch: u64) -> PathBuf {
+        self.scratch().join(format!("snapshot-{batch}"))
+    }
+
     /// The folder of a checked worker while it is traced.
     pub fn traced_worker(&self, id: BenchmarkId) -> WorkerFiles {
         WorkerFiles(self.scratch().join(format!("worker-{}", id.0)))

@@ -97,6 +97,12 @@ pub struct Tuning {
     /// Gate: exit with 4 on this verdict, and with 6 unless it is ruled out [default: never; for compare, slower]
     #[arg(long, value_name = "VERDICT", help_heading = "Verdicts")]
     pub fail_on: Option<FailOn>,
+    /// Profile every comparison, and name the functions behind a change [default: regressions between revisions]
+    #[arg(long, overrides_with = "no_explain", help_heading = "Verdicts")]
+    pub explain: bool,
+    /// Never profile
+    #[arg(long, help_heading = "Verdicts")]
+    pub no_explain: bool,
     /// Exit with 6 if a comparison stays inconclusive
     #[arg(long, help_heading = "Verdicts")]
     pub require_verdict: bool,
@@ -192,6 +198,7 @@ impl Tuning {
                 None if self.min_runs.is_none() => DuetRule::IfSafe,
                 _ => DuetRule::Never,
             },
+            explains: (self.explain || self.no_explain).then_some(self.explain),
             max_duets: self.pairs.map(|count| count.0),
             fail_on_slower: self.fail_on == Some(FailOn::Slower),
             require_verdict: self.require_verdict,

@@ -5,6 +5,7 @@
 //! the command's first process ends, the tracer exits and the kernel kills the rest, so nothing stays filtered.
 
 mod calls;
+pub mod child;
 pub mod digest;
 mod filter;
 mod observer;

@@ -1,21 +1,22 @@
 //! The tracer's process: starts the command, and follows it until its first process ends.
 
 use std::collections::HashSet;
-use std::ffi::{CString, OsString};
-use std::io::{self, Read, Write};
+use std::ffi::OsString;
+use std::io;
 use std::process::ExitCode;
 
-use journal::{Nanos, OsText, Place, ProcessExit, Timestamp};
-use nix::sys::signal::{SigSet, Signal, kill};
+use journal::{Nanos, OsText, ProcessExit, Timestamp};
+use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
+use super::child::{self, Role};
 use super::filter;
 use super::observer::Observer;
 use super::parallelism::Parallelism;
 use super::tracee::Tracee;
-use crate::linux::process::find_program;
+
+use crate::linux::sys::SingleThreaded;
 use crate::linux::sys::ptrace::{self, Stop};
-use crate::linux::sys::{self, SingleThreaded};
 
 /// The first argument under which runproof is the tracer.
 const MARK: &str = "--as-tracer";
@@ -66,16 +67,17 @@ pub fn take_over(arguments: &[OsString]) -> Option<ExitCode> {
     let request = Request::parse(arguments)?;
     let given = |path: &OsText| (!path.0.is_empty()).then(|| path.as_path().to_owned());
     let mut observer = Observer::new(given(&request.checkout), request.since, given(&request.program));
-    let exit = match start(SingleThreaded::take_over(), &request.argv) {
-        Ok(Role::Child(failure)) => return Some(failure),
-        Ok(Role::Tracer(leader)) => {
-            let parallelism = Parallelism::watch();
-            let exit = follow(leader, &mut observer);
-            observer.record.parallel_share = parallelism.share();
-            exit
-        }
-        Err(error) => Err(error),
-    };
+    let exit =
+        match child::start(SingleThreaded::take_over(), &request.argv, &[], Some(&filter::instructions())) {
+            Ok(Role::Child(failure)) => return Some(failure),
+            Ok(Role::Tracer(leader)) => {
+                let parallelism = Parallelism::watch();
+                let exit = follow(leader, &mut observer);
+                observer.record.parallel_share = parallelism.share();
+                exit
+            }
+            Err(error) => Err(error),
+        };
     observer.record.refusal = exit.as_ref().err().map(ToString::to_string);
     let saved = observer.record.save(request.record.as_path());
     match (exit, saved) {
@@ -83,41 +85,6 @@ pub fn take_over(arguments: &[OsString]) -> Option<ExitCode> {
         // No exit code would do, since a benchmark may accept them all.
         _ => kill(Pid::this(), Signal::SIGKILL).err().map(|_| ExitCode::FAILURE),
     }
-}
-
-enum Role {
-    Tracer(Pid),
-    /// The forked child, if it could not execute the command.
-    Child(ExitCode),
-}
-
-fn start(single_threaded: SingleThreaded, argv: &[OsText]) -> io::Result<Role> {
-    let (mut released, mut release) = io::pipe()?;
-    // The command gets its signals from the keeper, as a member of our group. We outlive it to save the record.
-    SigSet::all().thread_block()?;
-    let Some(child) = single_threaded.fork()? else {
-        drop(release);
-        return Ok(Role::Child(released.read_exact(&mut [0]).map_or(ExitCode::FAILURE, |()| execute(argv))));
-    };
-    let seized = ptrace::seize(child).and_then(|()| release.write_all(&[0]));
-    if let Err(error) = seized {
-        drop(release);
-        sys::reap(child)?;
-        return Err(io::Error::other(format!("ptrace: {error}")));
-    }
-    Ok(Role::Tracer(child))
-}
-
-fn execute(argv: &[OsText]) -> ExitCode {
-    let program = find_program(&argv[0], &Place::at(".")).map_or_else(|_| argv[0].clone(), OsText::from);
-    let c_string = |text: &OsText| CString::new(text.0.clone()).unwrap_or_default();
-    let arguments: Vec<CString> = argv.iter().map(c_string).collect();
-    if SigSet::empty().thread_set_mask().is_err() || ptrace::install_filter(&filter::instructions()).is_err()
-    {
-        return ExitCode::FAILURE;
-    }
-    let _ = nix::unistd::execv(&c_string(&program), &arguments);
-    ExitCode::FAILURE
 }
 
 fn follow(leader: Pid, observer: &mut Observer) -> io::Result<ProcessExit> {

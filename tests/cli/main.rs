@@ -6,6 +6,7 @@ mod compare;
 mod containment;
 mod crashes;
 mod duets;
+mod explanations;
 mod failures;
 mod figures;
 mod gate;

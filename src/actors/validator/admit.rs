@@ -40,8 +40,11 @@ impl Admitter {
         for observed in batch {
             let Execution { task, round, wall, ref leftovers, .. } = observed.execution;
             // What a traced execution leaves dies with its tracer.
-            let leftovers =
-                if matches!(task, Task::Benchmark(_, Step::Trace)) { None } else { leftovers.clone() };
+            let leftovers = if matches!(task, Task::Benchmark(_, Step::Trace | Step::Profile)) {
+                None
+            } else {
+                leftovers.clone()
+            };
             let mut result = match task {
                 Task::Benchmark(id, Step::Trace) => self.traced(context, id, &observed),
                 // The keeper cannot see that output is wrong, and ran on. Only the first failure counts.
@@ -53,6 +56,7 @@ impl Admitter {
                     }
                     result
                 }
+                Task::Benchmark(id, Step::Profile) => profiled(context, id, &observed.execution),
                 Task::Benchmark(id, Step::Duet) => self.measured(context, id, Step::Duet, &observed),
                 _ => unmeasured(context, &observed.execution),
             };
@@ -209,6 +213,19 @@ fn sample(
     }
 }
 
+/// The profile of an execution that failed says nothing of the benchmark.
+fn profiled(context: &ValidationContext, id: BenchmarkId, execution: &Execution) -> TaskResult {
+    let file = context.folder.profile(id);
+    let has_passed =
+        execution.exit.is_some_and(|exit| context.plan.benchmarks[id].expect.exit_codes.accepts(exit));
+    if !has_passed
+        && crate::stacks::profile::Profile::load(&file).is_ok_and(|profile| profile.problem.is_none())
+    {
+        let _ = std::fs::remove_file(file);
+    }
+    if execution.ending == Ending::CutOff { TaskResult::CutOff } else { TaskResult::Passed }
+}
+
 /// A checkout, a build or a hook.
 fn unmeasured(context: &ValidationContext, execution: &Execution) -> TaskResult {
     let plan = &context.plan;
@@ -236,7 +253,8 @@ fn failed(failure: Failure, execution: &Execution) -> TaskResult {
         line.starts_with("sudo: ") && ["terminal", "tty", "password"].iter().any(|word| line.contains(word))
     });
     let message = failure.message + if is_prompt { TERMINAL_REMEDY } else { "" };
-    TaskResult::Failed(Failure { exit: execution.exit, output_tail, message, kind: failure.kind })
+    let usage = execution.exit.map(|_| Box::new((execution.wall, execution.usage)));
+    TaskResult::Failed(Failure { exit: execution.exit, output_tail, message, kind: failure.kind, usage })
 }
 
 fn check_ending(

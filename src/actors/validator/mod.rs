@@ -1,6 +1,7 @@
 //! The validator actor: admits or rejects executions, and fingerprints the files behind them.
 
 mod admit;
+mod explain;
 mod inner;
 mod output;
 mod overlap;
@@ -63,6 +64,12 @@ pub async fn run(mut inbox: mpsc::Receiver<Validator>) {
             }
             Validator::Overlap(context, pair, memory, reply) => {
                 reply.send(block_in_place(|| overlap::cpus(&context, pair, memory)))
+            }
+            Validator::Explain(context, question, reply) => {
+                reply.send(block_in_place(|| explain::explain(&context, *question)))
+            }
+            Validator::Diagnose(files, reply) => {
+                reply.send(block_in_place(|| crate::stacks::snapshot::resolve(&files)))
             }
             Validator::Recheck(recorded, reply) => reply.send(block_in_place(|| files.recheck(&recorded))),
         }

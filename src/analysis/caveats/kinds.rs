@@ -33,7 +33,7 @@ pub enum Caveat {
     DirtySource { commit: String, files: usize },
     UntrackedSource { files: String },
     UnknownSource { reason: String },
-    Resumed { count: usize, latest: jiff::Timestamp },
+    Resumed { count: usize, latest: jiff::Timestamp, set_aside: Option<String> },
     Suspended { rounds: usize },
     HookFailed { hook: String, kind: FailureKind, message: String },
     CheckoutLeft { path: String, error: String },
@@ -222,10 +222,13 @@ impl From<Caveat> for CaveatReport {
                 let message = format!("the source could not be identified or fingerprinted: {reason}");
                 Self::new(Warn, "unknown-source", ("source", "unknown"), message)
             }
-            Caveat::Resumed { count, latest } => {
+            Caveat::Resumed { count, latest, set_aside } => {
+                let set_aside = set_aside
+                    .map(|task| format!(", and {task} that it cut short was set aside"))
+                    .unwrap_or_default();
                 let latest = latest.strftime("%F %T UTC");
                 let message = format!(
-                    "the run was stopped, and resumed at {latest}; \
+                    "the run was stopped, and resumed at {latest}{set_aside}; \
                      each sample's epoch tells on which side of the break it lies"
                 );
                 Self::new(Info, "resumed", ("resumes", count), message)

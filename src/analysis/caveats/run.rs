@@ -153,5 +153,9 @@ fn unknown_source(state: &RunState) -> Option<Caveat> {
 fn resumed(state: &RunState) -> Option<Caveat> {
     let count = state.timeline.iter().filter(|(phase, _)| *phase == Phase::Created).count() - 1;
     let latest = words::timestamp(state.epochs.last()?.started);
-    (count > 0).then_some(Caveat::Resumed { count, latest })
+    (count > 0).then_some(Caveat::Resumed {
+        count,
+        latest,
+        set_aside: state.set_aside.last().map(|&task| words::interrupted(state, task)),
+    })
 }

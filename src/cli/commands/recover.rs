@@ -47,7 +47,10 @@ impl Recover {
         if common.json {
             let reports: Vec<_> = states.iter().map(|(_, state)| Report::new(state, false)).collect();
             let rows = reports.iter().map(|one| {
-                json!({ "run_id": one.run_id, "status": one.status.name(), "cleanup": one.cleanup, "cleanup_grounds": one.cleanup_grounds, "survivors": one.survivors, "owed_hooks": one.owed_hooks })
+                json!({
+                    "run_id": one.run_id, "status": one.status.name(), "cleanup": one.cleanup,
+                    "cleanup_grounds": one.cleanup_grounds, "survivors": one.survivors, "killed": one.killed,
+                    "in_flight": one.in_flight, "owed_hooks": one.owed_hooks })
             });
             terminal::print_json(&json!({ "schema": SCHEMA, "runs": rows.collect::<Vec<_>>() }))?;
         } else if folders.is_empty() {

@@ -35,6 +35,8 @@ pub struct EventLoop<'a> {
     /// Whether someone has sent us TERM, and so probably the job as well.
     pub terminated: bool,
     pub pauses: Pauses,
+    /// The programs that were running when we had to leave.
+    pub killed: Vec<String>,
 }
 
 /// The effect of Ctrl-Z.
@@ -71,7 +73,12 @@ impl<'a> EventLoop<'a> {
             leaving: false,
             terminated: false,
             pauses: Pauses::default(),
+            killed: Vec::new(),
         })
+    }
+
+    pub fn note_what_runs(&mut self) {
+        self.killed.extend(children::describe(&process::children(Pid::this(), 1), false).names);
     }
 
     pub fn own_queueing(&self) -> Option<Nanos> {

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, HashSet};
 use std::ffi::{CString, OsString};
 use std::io;
 
-use journal::{Limits, Nanos, ProcessExit, Task, Timestamp};
+use journal::{Limits, Nanos, ProcessExit, Snapshot, Task, Timestamp};
+use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 
 use super::accounts::{IoAccount, Schedule, Waits};
-use super::children::Reaped;
+use super::children::{self, Reaped};
 use super::command::{Prepared, inherited_environment};
 use super::counters::Counters;
 use super::ending::{self, Facts};
@@ -20,6 +21,7 @@ use crate::linux::clock::{Moment, time_suspended};
 use crate::linux::process::PidRange;
 use crate::linux::sys::{self, ChildStatus, Launcher, SingleThreaded};
 use crate::linux::tree::Meter;
+use crate::stacks::snapshot;
 
 /// How often memory and CPU time are held against their limits.
 const LIMIT_INTERVAL: Nanos = Nanos::from_millis(10);
@@ -61,6 +63,7 @@ pub struct ActiveJob<'a, 'line> {
     reaped: Reaped,
     facts: Facts,
     window: Window,
+    meter: Option<Meter>,
 }
 
 /// The timed window: from the child's last act before `execve` until we see the leader dead.
@@ -97,7 +100,16 @@ impl<'a, 'line> ActiveJob<'a, 'line> {
             may_be_late: Nanos::ZERO,
             waits: None,
         };
-        Self { events, equipment, job, spec, reaped: Reaped::default(), facts: Facts::default(), window }
+        Self {
+            events,
+            equipment,
+            job,
+            spec,
+            reaped: Reaped::default(),
+            facts: Facts::default(),
+            window,
+            meter: None,
+        }
     }
 
     /// Also returns whether the batch may go on without the supervisor's say.
@@ -115,6 +127,9 @@ impl<'a, 'line> ActiveJob<'a, 'line> {
             self.execute(command);
         }
 
+        if self.events.leaving {
+            self.events.note_what_runs();
+        }
         let so_far = ending::classify(spec, &self.facts);
         let remains = leftovers::handle(self.events, &mut self.reaped, job.task, &so_far, spec.after);
         self.facts.exit =
@@ -187,11 +202,45 @@ impl<'a, 'line> ActiveJob<'a, 'line> {
         self.window.first_schedule = Schedule::parse(&launched.noted);
         let not_executed = launched.error.map(|error| Ending::NotStarted(command.explain(&error)));
         self.facts.stopped_by_keeper = not_executed.or(stopped);
+        self.take_snapshot();
         let exit = self.reaped.leader_exit;
         if self.facts.stopped_by_keeper.is_none() && exit.is_some_and(|exit| !self.spec.accepts(exit)) {
             self.wait_for_cutoff(ending::wait_after_failure(exit));
             self.facts.stop_followed_failure = self.cutoff().has_passed();
         }
+    }
+
+    fn take_snapshot(&mut self) {
+        let is_over_memory = matches!(self.facts.stopped_by_keeper, Some(Ending::OverMemory(_)));
+        let is_killed = is_over_memory
+            || matches!(
+                self.facts.stopped_by_keeper,
+                Some(Ending::TimedOut | Ending::OverCpu(_) | Ending::CutOff)
+            );
+        let Some(file) = self.spec.snapshot.as_ref().filter(|_| is_killed && !self.events.leaving) else {
+            return;
+        };
+        let roots = self.events.children.remaining(&mut self.reaped);
+        let usage = self
+            .meter
+            .take()
+            .unwrap_or_else(|| Meter::new(Pid::this(), self.events.children.spared.clone()))
+            .measure();
+        let facts = Snapshot {
+            task: self.job.task,
+            age: self.window.wall,
+            silent: self.events.drain.silence(),
+            cpu: usage.cpu,
+            memory: usage.memory,
+            io: usage.io,
+            threads: Vec::new(),
+            left_out: 0,
+        };
+        let stop = || {
+            roots.iter().filter(|_| is_over_memory).for_each(|&root| children::signal(root, Signal::SIGSTOP))
+        };
+        // The job fails for its own reason, with a snapshot or without.
+        let _ = snapshot::take(facts, roots.clone(), stop, file.as_path());
     }
 
     fn wait_for_cutoff(&mut self, timeout: Nanos) {
@@ -217,7 +266,7 @@ impl<'a, 'line> ActiveJob<'a, 'line> {
         let paused_before = self.events.pauses.total;
         let is_limited = spec.limits.memory.is_some() || spec.limits.cpu_time.is_some();
         let mut poll_at = if is_limited { began + LIMIT_INTERVAL } else { Moment::NEVER };
-        let mut meter = None;
+
         self.window.waits = spec.samples_waits.then(Waits::new);
         let timeout = |events: &EventLoop| match (spec.limits.timeout, events.pauses.current) {
             (Some(timeout), None) => began + timeout + (events.pauses.total - paused_before),
@@ -256,8 +305,9 @@ impl<'a, 'line> ActiveJob<'a, 'line> {
             }
             if poll_at.has_passed() {
                 let polled = Moment::now();
-                let meter =
-                    meter.get_or_insert_with(|| Meter::new(Pid::this(), self.events.children.spared.clone()));
+                let meter = self
+                    .meter
+                    .get_or_insert_with(|| Meter::new(Pid::this(), self.events.children.spared.clone()));
                 if let Some(ending) = exceeded(meter, &spec.limits) {
                     break ending;
                 }

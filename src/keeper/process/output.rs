@@ -49,6 +49,7 @@ pub struct Drain {
 #[derive(Default)]
 struct Collected {
     from: u64,
+    latest: Option<Moment>,
     stderr_tail: Vec<u8>,
     digest: Option<(u64, crc32fast::Hasher)>,
     capture: bool,
@@ -108,6 +109,11 @@ impl Drain {
         Bytes(self.received - self.job.from)
     }
 
+    /// How long ago the job last printed.
+    pub fn silence(&self) -> Option<Nanos> {
+        self.job.latest.map(Moment::elapsed)
+    }
+
     pub fn flush_at(&self) -> Moment {
         self.flush_at
     }
@@ -154,6 +160,7 @@ impl Drain {
             // The writer outruns us. Past the user's quota of pipe memory, the pipe stays as it is.
             let _ = fcntl_setpipe_size(pipe, RING / 4);
         }
+        self.job.latest = Some(Moment::now());
         self.lines.scan(*stream, &self.ring[at..at + count]);
         self.job.collect(*stream, &self.ring[at..at + count]);
         if self.received == self.flushed {

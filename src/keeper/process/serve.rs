@@ -50,10 +50,11 @@ impl<'a> Keeper<'a> {
             };
             self.events.leaving |= say(self.events.line, &reply).is_err();
         }
+        self.events.note_what_runs();
         self.events.children.spared.clear();
         let survivors = self.events.children.sweep(&mut Reaped::default());
         self.events.drain.finish(false);
-        self.receipt.close(survivors)
+        self.receipt.close(survivors, self.events.killed)
     }
 
     /// Returns whether the batch may go on after these jobs.

@@ -12,7 +12,7 @@ use nix::sys::prctl;
 use nix::sys::signal::SigSet;
 use nix::unistd::{Pid, setpgid, setsid};
 
-use super::children::{Children, Reaped};
+use super::children::{self, Children, Reaped};
 use super::serve::Keeper;
 use super::terminal::Terminal;
 use crate::frame;
@@ -68,7 +68,8 @@ pub fn keeper(single_threaded: SingleThreaded, mut line: &UnixStream) -> io::Res
     let swept_itself = sys::reap(keeper)?.0 == ProcessExit::Code(0);
     // In a namespace, a dead keeper's orphans pass to its init and not to us.
     if !swept_itself && start.namespace.is_none() {
-        receipt.close(Children::new()?.sweep(&mut Reaped::default()))?;
+        let killed = children::describe(&process::children(Pid::this(), 1), false).names;
+        receipt.close(Children::new()?.sweep(&mut Reaped::default()), killed)?;
     }
     if let Some(cgroup) = cgroup
         && Pid::parent() != supervisor

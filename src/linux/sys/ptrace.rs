@@ -29,25 +29,76 @@ pub struct SystemCall {
     pub arguments: [u64; 6],
 }
 
+const SEIZE: u32 = 0x4206;
+
 fn request(request: u32, pid: Pid, address: usize, data: usize) -> io::Result<()> {
-    // SAFETY: the one request that writes to our memory is given a buffer and its size.
+    // SAFETY: each request that writes to our memory is given a buffer and its size.
     Errno::result(unsafe { libc::syscall(libc::SYS_ptrace, request, pid.as_raw(), address, data) })?;
     Ok(())
 }
 
 /// Traces a process and all that it starts. The kernel kills them all when we exit.
 pub fn seize(pid: Pid) -> io::Result<()> {
-    const SEIZE: u32 = 0x4206;
     let children = libc::PTRACE_O_TRACEFORK | libc::PTRACE_O_TRACEVFORK | libc::PTRACE_O_TRACECLONE;
     let options = children | libc::PTRACE_O_TRACEEXEC | libc::PTRACE_O_TRACESECCOMP | libc::PTRACE_O_EXITKILL;
     request(SEIZE, pid, 0, options as usize)
 }
 
+/// Traces one thread, until the calling thread ends.
+pub fn seize_thread(thread: Pid) -> io::Result<()> {
+    request(SEIZE, thread, 0, 0)
+}
+
+/// Has a thread stop as soon as it can.
+pub fn interrupt(thread: Pid) -> io::Result<()> {
+    const INTERRUPT: u32 = 0x4207;
+    request(INTERRUPT, thread, 0, 0)
+}
+
+/// What it takes to walk a thread's stack.
+#[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
+pub struct Registers {
+    pub pc: u64,
+    pub sp: u64,
+    pub fp: u64,
+    /// The link register on Arm. On x86, where threads are known by it, the thread pointer.
+    pub extra: u64,
+}
+
+/// Fails unless the thread has stopped.
+pub fn registers(thread: Pid) -> io::Result<Registers> {
+    const GET_REGISTER_SET: u32 = 0x4204;
+    // Their positions in `user_regs_struct`.
+    let places = if cfg!(target_arch = "x86_64") { [16, 19, 4, 21] } else { [32, 31, 29, 30] };
+    let mut all = [0_u64; 34];
+    let mut buffer = libc::iovec { iov_base: all.as_mut_ptr().cast(), iov_len: size_of_val(&all) };
+    request(GET_REGISTER_SET, thread, libc::NT_PRSTATUS as usize, (&raw mut buffer).expose_provenance())?;
+    let [pc, sp, fp, extra] = places.map(|place| all[place]);
+    Ok(Registers { pc, sp, fp, extra })
+}
+
 /// Waits for the next change of any traced thread.
 pub fn wait() -> io::Result<(Pid, Stop)> {
+    next_change(0)?.ok_or_else(|| io::Error::other("a wait ended early"))
+}
+
+/// As `wait`, but `None` if nothing has changed.
+pub fn poll() -> io::Result<Option<(Pid, Stop)>> {
+    next_change(libc::WNOHANG)
+}
+
+/// Waits until a child's or a tracee's state changes. SIGCHLD must be blocked.
+pub fn await_change(timeout: std::time::Duration) {
+    let set = nix::sys::signal::SigSet::from(nix::sys::signal::Signal::SIGCHLD);
+    let timeout = nix::sys::time::TimeSpec::from(timeout);
+    // SAFETY: the kernel only reads both, and takes a null pointer for the signal's details.
+    unsafe { libc::sigtimedwait(set.as_ref(), std::ptr::null_mut(), timeout.as_ref()) };
+}
+
+fn next_change(options: i32) -> io::Result<Option<(Pid, Stop)>> {
     let mut status = 0;
     // SAFETY: the pointer is valid for writing.
-    let pid = Errno::result(unsafe { libc::waitpid(-1, &raw mut status, libc::__WALL) })?;
+    let pid = Errno::result(unsafe { libc::waitpid(-1, &raw mut status, libc::__WALL | options) })?;
     let stop = match status >> 16 {
         _ if libc::WIFEXITED(status) => Stop::Ended(ProcessExit::Code(libc::WEXITSTATUS(status))),
         _ if libc::WIFSIGNALED(status) => Stop::Ended(ProcessExit::Signal(libc::WTERMSIG(status))),
@@ -57,7 +108,7 @@ pub fn wait() -> io::Result<(Pid, Stop)> {
         libc::PTRACE_EVENT_STOP if libc::WSTOPSIG(status) != libc::SIGTRAP => Stop::Stopped,
         _ => Stop::Other,
     };
-    Ok((Pid::from_raw(pid), stop))
+    Ok((pid != 0).then_some((Pid::from_raw(pid), stop)))
 }
 
 /// Lets a thread go on as it would untraced. That fails only if it was killed meanwhile, which `wait` reports.

@@ -59,7 +59,12 @@ pub fn markdown(report: &Report) -> String {
 
 fn write(report: &Report, page: &mut String) -> std::fmt::Result {
     if report.kind == RunKind::Bench {
-        return write!(page, "{}", markup::markdown(report));
+        write!(page, "{}", markup::markdown(report))?;
+        let lines =
+            report.explanations.iter().flat_map(|one| one.lines().into_iter().map(move |line| (one, line)));
+        return lines.into_iter().try_for_each(|(one, line)| {
+            writeln!(page, "\n- {}: {}", escaped(&one.candidate), escaped(&line))
+        });
     }
     writeln!(page, "### {}: {}\n", escaped(report.name.unwrap_or("Benchmarks")), headline(report))?;
     let named = |side: &SideReport| {
@@ -113,6 +118,10 @@ fn write(report: &Report, page: &mut String) -> std::fmt::Result {
             median(after, one.metric),
             verdict(one)
         )?;
+    }
+    for explained in &report.explanations {
+        writeln!(page, "\n**{}**\n", escaped(&report.result(explained.pair.candidate).planned.title))?;
+        explained.lines().iter().try_for_each(|line| writeln!(page, "- {}", escaped(line)))?;
     }
     if report.comparisons.is_empty() {
         results(report, page)?;

@@ -1,6 +1,7 @@
 //! One file for each format of a report. `cli/formats.rs` lists them for `--format`.
 
 pub mod csv;
+pub mod folded;
 pub mod html;
 pub mod hyperfine;
 pub mod junit;

@@ -66,6 +66,8 @@ fn timeline(report: &Report) -> Vec<String> {
     let ends = report.timeline.iter().skip(1).map(|next| next.at).chain([end]);
     let mut lines: Vec<String> = (report.timeline.iter().zip(ends).enumerate())
         .map(|(index, (&Transition { phase, at }, until))| {
+            // The phase in which its supervisor died did not last until the recovery.
+            let until = if report.details.has_died && (at..until).contains(&end) { end } else { until };
             let length = Nanos(u64::try_from(until.as_nanosecond() - at.as_nanosecond()).unwrap_or(0));
             let name = if phase == Phase::Created && index > 0 { "resumed" } else { phase.name() };
             let lasted = if phase == Phase::Finished { String::new() } else { words::time(length) };
@@ -77,14 +79,16 @@ fn timeline(report: &Report) -> Vec<String> {
     if lines.len() > MAX_TRANSITIONS {
         lines.splice(MAX_TRANSITIONS / 2..lines.len() - MAX_TRANSITIONS / 2, ["  …".to_owned()]);
     }
-    if report.timeline.last().is_some_and(|last| last.phase != Phase::Finished)
-        && report.status == Status::Crashed
-    {
-        lines.push(format!(
-            "  {}  {}",
-            style(local_time(report.details.last_event)).dim(),
-            style("last sign of life").red()
-        ));
+    if report.details.has_died {
+        let position = report.timeline.iter().filter(|one| one.at <= end).count().min(lines.len());
+        lines.insert(
+            position,
+            format!(
+                "  {}  {}",
+                style(local_time(report.details.last_event)).dim(),
+                style("last sign of life").red()
+            ),
+        );
     }
     lines
 }
@@ -135,6 +139,7 @@ fn ending(report: &Report) -> Vec<String> {
     if !report.in_flight.is_empty() {
         lines.push(field("in flight", &words::list(report.in_flight.iter().take(4), "or")));
     }
+    lines.extend((!report.killed.is_empty()).then(|| field("killed", &words::list(report.killed, "and"))));
     lines.extend(report.stop_reason.as_ref().map(|reason| field("stopped", &format!("because {reason}"))));
     let grounds = report.cleanup_grounds.map(|grounds| format!(": {grounds}")).unwrap_or_default();
     let level =

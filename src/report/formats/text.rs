@@ -9,6 +9,7 @@ use crate::metrics::{MetricId, shown};
 use crate::public_names::Named;
 use crate::report::bisection::Bisection;
 use crate::report::comparisons::ComparisonResult;
+use crate::report::explanation::ExplanationReport;
 use crate::report::failure::FailureReport;
 use crate::report::model::{Report, RunKind};
 use crate::report::provenance::SurvivorReport;
@@ -49,7 +50,7 @@ pub(super) fn findings(report: &Report) -> Vec<Vec<String>> {
         let mut blocks: Vec<_> =
             of_ends.filter(|one| one.status == ResultStatus::Failed).map(result).collect();
         blocks.extend([
-            steps(bisection),
+            [steps(bisection), report.explanations.iter().flat_map(explanation).collect()].concat(),
             if bisection.steps.is_empty() { failures(&report.failures) } else { Vec::new() },
         ]);
         return blocks;
@@ -66,13 +67,15 @@ pub(super) fn findings(report: &Report) -> Vec<Vec<String>> {
         verdicts(report),
         failures(&report.failures),
     ]);
+    blocks.extend(snapshots(report));
     blocks
 }
 
 pub fn failure(failure: &FailureReport, indent: &str) -> Vec<String> {
     let heading = wrapped(&format!("{indent}{} ", style("✗").red().bold()), &inert(&failure.message));
     let tail = failure.output_tail.lines().map(|line| format!("{indent}  {} {line}", style("│").dim()));
-    [heading].into_iter().chain(tail).collect()
+    let usage = failure.usage().map(|usage| wrapped(&format!("{indent}  "), &usage));
+    [heading].into_iter().chain(usage).chain(tail).collect()
 }
 
 fn result(result: &BenchmarkResult, chosen: &[Shown]) -> Vec<String> {
@@ -217,6 +220,28 @@ fn verdict(one: &ComparisonResult) -> String {
     }
 }
 
+fn explanation(explained: &ExplanationReport) -> Vec<String> {
+    explained
+        .lines()
+        .iter()
+        .map(|line| wrapped(&format!("    {} ", style("→").red()), &inert(line)))
+        .collect()
+}
+
+fn snapshots(report: &Report) -> impl Iterator<Item = Vec<String>> {
+    report.snapshots.iter().take(CAVEATS_OF_A_KIND).map(|snapshot| {
+        let thread = |(heading, calls): (String, Vec<String>)| {
+            let calls =
+                calls.into_iter().map(|call| style(format!("      {}", inert(&call))).dim().to_string());
+            [wrapped("  ", &inert(&heading))].into_iter().chain(calls)
+        };
+        [wrapped("", &inert(&snapshot.heading()))]
+            .into_iter()
+            .chain(snapshot.threads().into_iter().flat_map(thread))
+            .collect()
+    })
+}
+
 fn verdicts(report: &Report) -> Vec<String> {
     let mut lines = Vec::new();
     let mut heading = None;
@@ -227,6 +252,9 @@ fn verdicts(report: &Report) -> Vec<String> {
             lines.push(format!("Compared with {}", style(inert(against)).bold()));
         }
         lines.push(verdict(one));
+        let explained =
+            report.explanation(one.pair).filter(|explained| explained.whole.metric == one.metric.name());
+        lines.extend(explained.into_iter().flat_map(explanation));
     }
     lines
 }

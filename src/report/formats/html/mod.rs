@@ -1,6 +1,7 @@
 //! Self-contained HTML pages: no script, and nothing fetched.
 
 pub mod chart;
+mod flame;
 pub mod layout;
 mod run;
 

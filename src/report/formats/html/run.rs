@@ -45,7 +45,23 @@ pub fn html(report: &Report) -> String {
             div.card.bad { "The first slow commit is " code { (commit) } }
         }
         @for one in news { (verdict(one)) }
+        @for explained in &report.explanations {
+            section.card {
+                h3 { "Where the time goes: " (explained.candidate) }
+                @for line in explained.lines() { p { (line) } }
+                (super::flame::graph(explained.whole))
+            }
+        }
         (troubles(report))
+        @for snapshot in &report.snapshots {
+            div.card.bad {
+                (snapshot.heading())
+                @for (thread, calls) in snapshot.threads() {
+                    p { b { (thread) } }
+                    @if !calls.is_empty() { pre { (calls.join("\n")) } }
+                }
+            }
+        }
         h2 { "Benchmarks" }
         (curves(report))
         @for (position, result) in report.results.iter().enumerate() { (benchmark(result, position < MAX_CHARTED)) }
@@ -96,6 +112,7 @@ fn failure(benchmark: Option<&str>, failure: &FailureReport) -> Markup {
         div.card.bad {
             @if let Some(label) = benchmark { b { (label) } ": " }
             (failure.message)
+            @if let Some(usage) = failure.usage() { p { (usage) } }
             @if !failure.output_tail.is_empty() { pre { (failure.output_tail) } }
         }
     }
