@@ -1,60 +1,35 @@
-"""How soon, and how often rightly, runproof and hyperfine tell 5% more work for gzip from none."""
+"""How soon, and how often rightly, runproof and hyperfine tell more work from none.
+
+The programs and the trial are in the `trials` folder of `$SHARED`. `$TRIALS` is the number for each case.
+"""
 
 import json
 import os
-import random
-import shlex
 import subprocess
 import sys
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
-from statistics import NormalDist, fmean, variance
+from statistics import geometric_mean
 
-from measuring import once, printed
+from measuring import HERE
 
-TRIALS = 10
-SIZE = 600_000
-# Works and rests for up to two seconds at a time, until its stdin closes.
-NEIGHBOUR = """
-import random, select, sys, time
-while not select.select([sys.stdin], [], [], random.uniform(0, 2))[0]:
-    until = time.monotonic() + random.uniform(0, 2)
-    while time.monotonic() < until:
-        sorted(range(100_000), reverse=True)
-"""
-
-
-def of_runproof(commands: str) -> tuple[str, float]:
-    wall = once(f"runproof bench --json {commands}").wall
-    return printed()["comparisons"][0]["verdict"], wall
-
-
-def of_hyperfine(commands: str) -> tuple[str, float]:
-    """It gives no verdict, so a difference counts if the means are 2% and 1.96 standard errors apart."""
-    wall = once(f"hyperfine --export-json out.json {commands}").wall
-    results = json.loads(Path("out.json").read_bytes())["results"]
-    before, after = ([one["time_wall_clock"]["value"] for one in result["measurements"]] for result in results)
-    gap, error = fmean(after) - fmean(before), (variance(before) / len(before) + variance(after) / len(after)) ** 0.5
-    if abs(gap) < max(0.02 * fmean(before), NormalDist().inv_cdf(0.975) * error):
-        return "same", wall
-    return "slower" if gap > 0 else "faster", wall
+TRIAL = Path(os.environ.get("SHARED", HERE.parent.parent / "shared")).resolve() / "trials" / "verdicts.py"
+SMALL = "--change 0 --change 1 --threshold 0.5 --busy --program gzip --program cc --program xz"
+CASES = {"quiet": "", "busy": "--busy", "busy, 1% more work": SMALL}
 
 
 def verdicts() -> Iterator[str]:
-    dice = random.Random(1)
-    text = "".join(f"{dice.randrange(100_000)}\n" for _ in range(SIZE))
-    cases = {"same": SIZE, "slower": SIZE * 105 // 100}
-    for truth, size in cases.items():
-        Path(truth).write_text(text[:size])
-    for machine, crowd in (("quiet", 0), ("busy", len(os.sched_getaffinity(0)) + 1)):
-        with ExitStack() as neighbours:
-            for _ in range(crowd):
-                neighbours.enter_context(subprocess.Popen([sys.executable, "-c", NEIGHBOUR], stdin=subprocess.PIPE))
-            for truth in cases:
-                commands = shlex.join(["gzip -c same", f"gzip -c {truth}"])
-                trials = [(of_runproof(commands), of_hyperfine(commands)) for _ in range(TRIALS)]
-                for tool, answers in zip(("runproof", "hyperfine"), zip(*trials, strict=True), strict=True):
-                    said = [verdict for verdict, _ in answers]
-                    counts = ", ".join(f"{said.count(verdict)} {verdict}" for verdict in sorted(set(said)))
-                    yield f"{machine}, truly {truth}: {tool} said {counts}, in {fmean(one[1] for one in answers):.2f} s"
+    for case, flags in CASES.items():
+        argv = [sys.executable, str(TRIAL), "--trials", os.environ.get("TRIALS", "10"), *flags.split()]
+        seconds: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+        answers: dict[str, Counter[str]] = defaultdict(Counter)
+        for line in subprocess.run(argv, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines():
+            row = json.loads(line)
+            yield f"{case}: {line}"
+            seconds[row["program"]][row["tool"]] += row["mean_seconds"]
+            truth = "slower" if row["change"] else "same"
+            for verdict in ("same", "slower", "faster", "inconclusive"):
+                answers[row["tool"]]["right" if verdict == truth else f"wrongly {verdict}"] += row.get(verdict, 0)
+        lead = geometric_mean(times["hyperfine"] / times["runproof"] for times in seconds.values())
+        yield f"{case}: {lead:.1f} times sooner; " + "; ".join(f"{tool} {dict(+all)}" for tool, all in answers.items())
