@@ -309,7 +309,14 @@ impl RunState {
             Task::Benchmark(id, step) => {
                 self.track_hooks(id, step, &outcome.result);
                 match self.block.as_mut().and_then(|block| block.profile_due.as_mut()) {
-                    Some(is_due) => *is_due &= step != Step::Profile && outcome.result == TaskResult::Passed,
+                    Some(is_due) => {
+                        *is_due &= step != Step::Profile && outcome.result == TaskResult::Passed;
+                        if let (Step::Conclude | Step::Cleanup, TaskResult::Failed(failure)) =
+                            (step, outcome.result)
+                        {
+                            self.late_failures.push((outcome.task, failure));
+                        }
+                    }
                     None => self.absorb_step(id, step, outcome),
                 }
             }

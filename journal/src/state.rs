@@ -33,7 +33,7 @@ pub struct RunState {
     pub concluding: Option<BenchmarkId>,
     /// Closing steps that an earlier epoch never ran, and no later one has.
     pub overdue_hooks: Vec<(BenchmarkId, Step)>,
-    /// Closing hooks that failed after the run had stopped, which spoils no sample.
+    /// Closing hooks that failed after the run had stopped, or after a profile, which spoils no sample.
     pub late_failures: Vec<(Task, Failure)>,
     /// Whether a hook, a build or a command has left anything running on purpose.
     pub has_services: bool,
@@ -172,6 +172,11 @@ pub struct Block {
 impl RunState {
     pub fn created(&self) -> Timestamp {
         self.timeline[0].1
+    }
+
+    /// Whether it has begun to profile, after which no verdict can change.
+    pub fn has_profiled(&self) -> bool {
+        self.benchmarks.iter().any(|measured| measured.is_profiled)
     }
 
     /// When it last did anything, which for a run that crashed is not its recovery.

@@ -234,8 +234,12 @@ pub fn missing_figures(state: &RunState, judgement: &Judgement) -> Vec<Reason> {
 
 /// What concerns the gate as a whole. `is_whole` says that each of its pairs was compared.
 pub fn of_run(state: &RunState, pairs: &[Pair], compared: &[&Judgement], is_whole: bool) -> Vec<Reason> {
-    let mut reasons: Vec<Reason> =
-        state.stop.iter().filter(|&stop| *stop != StopReason::BuildFailed).map(|_| stopped()).collect();
+    let leaves_work = |stop: &&StopReason| match stop {
+        StopReason::BuildFailed => false,
+        StopReason::Deadline => !state.has_profiled(),
+        _ => true,
+    };
+    let mut reasons: Vec<Reason> = state.stop.iter().filter(leaves_work).map(|_| stopped()).collect();
     let failed = state.plan.benchmark_ids().filter(|&id| state.plan.role_of(id) == SideRole::InPlace);
     reasons.extend(failed.filter_map(|id| failure(state, id)));
     reasons.extend(state.rejections.iter().map(|rejection| {

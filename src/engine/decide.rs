@@ -147,7 +147,7 @@ fn conclusion(state: &RunState) -> Status {
     };
     let proven = state.cleanup.as_ref().is_some_and(|cleanup| cleanup.grade == Grade::Proven);
     // An explanation and a night's bisection have only the time that is left.
-    let is_searching = !state.alarms.is_empty() || followup::explain::has_begun(state);
+    let is_searching = !state.alarms.is_empty() || state.has_profiled();
     match state.stop {
         Some(StopReason::Deadline) if is_searching && state.rejections.is_empty() && !failed && proven => {
             Status::ChecksPassed

@@ -24,7 +24,7 @@ pub const CHECKOUT_COMMAND: &str = "check-out";
 const BUILD_LOG_LIMIT: Bytes = Bytes(2 << 20);
 /// A timeout that suits a sample may be far too short for its hooks.
 const MIN_HOOK_TIMEOUT: Nanos = Nanos::from_secs(600);
-/// A profiled execution may take this many times as long as a sample, and this much more.
+/// A profiled execution may take this many times as long as a sample, and at most this much more.
 const PROFILE_SLOWNESS: f64 = 4.0;
 const PROFILE_TIME: Nanos = Nanos::from_secs(20);
 /// Half of a duet has half a CPU.
@@ -209,7 +209,8 @@ fn traced(state: &RunState, folder: &RunFolder, id: BenchmarkId, spec: Spec) -> 
 fn profiled(state: &RunState, folder: &RunFolder, id: BenchmarkId, spec: Spec) -> Spec {
     let planned = &state.plan.benchmarks[id];
     let repeats = !planned.concludes() && planned.worker.is_none() && planned.cold.is_empty();
-    let timeout = state.benchmarks[id].latest.unwrap_or_default().times(PROFILE_SLOWNESS) + PROFILE_TIME;
+    let slack = spec.limits.timeout.map_or(PROFILE_TIME, |own| PROFILE_TIME.min(own + profiler::REPEAT_TIME));
+    let timeout = state.benchmarks[id].latest.unwrap_or_default().times(PROFILE_SLOWNESS) + slack;
     Spec {
         argv: profiler::command(&folder.profile(id), repeats, spec.argv),
         limits: Limits { timeout: Some(timeout), cpus: spec.limits.cpus, ..Limits::default() },

@@ -313,7 +313,7 @@ pub fn explain(question: &Question, profiles: [Result<Profile, String>; 2]) -> E
     explanation.note = match explanation.functions.iter().find(|one| one.function.name.starts_with(NAMELESS))
     {
         Some(one) => Some(format!(
-            "{} has no symbols; to name its functions, build it with -g and do not strip it",
+            "{} has no symbols; if it is yours, build it with -g and do not strip it",
             one.function.module
         )),
         None => explanation

@@ -11,6 +11,7 @@ pub mod profile;
 pub mod profiler;
 mod python;
 pub mod snapshot;
+mod stall;
 mod symbols;
 mod unwind;
 mod waits;

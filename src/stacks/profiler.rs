@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Seek};
 use std::os::fd::AsFd;
 use std::path::Path;
@@ -16,6 +16,7 @@ use super::maps::{self, Memory, word_in};
 use super::node;
 use super::profile::{self, Profile};
 use super::python::Interpreter;
+use super::stall::Stall;
 use super::symbols::Symbols;
 use super::unwind::{Frame, Modules, Space};
 use super::waits::{self, Wait};
@@ -29,9 +30,11 @@ use crate::trace::child::{self, Role};
 const MARK: &str = "--as-profiler";
 /// The command runs for about this long between two samples, and at least twice as long as a sample took.
 const INTERVAL: Nanos = Nanos(400_000);
-/// A short command is run again until it has so many samples, or has taken this long, or has run this often.
-const ENOUGH: (u32, Nanos, u32) = (5000, Nanos::from_millis(2500), 50);
-/// A thread that does not stop in this time waits for the disk, and stays due.
+/// A short command is run again until it has so many samples, or has run this often, or has taken this long.
+const ENOUGH: (u32, u32) = (5000, 50);
+pub const REPEAT_TIME: Nanos = Nanos::from_millis(2500);
+/// How long a thread is given to stop, if it waits for the disk and if it runs.
+const DISK_TIMEOUT: Nanos = Nanos::from_secs(5);
 const STOP_TIMEOUT: Nanos = Nanos::from_millis(20);
 /// A stack is read in pieces of this size.
 const PIECE: u64 = 8192;
@@ -54,11 +57,12 @@ pub fn take_over(arguments: &[OsString]) -> Option<ExitCode> {
     let node_folder = Path::new(file).with_extension("node");
     let variables: Vec<_> =
         node::options(&node_folder).map(|options| ("NODE_OPTIONS", options)).into_iter().collect();
+    let _ = nix::sys::prctl::set_name(c"runproof-stacks");
     let single_threaded = SingleThreaded::take_over();
     let mut sampler = Sampler::default();
     let began = Moment::now();
     let mut exit = Ok(ProcessExit::Code(0));
-    for _ in 0..if repeats == "true" { ENOUGH.2 } else { 1 } {
+    for _ in 0..if repeats == "true" { ENOUGH.1 } else { 1 } {
         exit = match child::start(single_threaded, &argv, &variables, None) {
             Ok(Role::Child(failure)) => return Some(failure),
             Ok(Role::Tracer(leader)) => sampler.follow(leader),
@@ -67,7 +71,7 @@ pub fn take_over(arguments: &[OsString]) -> Option<ExitCode> {
         let rewound = io::stdin().as_fd().try_clone_to_owned().and_then(|input| File::from(input).rewind());
         let has_failed =
             !matches!(exit, Ok(ProcessExit::Code(0))) || rewound.is_err() || !sampler.threads.is_empty();
-        if has_failed || sampler.samples >= ENOUGH.0 || began.elapsed() >= ENOUGH.1 {
+        if has_failed || sampler.samples >= ENOUGH.0 || began.elapsed() >= REPEAT_TIME {
             break;
         }
     }
@@ -90,11 +94,14 @@ struct Process {
     python: Option<Interpreter>,
 }
 
+/// With the process that it is of.
+type Stack = (Pid, Calls);
+
 struct Thread {
     pid: Pid,
     stat: Option<File>,
-    /// Its stack, as long as it has not been seen to run since, with its stack pointer and address then.
-    parked: Option<(Calls, String)>,
+    /// Its stack, as long as it has not run since. That is told by its `schedstat`, once it is back in its wait.
+    parked: Option<(Stack, Option<Vec<u8>>)>,
 }
 
 #[derive(Default)]
@@ -104,6 +111,7 @@ struct Sampler {
     threads: HashMap<Pid, Thread>,
     /// By process, since Node's own profile takes the place of its samples.
     times: HashMap<(Pid, Calls, bool), f64>,
+    stall: Stall<Stack>,
     samples: u32,
     leader: Option<Pid>,
     exit: Option<ProcessExit>,
@@ -119,6 +127,9 @@ impl Sampler {
             let due = resumed + pause.times(rand::random_range(0.5..1.5));
             self.handle_stops(&mut HashSet::new(), due, &mut |_, _| {})?;
             if let Some(exit) = self.exit {
+                // An exit ends the other threads' waits without waking them.
+                let woken = self.stall.end(|id, (pid, _)| id == *pid);
+                self.charge(woken, true);
                 return Ok(exit);
             }
             let stopped = Moment::now();
@@ -156,61 +167,74 @@ impl Sampler {
             if is_wanted {
                 on_stop(self, id);
             }
+            ptrace::undo_interruption(id);
             ptrace::resume(id, &stop);
         }
         Ok(())
     }
 
-    /// The time goes to the threads that run. If none does, it goes to those whose wait is least likely to be idleness.
+    /// The time goes to the threads that run. If none does, it is held until one wakes.
     fn sample(&mut self, seconds: f64) -> io::Result<()> {
         let is_running = |thread: &Thread| thread.stat.as_ref().is_some_and(runnable::is_runnable);
         let mut wanted: HashSet<Pid> =
             self.threads.iter().filter(|(_, thread)| is_running(thread)).map(|(&id, _)| id).collect();
-        let is_waiting = wanted.is_empty();
-        let mut found: Vec<(Pid, Calls)> = Vec::new();
-        let mut waits = HashMap::new();
-        if is_waiting {
-            // A stop makes some calls fail with EINTR, so a thread is stopped only once in each wait.
-            for (&id, thread) in &mut self.threads {
-                let Some((wait, arguments)) = waits::of(thread.pid, id) else { continue };
-                let place = format!("{:x?}", &arguments[arguments.len().saturating_sub(2)..]);
-                thread.parked.take_if(|(.., earlier)| *earlier != place);
-                waits.insert(id, (wait, place));
-            }
-            let rank = |wait: Wait| wait.min(Wait::Descriptor(""));
-            let most = waits.values().map(|(wait, _)| rank(*wait)).max();
-            waits.retain(|_, (wait, _)| Some(rank(*wait)) == most);
-            for id in waits.keys() {
-                match &self.threads[id] {
-                    Thread { pid, parked: Some((calls, ..)), .. } => found.push((*pid, calls.clone())),
-                    _ => drop(wanted.insert(*id)),
-                }
-            }
+        if wanted.is_empty() {
+            return self.sample_waits(seconds);
         }
+        let woken = self.stall.end(|id, _| wanted.contains(&id) || !self.threads.contains_key(&id));
+        self.charge(woken, true);
         wanted.retain(|&id| ptrace::interrupt(id).is_ok());
-        let began = Moment::now();
+        let mut found = Vec::new();
         if !wanted.is_empty() {
             // A runnable thread stops as soon as it gets a CPU, which on a busy machine takes a while.
-            let timeout = if is_waiting { Nanos::from_secs(5) } else { STOP_TIMEOUT };
-            self.handle_stops(&mut wanted, began + timeout, &mut |sampler, id| {
-                let Some((pid, calls)) = sampler.calls(id) else { return };
-                if let Some(thread) = sampler.threads.get_mut(&id) {
-                    thread.parked = waits.remove(&id).map(|(_, place)| (calls.clone(), place));
-                }
-                found.push((pid, calls));
+            self.handle_stops(&mut wanted, Moment::now() + STOP_TIMEOUT, &mut |sampler, id| {
+                sampler.threads.entry(id).and_modify(|thread| thread.parked = None);
+                found.extend(sampler.calls(id));
             })?;
         }
-        // A wait for the disk cannot be interrupted, and has gone on meanwhile.
-        let seconds = seconds + if is_waiting { began.elapsed().as_f64() / 1e9 } else { 0.0 };
         self.samples += u32::from(!found.is_empty());
-        let share = seconds / found.len() as f64;
-        for (pid, calls) in found {
-            *self.times.entry((pid, calls, is_waiting)).or_default() += share;
-        }
+        self.charge((found, seconds), false);
         Ok(())
     }
 
-    fn calls(&mut self, id: Pid) -> Option<(Pid, Calls)> {
+    fn sample_waits(&mut self, seconds: f64) -> io::Result<()> {
+        let mut waits = HashMap::new();
+        for (&id, thread) in &mut self.threads {
+            let Some((wait, _)) = waits::of(thread.pid, id) else { continue };
+            // A stop starts a call's timeout again, so a thread is stopped only once in each wait.
+            let schedule = fs::read(format!("/proc/{}/task/{id}/schedstat", thread.pid)).unwrap_or_default();
+            thread
+                .parked
+                .take_if(|(_, earlier)| *earlier.get_or_insert_with(|| schedule.clone()) != schedule);
+            waits.insert(id, wait);
+        }
+        let is_due = |id: &Pid| self.threads[id].parked.is_none() && ptrace::interrupt(*id).is_ok();
+        let mut wanted: HashSet<Pid> = waits.keys().copied().filter(is_due).collect();
+        let began = Moment::now();
+        if !wanted.is_empty() {
+            self.handle_stops(&mut wanted, began + DISK_TIMEOUT, &mut |sampler, id| {
+                let parked = sampler.calls(id).map(|stack| (stack, None));
+                sampler.threads.entry(id).and_modify(|thread| thread.parked = parked);
+            })?;
+        }
+        let waiter = |(id, wait)| Some((id, (wait, self.threads.get(&id)?.parked.as_ref()?.0.clone())));
+        let waiters: HashMap<Pid, (Wait, Stack)> = waits.into_iter().filter_map(waiter).collect();
+        let woken = self.stall.end(|id, stack| waiters.get(&id).is_none_or(|(_, now)| now != stack));
+        self.charge(woken, true);
+        self.samples += u32::from(!waiters.is_empty());
+        // A wait for the disk cannot be interrupted, and has gone on meanwhile.
+        self.stall.extend(waiters, seconds + began.elapsed().as_f64() / 1e9);
+        Ok(())
+    }
+
+    fn charge(&mut self, (stacks, seconds): (Vec<Stack>, f64), is_waiting: bool) {
+        let share = seconds / stacks.len() as f64;
+        for (pid, calls) in stacks {
+            *self.times.entry((pid, calls, is_waiting)).or_default() += share;
+        }
+    }
+
+    fn calls(&mut self, id: Pid) -> Option<Stack> {
         let pid = self.threads.get(&id)?.pid;
         let registers = ptrace::registers(id).ok()?;
         // An address in no known module means that the process has loaded another.

@@ -56,6 +56,25 @@ fn threads_child_processes_and_waits_are_followed() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn a_wait_is_not_broken_and_an_idle_thread_is_not_blamed_for_it() {
+    let report = built("").json("bench --explain './before await' './after await'");
+    let names = each(&report["explanations"][0]["functions"], "name");
+    assert_eq!(names, json!(["await_event"]), "{}", report["explanations"]);
+}
+
+#[test]
+fn a_deadline_or_a_failed_hook_in_a_profile_leaves_the_gate_as_it_was() {
+    let sandbox = Sandbox::new();
+    sandbox.write("job.sh", "grep -q 'TracerPid:.0' /proc/$$/status || { touch traced; sleep ${HANG:-0}; }");
+    let bench = "bench --explain -r 12 --threshold 400% --fail-on slower 'sh job.sh a' 'sh job.sh b'";
+    let report = sandbox.json(&format!("{bench} --cleanup 'test ! -e traced'"));
+    assert!(caveat(&report, "hook-failed").is_some());
+    let report = sandbox.json(&format!("{bench} --deadline 8s --env HANG=100"));
+    assert!(report["stop_reason"].is_string());
+}
+
+#[test]
 fn a_stripped_program_gives_its_module_and_no_change_blames_nothing() {
     let sandbox = built("-s");
     sandbox.run("bench --explain './before work' './after work'").says("build it with -g");

@@ -227,7 +227,7 @@ fn a_cleanup_hook_that_fails_after_a_signal_does_not_spoil_the_resume() {
     let sandbox = Sandbox::new();
     let running = sandbox.start_trapped("bench -r 2 -c 'rm made' './workload trapped 0; touch made'");
     running.signal(Signal::SIGINT);
-    running.finish().exits(130).says("after the run had stopped, the cleanup hook");
+    running.finish().exits(130).says("after the last sample, the cleanup hook");
     sandbox.remove("trap");
     assert_eq!(samples(&sandbox.json("resume latest"), 0).len(), 2);
 }

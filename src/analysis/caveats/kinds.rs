@@ -240,7 +240,7 @@ impl From<Caveat> for CaveatReport {
                 Self::new(Info, "suspended", ("discarded_rounds", rounds), message)
             }
             Caveat::HookFailed { hook, kind, message } => {
-                let message = format!("after the run had stopped, {hook} failed: {message}");
+                let message = format!("after the last sample, {hook} failed: {message}");
                 Self::new(Warn, "hook-failed", ("kind", kind.name()), message)
             }
             Caveat::NoFigure { metric, reason } => {

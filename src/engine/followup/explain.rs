@@ -16,11 +16,6 @@ use crate::stats::summary::median;
 const MAX_UNASKED: (usize, Nanos) = (3, Nanos::from_secs(60));
 const MAX_ASKED: usize = 20;
 
-/// Whether the rest of the run can no longer change a verdict.
-pub fn has_begun(state: &RunState) -> bool {
-    state.benchmarks.iter().any(|measured| measured.is_profiled)
-}
-
 /// `None` once all is explained.
 pub fn next(state: &RunState) -> Option<Action> {
     if let Some(block) = &state.block {

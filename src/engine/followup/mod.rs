@@ -2,7 +2,7 @@
 
 mod backfill;
 pub mod bisect;
-pub mod explain;
+mod explain;
 mod night;
 mod repeat;
 mod sides;

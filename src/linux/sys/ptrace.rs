@@ -67,14 +67,35 @@ pub struct Registers {
 
 /// Fails unless the thread has stopped.
 pub fn registers(thread: Pid) -> io::Result<Registers> {
-    const GET_REGISTER_SET: u32 = 0x4204;
     // Their positions in `user_regs_struct`.
     let places = if cfg!(target_arch = "x86_64") { [16, 19, 4, 21] } else { [32, 31, 29, 30] };
+    let all = all_registers(thread)?;
+    let [pc, sp, fp, extra] = places.map(|place| all[place]);
+    Ok(Registers { pc, sp, fp, extra })
+}
+
+fn all_registers(thread: Pid) -> io::Result<[u64; 34]> {
+    const GET_REGISTER_SET: u32 = 0x4204;
     let mut all = [0_u64; 34];
     let mut buffer = libc::iovec { iov_base: all.as_mut_ptr().cast(), iov_len: size_of_val(&all) };
     request(GET_REGISTER_SET, thread, libc::NT_PRSTATUS as usize, (&raw mut buffer).expose_provenance())?;
-    let [pc, sp, fp, extra] = places.map(|place| all[place]);
-    Ok(Registers { pc, sp, fp, extra })
+    Ok(all)
+}
+
+/// A stop makes a few calls, such as `epoll_wait`, fail with EINTR. This has the kernel make such a call again, unless a
+/// signal's handler runs. On Arm the kernel has decided that before the stop.
+pub fn undo_interruption(thread: Pid) {
+    const SET_REGISTER: u32 = 6;
+    const RESTART_UNLESS_HANDLED: isize = -514;
+    // The positions of `rax` and `orig_rax`.
+    let (result, call) = (10, 15);
+    let Some(Ok(all)) = cfg!(target_arch = "x86_64").then(|| all_registers(thread)) else { return };
+    let call = all[call].cast_signed();
+    // An interrupted `close` has closed its file.
+    if all[result].cast_signed() == -i64::from(libc::EINTR) && call >= 0 && call != libc::SYS_close {
+        let _ =
+            request(SET_REGISTER, thread, result * size_of::<u64>(), RESTART_UNLESS_HANDLED.cast_unsigned());
+    }
 }
 
 /// Waits for the next change of any traced thread.

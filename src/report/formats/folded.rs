@@ -6,6 +6,9 @@ use crate::report::model::Report;
 
 /// Each stack starts with its benchmark and side, and counts nanoseconds.
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    if report.explanations.iter().all(|explained| explained.whole.stacks.is_empty()) {
+        return Err(io::Error::other("the run has no stacks; run the comparison again with --explain"));
+    }
     let plain = |name: &str| name.replace(|letter: char| letter == ';' || letter.is_control(), ":");
     for explained in &report.explanations {
         for (side, label) in [&explained.baseline, &explained.candidate].into_iter().enumerate() {
