@@ -127,9 +127,7 @@ impl Sampler {
             let due = resumed + pause.times(rand::random_range(0.5..1.5));
             self.handle_stops(&mut HashSet::new(), due, &mut |_, _| {})?;
             if let Some(exit) = self.exit {
-                // An exit ends the other threads' waits without waking them.
-                let woken = self.stall.end(|id, (pid, _)| id == *pid);
-                self.charge(woken, true);
+                self.end_stall(&HashMap::new());
                 return Ok(exit);
             }
             let stopped = Moment::now();
@@ -181,19 +179,19 @@ impl Sampler {
         if wanted.is_empty() {
             return self.sample_waits(seconds);
         }
-        let woken = self.stall.end(|id, _| wanted.contains(&id) || !self.threads.contains_key(&id));
-        self.charge(woken, true);
+
         wanted.retain(|&id| ptrace::interrupt(id).is_ok());
-        let mut found = Vec::new();
+        let mut found = HashMap::new();
         if !wanted.is_empty() {
             // A runnable thread stops as soon as it gets a CPU, which on a busy machine takes a while.
             self.handle_stops(&mut wanted, Moment::now() + STOP_TIMEOUT, &mut |sampler, id| {
                 sampler.threads.entry(id).and_modify(|thread| thread.parked = None);
-                found.extend(sampler.calls(id));
+                found.extend(sampler.calls(id).map(|stack| (id, stack)));
             })?;
         }
         self.samples += u32::from(!found.is_empty());
-        self.charge((found, seconds), false);
+        self.end_stall(&found.iter().collect());
+        self.charge((found.into_values().collect(), seconds), false);
         Ok(())
     }
 
@@ -219,12 +217,21 @@ impl Sampler {
         }
         let waiter = |(id, wait)| Some((id, (wait, self.threads.get(&id)?.parked.as_ref()?.0.clone())));
         let waiters: HashMap<Pid, (Wait, Stack)> = waits.into_iter().filter_map(waiter).collect();
-        let woken = self.stall.end(|id, stack| waiters.get(&id).is_none_or(|(_, now)| now != stack));
-        self.charge(woken, true);
+        self.end_stall(&waiters.iter().map(|(id, (_, stack))| (id, stack)).collect());
         self.samples += u32::from(!waiters.is_empty());
         // A wait for the disk cannot be interrupted, and has gone on meanwhile.
         self.stall.extend(waiters, seconds + began.elapsed().as_f64() / 1e9);
         Ok(())
+    }
+
+    /// A thread has woken if it is now `seen` elsewhere, or has ended by itself and not by its process's exit.
+    fn end_stall(&mut self, seen: &HashMap<&Pid, &Stack>) {
+        let woken = self.stall.end(|id, stack| match seen.get(&id) {
+            Some(&now) => now != stack,
+            None if self.threads.contains_key(&id) => false,
+            None => id == stack.0 || seen.values().any(|(pid, _)| *pid == stack.0),
+        });
+        self.charge(woken, true);
     }
 
     fn charge(&mut self, (stacks, seconds): (Vec<Stack>, f64), is_waiting: bool) {
