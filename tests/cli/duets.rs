@@ -120,7 +120,7 @@ fn pinned(script: &str) -> (Sandbox, String) {
 
 #[test]
 fn a_failure_in_a_duet_is_told_and_the_pair_goes_on_in_rounds() {
-    let (sandbox, flags) = pinned("mkdir failed 2>/dev/null && exit 3");
+    let (sandbox, flags) = pinned("! mkdir failed 2>/dev/null || exit 3");
     let report = until_examined(&sandbox, &flags);
     assert_eq!(report["comparisons"][0]["method"], "rounds");
     assert!(caveat(&report, "duet-failed").unwrap().contains("exit code 3"));
