@@ -1,4 +1,4 @@
-"""Runs the steps of action.yml as a runner would, with folders in place of GitHub's cache and artifacts, and a mock API."""
+"""Runs the steps of action.yml as a runner would, with folders for GitHub's cache and artifacts, and a mock API."""
 
 import json
 import os
@@ -230,7 +230,8 @@ def a_merge_is_judged_against_its_target_even_without_a_comment(stale_base):
 
 def a_long_summary_is_cut():
     program = HERE / "wordy"
-    program.write_text('#!/bin/sh\ncase $* in *markdown) yes "| row |" | head -n 200000;; *) exec "$RUNPROOF" "$@";; esac')
+    script = 'case $* in *markdown) yes "| row |" | head -n 200000;; *) exec "$RUNPROOF" "$@";; esac'
+    program.write_text(f"#!/bin/sh\n{script}")
     program.chmod(0o755)
     job = Job("pull_request", 44, pull_request(*[git("rev-parse", "HEAD")] * 2), program=str(program))
     assert 900_000 < len(job.summary.encode()) < 1 << 20 and job.summary.endswith("artifact.\n")
