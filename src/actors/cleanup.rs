@@ -53,8 +53,10 @@ fn graded(grade: Grade, grounds: impl Into<String>) -> CleanupResult {
 
 /// Of a run that crashed, it also names what was still running: now, or when its keepers lost their supervisor.
 fn release_and_name(held: &HeldResources) -> CleanupResult {
-    let is_within_reach = held.has_crashed && host::pid_space().ok() == held.pids;
-    let marked = if is_within_reach {
+    if !held.has_crashed {
+        return release(held);
+    }
+    let marked = if host::pid_space().ok() == held.pids {
         Handle::open_marked(&mark(&held.origin.token)).unwrap_or_default()
     } else {
         Vec::new()
@@ -62,12 +64,8 @@ fn release_and_name(held: &HeldResources) -> CleanupResult {
     let mut killed: BTreeSet<String> =
         marked.iter().map(|handle| process::survivor(handle.pid).name).collect();
     let cleanup = release(held);
-    killed.extend(
-        receipts(held)
-            .filter(|_| held.has_crashed)
-            .filter_map(|receipt| receipt::swept(&receipt))
-            .flat_map(|swept| swept.killed),
-    );
+    killed
+        .extend(receipts(held).filter_map(|receipt| receipt::swept(&receipt)).flat_map(|swept| swept.killed));
     killed.retain(|name| !name.is_empty() && !name.starts_with("runproof-"));
     CleanupResult { killed: killed.into_iter().collect(), ..cleanup }
 }

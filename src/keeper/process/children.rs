@@ -117,6 +117,11 @@ pub fn signal(child: Pid, signal: Signal) {
     }
 }
 
+/// The programs of our first few children.
+pub fn names() -> Vec<String> {
+    describe(&process::children(Pid::this(), 1), false).names
+}
+
 /// Counts and names the children and their descendants.
 pub fn describe(children: &[Pid], kept: bool) -> LeftBehind {
     let mut left = LeftBehind { kept, ..LeftBehind::default() };

@@ -78,7 +78,7 @@ impl<'a> EventLoop<'a> {
     }
 
     pub fn note_what_runs(&mut self) {
-        self.killed.extend(children::describe(&process::children(Pid::this(), 1), false).names);
+        self.killed.extend(children::names());
     }
 
     pub fn own_queueing(&self) -> Option<Nanos> {

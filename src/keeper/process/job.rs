@@ -210,6 +210,10 @@ impl<'a, 'line> ActiveJob<'a, 'line> {
         }
     }
 
+    fn meter(&mut self) -> &mut Meter {
+        self.meter.get_or_insert_with(|| Meter::new(Pid::this(), self.events.children.spared.clone()))
+    }
+
     fn take_snapshot(&mut self) {
         let is_over_memory = matches!(self.facts.stopped_by_keeper, Some(Ending::OverMemory(_)));
         let is_killed = is_over_memory
@@ -221,11 +225,7 @@ impl<'a, 'line> ActiveJob<'a, 'line> {
             return;
         };
         let roots = self.events.children.remaining(&mut self.reaped);
-        let usage = self
-            .meter
-            .take()
-            .unwrap_or_else(|| Meter::new(Pid::this(), self.events.children.spared.clone()))
-            .measure();
+        let usage = self.meter().measure();
         let facts = Snapshot {
             task: self.job.task,
             age: self.window.wall,
@@ -305,9 +305,7 @@ impl<'a, 'line> ActiveJob<'a, 'line> {
             }
             if poll_at.has_passed() {
                 let polled = Moment::now();
-                let meter = self
-                    .meter
-                    .get_or_insert_with(|| Meter::new(Pid::this(), self.events.children.spared.clone()));
+                let meter = self.meter();
                 if let Some(ending) = exceeded(meter, &spec.limits) {
                     break ending;
                 }

@@ -68,7 +68,7 @@ pub fn keeper(single_threaded: SingleThreaded, mut line: &UnixStream) -> io::Res
     let swept_itself = sys::reap(keeper)?.0 == ProcessExit::Code(0);
     // In a namespace, a dead keeper's orphans pass to its init and not to us.
     if !swept_itself && start.namespace.is_none() {
-        let killed = children::describe(&process::children(Pid::this(), 1), false).names;
+        let killed = children::names();
         receipt.close(Children::new()?.sweep(&mut Reaped::default()), killed)?;
     }
     if let Some(cgroup) = cgroup
