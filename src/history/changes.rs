@@ -5,7 +5,7 @@ use journal::{Better, Verdict};
 use serde::Serialize;
 
 use super::line::{self, Node, RECENT};
-use super::point::{CommitFields, Point};
+use super::point::{self, CommitFields, Point};
 use super::timeline::Timeline;
 use crate::public_names;
 use crate::stats::steps::{self, Changes};
@@ -42,6 +42,13 @@ pub struct Change<'a> {
     /// The `bisect` command that finds the commit, if it is a worsening across commits.
     pub bisect: Option<String>,
     pub acknowledged: Option<&'a str>,
+}
+
+impl Change<'_> {
+    /// Whether it came with a new command, hook, variable or input, and so is blamed on no commit.
+    pub fn is_redefinition(&self) -> bool {
+        self.first_after.is_none() && point::redefines(&self.changed)
+    }
 }
 
 #[derive(Default, Serialize)]

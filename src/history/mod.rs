@@ -13,6 +13,7 @@ mod point;
 pub mod project;
 pub mod prune;
 pub mod references;
+pub mod regressions;
 pub mod selection;
 pub mod series;
 pub mod summary;

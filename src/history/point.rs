@@ -58,8 +58,13 @@ impl<'a> Point<'a> {
     }
 
     pub fn is_redefined(&self) -> bool {
-        self.changed.iter().any(|what| !["runtime", "local edits"].contains(what))
+        redefines(&self.changed)
     }
+}
+
+/// Whether any of these differences between two points is in the suite's own definition of the work.
+pub fn redefines(changed: &[&str]) -> bool {
+    changed.iter().any(|what| !["runtime", "local edits"].contains(what))
 }
 
 #[derive(Serialize)]

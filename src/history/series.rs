@@ -36,6 +36,8 @@ pub struct Series<'a> {
     pub points: Vec<Point<'a>>,
     #[serde(flatten)]
     pub findings: Findings<'a>,
+    #[serde(skip)]
+    pub timeline: &'a Timeline<'a>,
     /// What the metrics of one benchmark share.
     #[serde(skip)]
     group: usize,
@@ -165,6 +167,7 @@ impl<'a> Source<'a> {
                     dirty: is_dirty(occasion),
                     points,
                     findings,
+                    timeline: self.timeline,
                     group,
                 };
                 series.add_bisect_commands();
@@ -207,27 +210,29 @@ impl Series<'_> {
         self.group == other.group
     }
 
-    fn add_bisect_commands(&mut self) {
+    /// The command that searches two commits for the cause of a change at this point.
+    pub fn bisect_command(&self, index: usize, (good, bad): (&str, &str)) -> Option<String> {
         let gate = if self.metric == MetricId::Wall {
             String::new()
         } else {
             format!(" --gate {}", quoting::word(self.metric.name()))
         };
-        for change in self
-            .findings
-            .change_points
-            .iter_mut()
-            .filter(|change| change.direction == Verdict::Slower && !self.dirty)
-        {
-            let first = &self.points[change.index];
-            let subject = if first.entry().run.kind == RunKind::Bench {
-                format!("-- {}", quoting::word(&first.measured.command))
-            } else {
-                format!("-b {}", quoting::word(self.label))
-            };
-            let ends = change.last_before.zip(change.first_after).filter(|(good, bad)| good != bad);
-            change.bisect =
-                ends.map(|(good, bad)| format!("runproof bisect {good:.12} {bad:.12}{gate} {subject}"));
+        let first = &self.points[index];
+        let subject = if first.entry().run.kind == RunKind::Bench {
+            format!("-- {}", quoting::word(&first.measured.command))
+        } else {
+            format!("-b {}", quoting::word(self.label))
+        };
+        (good != bad && !self.dirty).then(|| format!("runproof bisect {good:.12} {bad:.12}{gate} {subject}"))
+    }
+
+    fn add_bisect_commands(&mut self) {
+        for at in 0..self.findings.change_points.len() {
+            let change = &self.findings.change_points[at];
+            let ends =
+                change.last_before.zip(change.first_after).filter(|_| change.direction == Verdict::Slower);
+            self.findings.change_points[at].bisect =
+                ends.and_then(|ends| self.bisect_command(change.index, ends));
         }
     }
 }
