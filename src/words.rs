@@ -112,12 +112,12 @@ pub fn percent(fraction: f64) -> String {
     format!("{:.*}%", usize::from(fraction.abs() < 0.9995), fraction * 100.0)
 }
 
-/// A ratio as a signed change, such as `+5.1%`.
+/// A ratio as a signed change, such as `+5.1%`. Beyond tenfold, where percent says little, it is `×25` or `÷25`.
 pub fn signed(ratio: f64) -> String {
-    if ratio >= 11.0 {
-        format!("×{}", number(ratio))
-    } else {
-        format!("{}{}", if ratio < 1.0 { "-" } else { "+" }, percent((ratio - 1.0).abs()))
+    match ratio {
+        10.0.. => format!("×{}", number(ratio)),
+        _ if ratio > 0.0 && ratio <= 0.1 => format!("÷{}", number(1.0 / ratio)),
+        _ => format!("{}{}", if ratio <= 0.9995 { "-" } else { "+" }, percent((ratio - 1.0).abs())),
     }
 }
 

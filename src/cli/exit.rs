@@ -3,12 +3,13 @@
 use std::process::ExitCode;
 
 use console::style;
-use journal::{GateOutcome, JournalError, RunState, Status, StopReason};
+use journal::{JournalError, RunState, Status, StopReason};
 
 use super::terminal::to_stderr;
 use crate::engine::Fault;
 use crate::engine::streams::StreamError;
 use crate::files::FileError;
+use crate::report::outcome::Outcome;
 use crate::store::{ResolveError, RunFolder};
 use crate::suite::LoadError;
 use crate::words;
@@ -57,19 +58,17 @@ impl Exit {
         Self::Failed
     }
 
-    /// What may still be running matters most, then why the run stopped, then what it found.
+    /// The exit code tells the outcome, and of a failure, a little more.
     pub fn of_run(state: &RunState) -> Self {
-        match (&state.stop, state.status) {
-            _ if state.cleanup.is_some() && !state.is_clean() => Self::Unclean,
-            (Some(StopReason::Signal(number)), _) => Self::Signal(*number),
-            (Some(StopReason::Fault(_)), _) | (_, None) => Self::Fault,
-            (_, Some(Status::Unsupported)) => Self::Unsupported,
-            (_, Some(Status::ChecksPassed)) => match state.gate.as_ref().map(|gate| gate.outcome) {
-                None | Some(GateOutcome::Passed) => Self::Success,
-                Some(GateOutcome::Regressed) => Self::Regression,
-                Some(GateOutcome::Undecided) => Self::Undecided,
-            },
-            _ => Self::Failed,
+        match (Outcome::of(state, false), &state.stop) {
+            (Outcome::Passed, _) => Self::Success,
+            (Outcome::Undecided, _) => Self::Undecided,
+            (Outcome::Regressed, _) => Self::Regression,
+            (Outcome::Failed, Some(StopReason::Signal(number))) => Self::Signal(*number),
+            (Outcome::Failed, _) if state.status == Some(Status::Unsupported) => Self::Unsupported,
+            (Outcome::Failed, _) => Self::Failed,
+            (Outcome::Crashed | Outcome::Running, _) => Self::Fault,
+            (Outcome::Unclean, _) => Self::Unclean,
         }
     }
 }

@@ -216,6 +216,7 @@ pub fn summary(bytes: &[u8], given: &Circumstances) -> Result<(RunSummary, Optio
         order_ns: None,
         lineage: None,
         is_night: Some(false),
+        outcome: None,
     };
     Ok((RunSummary { head, benchmarks: passed }, ours.map(|ours| ours.run_id)))
 }

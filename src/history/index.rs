@@ -32,7 +32,7 @@ pub trait Part: Serialize + DeserializeOwned + Send {
 }
 
 impl Part for Head {
-    const FILE: &str = "runs-3";
+    const FILE: &str = "runs-4";
 
     fn of(summary: RunSummary) -> Self {
         summary.head
@@ -46,7 +46,7 @@ impl Part for Head {
 pub type Whole = (Head, Vec<Measured>);
 
 impl Part for Whole {
-    const FILE: &str = "series-3";
+    const FILE: &str = "series-4";
 
     fn of(summary: RunSummary) -> Self {
         (summary.head, summary.benchmarks)

@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use journal::{Grade, Lineage, Mode, Nanos, RunState, SideRole, Status, Timestamp};
+use journal::{GateOutcome, Grade, Lineage, Mode, Nanos, RunState, SideRole, Status, Timestamp, Verdict};
 use serde::{Deserialize, Serialize};
 
 use super::measured::{self, Measured};
@@ -11,6 +11,7 @@ use crate::engine::{self, Fault};
 use crate::files::{self, FileError};
 use crate::public_names::{self, Named};
 use crate::report::RunKind;
+use crate::report::outcome::Outcome;
 use crate::store::RunFolder;
 use crate::words;
 
@@ -52,6 +53,9 @@ pub struct Head {
     /// Whether it had `--check-history`. It is unknown for a run of the first release that was pruned.
     #[serde(default)]
     pub is_night: Option<bool>,
+    /// Earlier releases did not record it; [`Head::outcome`] always has one.
+    #[serde(default, with = "public_names::optional")]
+    pub outcome: Option<Outcome>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -62,6 +66,15 @@ pub struct Shard {
 }
 
 impl Head {
+    pub fn outcome(&self) -> Outcome {
+        self.outcome.unwrap_or_else(|| self.outcome_with(None))
+    }
+
+    fn outcome_with(&self, gate: Option<GateOutcome>) -> Outcome {
+        let is_unclean = Grade::from_name(&self.cleanup).is_some_and(|grade| !grade.is_clean());
+        Outcome::from_parts(self.status, is_unclean && !self.is_from_hyperfine(), gate)
+    }
+
     pub fn is_clean(&self) -> bool {
         Grade::from_name(&self.cleanup).is_some_and(Grade::is_clean)
     }
@@ -117,6 +130,7 @@ impl RunSummary {
             order_ns: origin.order,
             lineage: origin.lineage.clone(),
             is_night: Some(matches!(plan.mode, Mode::Night(_))),
+            outcome: Some(Outcome::of(state, supervised)),
         };
         Self { head, benchmarks: measured::all(state) }
     }
@@ -131,9 +145,22 @@ impl RunSummary {
             {
                 saved.head.is_night = Some(matches!(plan.mode, Mode::Night(_)));
             }
+            saved.head.outcome = Some(saved.head.outcome.unwrap_or_else(|| saved.unrecorded_outcome(folder)));
             return Ok(saved);
         }
         engine::view(folder).map(|now| Self::of(&now.state, now.supervised))
+    }
+
+    /// For a summary of an earlier release. Without its journal, a night's points still tell what its gate found.
+    fn unrecorded_outcome(&self, folder: &RunFolder) -> Outcome {
+        if let Ok(state) = journal::read(&folder.journal()) {
+            return Outcome::of(&state, false);
+        }
+        let of_point = |one: &Measured| {
+            let confirmed = (one.confirmation == Some(Verdict::Slower)).then_some(GateOutcome::Regressed);
+            self.head.outcome_with(one.night.as_ref().map(|night| night.outcome).or(confirmed))
+        };
+        self.benchmarks.iter().map(of_point).max().unwrap_or(self.head.outcome())
     }
 
     pub fn saved(folder: &RunFolder) -> Option<Self> {

@@ -1,6 +1,6 @@
 //! What a report says of a bisection.
 
-use journal::{BenchmarkId, Group, Purpose, RunState};
+use journal::{BenchmarkId, Commit, Group, Purpose, RunState};
 use serde::Serialize;
 
 use super::wording;
@@ -14,6 +14,8 @@ pub struct Bisection<'a> {
     pub untested: &'a [String],
     pub explanation: Option<&'a str>,
     pub steps: Vec<BisectionStep<'a>>,
+    #[serde(skip)]
+    pub culprit: Option<&'a Commit>,
     /// The benchmarks of the two ends.
     #[serde(skip)]
     pub ends: &'a [BenchmarkId],
@@ -40,7 +42,25 @@ impl<'a> Bisection<'a> {
             untested: finding.map_or(&[], |finding| &finding.untested),
             explanation: finding.map(|finding| finding.explanation.as_str()),
             steps: state.finished_groups().iter().map(|group| step(state, group)).collect(),
+            culprit: finding.and_then(|finding| finding.culprit.as_ref()),
             ends: &ends.members,
+        })
+    }
+
+    /// What the search has found, with its doubts; `None` until it has ended.
+    pub fn answer(&self) -> Option<String> {
+        let Some(first_bad) = self.first_bad else {
+            return self.explanation.map(|why| format!("no commit was found: {why}"));
+        };
+        let commit = self.culprit.map_or(format!("{first_bad:.10}"), |culprit| {
+            words::commit(first_bad, &culprit.subject, &culprit.author)
+        });
+        Some(match self.untested.len() {
+            0 => format!("the first slow commit is {commit}"),
+            count => format!(
+                "the first slow commit is {commit}, unless it is among the {} before it that could not be measured",
+                words::count(count, "commit")
+            ),
         })
     }
 }
@@ -53,8 +73,6 @@ fn step<'a>(state: &'a RunState, group: &Group) -> BisectionStep<'a> {
         commit: state.plan.commit(side),
         against: state.plan.commit(against),
         standing: bisect::standing(state, group),
-        change: shown.and_then(|one| {
-            Some(format!("{} ({})", words::signed(one.ratio?), wording::signed_interval(one.interval)))
-        }),
+        change: shown.and_then(|one| Some(wording::change(one.ratio?, one.interval))),
     }
 }

@@ -1,14 +1,15 @@
 //! What a report says of one comparison.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use journal::{BenchmarkId, Comparison, Judgement, Layout, Pair, RunState, Verdict};
+use journal::{BenchmarkId, Better, Comparison, Judgement, Layout, Pair, RunState, Verdict};
 use serde::Serialize;
 
 use super::wording;
-use crate::analysis::{comparison, duets, gate, night, rounds};
-use crate::metrics::MetricId;
+use crate::analysis::{bisect, comparison, duets, gate, night, rounds};
+use crate::metrics::{self, MetricId};
 use crate::public_names::{self, public_names};
+use crate::words;
 
 /// CPU time that changed within this fraction of wall time's ratio says nothing new.
 const FOLLOWS_WALL: f64 = 0.1;
@@ -33,28 +34,41 @@ pub struct ComparisonResult<'a> {
     pub candidate: String,
     pub metric: MetricId<'a>,
     pub ratio: Option<f64>,
-    low: Option<f64>,
-    high: Option<f64>,
+    pub low: Option<f64>,
+    pub high: Option<f64>,
     pub paired: bool,
     #[serde(with = "public_names")]
     pub method: Method,
     #[serde(with = "public_names")]
     pub verdict: Verdict,
     pub gating: bool,
-    threshold: f64,
+    pub threshold: f64,
     pub rounds: u32,
     lone_rounds: Option<u32>,
     /// For wall time: both sides' own times in each duet.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     duets_ns: Vec<(f64, f64)>,
     pub why_not_duets: Option<String>,
-    adjusted_rounds: u32,
-    uneven: bool,
+    pub adjusted_rounds: u32,
+    pub uneven: bool,
     rounds_needed: Option<u64>,
     pub sentence: String,
 
     #[serde(skip)]
     pub pair: Pair,
+    #[serde(skip)]
+    pub unit: &'a str,
+    #[serde(skip)]
+    pub better: Better,
+    /// The ratio, turned so that it is above 1 if the candidate is worse.
+    #[serde(skip)]
+    pub worsening: f64,
+    /// Whether it is inconclusive, and leaves open more than a gate may let pass.
+    #[serde(skip)]
+    pub is_blocking: bool,
+    /// The rounds and the seconds that would probably decide it, if they are worth spending.
+    #[serde(skip)]
+    pub worth_sampling: Option<(u64, u64)>,
     /// The sentence without its subject.
     #[serde(skip)]
     pub predicate: String,
@@ -88,15 +102,29 @@ impl<'a> ComparisonResult<'a> {
                 _ if in_blocks.contains(&judged.pair.candidate) => Method::Blocks,
                 _ => Method::Rounds,
             };
-            judged.comparisons.iter().map(move |one| Self::new(state, judged, method, one))
+            let columns =
+                metrics::columns(&MetricId::JUDGED, &state.benchmarks[judged.pair.candidate].samples);
+            let units: HashMap<&str, &str> = columns.map(|column| (column.id.name(), column.unit)).collect();
+            let unbounded: HashSet<&String> = gate::unbounded(state, judged).map(|one| &one.metric).collect();
+            let needs_verdict = state.plan.settings.require_verdict;
+            judged.comparisons.iter().map(move |one| Self {
+                is_blocking: unbounded.contains(&one.metric) || (needs_verdict && gate::is_open(one)),
+                ..Self::new(state, judged, method, one, units.get(one.metric.as_str()).unwrap_or(&""))
+            })
         };
         judgements.into_iter().flat_map(of).collect()
     }
 
-    fn new(state: &RunState, judgement: &Judgement, method: Method, comparison: &'a Comparison) -> Self {
+    fn new(
+        state: &RunState,
+        judgement: &Judgement,
+        method: Method,
+        comparison: &'a Comparison,
+        unit: &'a str,
+    ) -> Self {
         let metric = MetricId::of(&comparison.metric);
         let candidate = state.plan.label(judgement.pair.candidate);
-        let predicate = wording::predicate(judgement, comparison);
+        let predicate = wording::predicate(judgement, comparison, unit);
         let gating_wall = comparison::of_wall(judgement).filter(|wall| wall.gating);
         let is_change = matches!(comparison.verdict, Verdict::Slower | Verdict::Faster);
         let follows = |wall: &Comparison| {
@@ -130,6 +158,11 @@ impl<'a> ComparisonResult<'a> {
             uneven: comparison.uneven,
             rounds_needed: comparison.needs.map(|needs| needs.0),
             pair: judgement.pair,
+            unit,
+            better: comparison.better,
+            worsening: bisect::worsening(comparison),
+            is_blocking: false,
+            worth_sampling: wording::worth_sampling(comparison),
             predicate,
             is_regression: gate::is_regression(comparison),
             wall_gates: gating_wall.is_some(),
@@ -139,11 +172,16 @@ impl<'a> ComparisonResult<'a> {
 
     /// The verdict in one word.
     pub fn word(&self) -> &'static str {
-        wording::verdict(self.metric, self.verdict)
+        wording::verdict(self.unit, self.verdict)
     }
 
-    /// As signed changes; `None` if the samples bound nothing.
+    /// As in "+5.1%"; a dash if the baseline gives no ratio.
+    pub fn change(&self) -> String {
+        self.ratio.map_or("—".into(), words::signed)
+    }
+
+    /// As in "+4.2% to +6.0%"; `None` for a constant, and if the samples bound nothing.
     pub fn interval(&self) -> Option<String> {
-        self.low.zip(self.high).map(|interval| wording::signed_interval(Some(interval)))
+        self.low.zip(self.high).and_then(wording::interval)
     }
 }

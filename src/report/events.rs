@@ -3,6 +3,7 @@
 use journal::{Entry, Event, Resource, RunState, Task, TaskOutcome, TaskResult};
 use serde::Serialize;
 
+use super::invocation::Invocation;
 use super::wording;
 use crate::analysis::comparison;
 use crate::metrics::MetricId;
@@ -56,7 +57,7 @@ fn resource(resource: &Resource) -> String {
 pub fn event(state: &RunState, entry: &Entry) -> EventReport {
     let label = |&id: &_| state.plan.label(id);
     let (event, detail) = match &entry.event {
-        Event::Created(..) => ("created", wording::invocation(&state.origin)),
+        Event::Created(..) => ("created", Invocation::of(&state.origin).to_string()),
         Event::Supervised(supervision) => ("supervised", format!("by pid {}", supervision.supervisor.pid)),
         Event::Resumed => ("resumed", String::new()),
         Event::IterationRestarted => ("iteration_restarted", String::new()),
@@ -81,7 +82,7 @@ pub fn event(state: &RunState, entry: &Entry) -> EventReport {
         Event::BlockClosed => ("scope_closed", String::new()),
         Event::SamplingDone(id) => ("enough", label(id)),
         Event::Judged(judged) => {
-            let predicate = comparison::of_wall(judged).map(|wall| wording::predicate(judged, wall));
+            let predicate = comparison::of_wall(judged).map(|wall| wording::predicate(judged, wall, "ns"));
             (
                 "judged",
                 wording::sentence(

@@ -4,20 +4,25 @@
 //! change without changing it. A field with `#[serde(skip)]` is for the other formats, which never see the state.
 
 mod bisection;
+pub mod comparison_table;
 mod comparisons;
 pub mod events;
 mod explanation;
 mod failure;
 pub mod formats;
 mod gate;
+mod headline;
+mod invocation;
 mod model;
 mod night;
+pub mod outcome;
 mod provenance;
 mod results;
 mod samples;
+pub mod scan;
 mod snapshot;
 mod unstarted;
-mod wording;
+pub mod wording;
 mod worker;
 
 pub use failure::FailureReport;

@@ -15,14 +15,15 @@ use super::comparisons::ComparisonResult;
 use super::explanation::ExplanationReport;
 use super::failure::FailureReport;
 use super::gate::GateReport;
+use super::invocation::Invocation;
 use super::night::NightReport;
+use super::outcome::{NextStep, Outcome};
 use super::provenance::{
     ActivityReport, DigestReport, HostReport, Known, SideReport, SourceReport, SurroundingsReport,
     SurvivorReport,
 };
 use super::results::BenchmarkResult;
 use super::snapshot::SnapshotReport;
-use super::wording;
 use crate::analysis::caveats::{self, CaveatReport};
 use crate::metrics::{self, MetricId};
 use crate::phases::iterations::{self, Iterations, PhaseSamples};
@@ -60,6 +61,11 @@ impl From<&Mode> for RunKind {
 
 #[derive(Serialize)]
 pub struct Report<'a> {
+    #[serde(with = "public_names")]
+    pub outcome: Outcome,
+    /// The outcome and its reason, in one line.
+    pub headline: String,
+    pub next: Vec<NextStep>,
     schema: u32,
     pub run_id: &'a str,
     #[serde(with = "public_names")]
@@ -132,6 +138,7 @@ pub struct Details<'a> {
     /// The logs of what was in flight, within the run's folder.
     pub logs_in_flight: Vec<PathBuf>,
     pub scoring: Option<&'a PhaseScoring>,
+    pub(super) invocation: Invocation,
     origin: &'a Origin,
 }
 
@@ -152,8 +159,8 @@ pub struct Transition {
 }
 
 impl<'a> Report<'a> {
-    /// `supervised` says whether an unfinished run is still going on.
-    pub fn new(state: &'a RunState, supervised: bool) -> Self {
+    /// `headline.rs` completes it.
+    pub(super) fn without_headline(state: &'a RunState, supervised: bool) -> Self {
         let RunState { origin, plan, cleanup, .. } = state;
         let status = state.status(supervised);
         let transition = |&(phase, at): &(Phase, Timestamp)| Transition { phase, at: words::timestamp(at) };
@@ -161,6 +168,9 @@ impl<'a> Report<'a> {
         caveats.extend(phases::source_only(plan));
         caveats.sort_by_key(|caveat| Reverse(caveat.severity));
         let mut report = Self {
+            outcome: Outcome::of(state, supervised),
+            headline: String::new(),
+            next: Vec::new(),
             schema: SCHEMA,
             run_id: &origin.run_id,
             kind: RunKind::from(&plan.mode),
@@ -187,7 +197,7 @@ impl<'a> Report<'a> {
             owed_hooks: if status == Status::Running { Vec::new() } else { owed_hooks(state) },
             started: words::timestamp(state.created()),
             timeline: state.timeline.iter().map(transition).collect(),
-            invocation: wording::invocation(origin),
+            invocation: Invocation::of(origin).to_string(),
             folder: &origin.folder,
             seed: plan.settings.seed,
             containment: state.epochs.last().map(|epoch| epoch.containment),
@@ -268,6 +278,7 @@ impl<'a> Details<'a> {
             machine: words::machine(&origin.host, plan.settings.hardware.as_deref()),
             logs_in_flight: state.tasks_in_flight().into_iter().map(log).collect(),
             scoring: plan.scoring(),
+            invocation: Invocation::of(origin),
             origin,
         }
     }

@@ -4,10 +4,12 @@ use indexmap::IndexMap;
 use journal::{Alarm, Basis, Commit, KnownPass, Reference, RunState};
 use serde::Serialize;
 
+use super::invocation::Invocation;
+use super::outcome::NextStep;
 use crate::analysis::acceptance;
 use crate::analysis::night::{self, Course};
 use crate::public_names::{self, public_names};
-use crate::{quoting, words};
+use crate::words;
 
 #[derive(Serialize)]
 pub struct NightReport<'a> {
@@ -189,28 +191,33 @@ impl<'a> AlarmReport<'a> {
         format!("{} regressed, {since}", words::list(&self.benchmarks, "and"))
     }
 
-    /// The culprit, or else the commits in question and how to go on.
+    /// The culprit, or else the commits in question.
     pub fn details(&self) -> Vec<String> {
-        let flags: String =
-            self.benchmarks.iter().take(1).flat_map(|label| [" -b ".into(), quoting::word(label)]).collect();
-        match &self.culprit {
-            Some(culprit) if self.partial => {
-                let rest = format!(
-                    "to find the rest: runproof bisect {:.12} {:.12}{flags}",
-                    culprit.commit, self.bad
-                );
-                return vec![format!("a part of it came with {}", culprit.line()), rest];
-            }
-            Some(culprit) => return vec![format!("it came with {}", culprit.line())],
-            None => {}
+        if let Some(culprit) = &self.culprit {
+            return vec![format!(
+                "{} came with {}",
+                if self.partial { "a part of it" } else { "it" },
+                culprit.line()
+            )];
         }
         let count = self.commit_count.map_or("the commits".into(), |count| words::count(count, "commit"));
-        let mut lines = vec![format!("it came within {count} of {:.10}..{:.10}", self.good, self.bad)];
-        lines.extend(self.commits.iter().map(CommitReport::line));
-        lines.push(self.explanation.map_or_else(
-            || format!("to find the commit: runproof bisect {:.12} {:.12}{flags}", self.good, self.bad),
-            Into::into,
-        ));
-        lines
+        let range = format!("it came within {count} of {:.10}..{:.10}", self.good, self.bad);
+        let commits = self.commits.iter().map(CommitReport::line);
+        [range].into_iter().chain(commits).chain(self.explanation.map(Into::into)).collect()
+    }
+
+    /// `None` if a search has been made, and found nothing.
+    pub(super) fn next_step(&self, invocation: &Invocation) -> Option<NextStep> {
+        let benchmark = self.benchmarks.first()?;
+        let bisect = |good: &str| {
+            invocation.bisection(&format!("{good:.12}"), &format!("{:.12}", self.bad), benchmark)
+        };
+        match &self.culprit {
+            Some(culprit) if self.partial => Some(NextStep::new("find the rest", bisect(culprit.commit))),
+            Some(culprit) => {
+                Some(NextStep::new("read the commit", format!("git show {:.12}", culprit.commit)))
+            }
+            None => self.explanation.is_none().then(|| NextStep::new("find the commit", bisect(self.good))),
+        }
     }
 }

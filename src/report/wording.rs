@@ -1,57 +1,36 @@
-//! The words for verdicts, which every format uses.
+//! The words for changes and verdicts, which every format uses.
+//!
+//! A change is always that of the figure itself, with its sign: a time that halves is -50%. It is never "50% faster",
+//! which some read as 1.5 times the speed, and others as twice.
 
-use journal::{Comparison, Judgement, Origin, OsText, Verdict};
+use journal::{Comparison, Judgement, Nanos, Verdict};
 
 use crate::metrics::MetricId;
 use crate::public_names::Named;
-use crate::quoting;
 use crate::words::{self, percent, signed};
 
-const HIDDEN: &str = "...";
+/// Nobody is advised to sample one comparison for longer.
+const MAX_ADVISED: Nanos = Nanos::from_secs(600);
 
-/// Only wall time is slower or faster. Any other metric is worse or better.
-pub fn verdict(metric: MetricId, verdict: Verdict) -> &'static str {
+/// A time or a rate is slower or faster, whoever measured it. Any other figure is worse or better.
+pub fn verdict(unit: &str, verdict: Verdict) -> &'static str {
+    let is_speed = unit == "ns" || unit.starts_with("ns/") || unit.ends_with("/s");
     match verdict {
-        Verdict::Slower if metric != MetricId::Wall => "worse",
-        Verdict::Faster if metric != MetricId::Wall => "better",
+        Verdict::Slower if !is_speed => "worse",
+        Verdict::Faster if !is_speed => "better",
         _ => verdict.name(),
     }
 }
 
-pub fn signed_interval(interval: Option<(f64, f64)>) -> String {
-    interval.map_or("too few rounds for an interval".into(), |(low, high)| {
-        format!("{} to {}", signed(low), signed(high))
-    })
+/// As in "+4.2% to +6.0%". A constant has none.
+pub fn interval((low, high): (f64, f64)) -> Option<String> {
+    (high - low > 1e-9).then(|| format!("{} to {}", signed(low), signed(high)))
 }
 
-/// The size of a proven change, in the words for its direction: percent for a small one, and a
-/// factor for a large one. `wording` is for up and down in percent, then as factors.
-fn size(ratio: f64, (low, high): (f64, f64), wording: [&str; 4]) -> String {
-    let factor = words::number;
-    match ratio {
-        2.0.. => format!("{} {} ({} to {})", factor(ratio), wording[2], factor(low), factor(high)),
-        1.0.. => format!(
-            "{} {} ({} to {})",
-            percent(ratio - 1.0),
-            wording[0],
-            percent(low - 1.0),
-            percent(high - 1.0)
-        ),
-        _ if ratio > 0.5 || low <= 0.0 => format!(
-            "{} {} ({} to {})",
-            percent(1.0 - ratio),
-            wording[1],
-            percent(1.0 - high),
-            percent(1.0 - low)
-        ),
-        _ => format!(
-            "{} {} ({} to {})",
-            factor(1.0 / ratio),
-            wording[3],
-            factor(1.0 / high),
-            factor(1.0 / low)
-        ),
-    }
+/// As in "+5.1% (+4.2% to +6.0%)".
+pub fn change(ratio: f64, bounds: Option<(f64, f64)>) -> String {
+    let interval = bounds.map_or(Some("too few rounds for an interval".into()), interval);
+    signed(ratio) + &interval.map(|interval| format!(" ({interval})")).unwrap_or_default()
 }
 
 /// As in "20 duets".
@@ -59,45 +38,34 @@ pub fn rounds(judgement: &Judgement) -> String {
     words::count(judgement.rounds as usize, if judgement.lone_rounds.is_some() { "duet" } else { "round" })
 }
 
-/// What the candidate's metric does, as in "is 5.1% slower (4.2% to 6.0%)".
-pub fn predicate(judgement: &Judgement, comparison: &Comparison) -> String {
-    let Comparison { ratio, interval, verdict, .. } = *comparison;
-    let metric = MetricId::of(&comparison.metric);
-    let estimate = ratio.map(|ratio| format!("{} ({})", signed(ratio), signed_interval(interval)));
-    let mut text = match (verdict, ratio.zip(interval)) {
+/// The rounds, and the whole seconds of sampling, that would probably decide a comparison, if they are worth it.
+pub fn worth_sampling(comparison: &Comparison) -> Option<(u64, u64)> {
+    let (rounds, time) = comparison.needs.filter(|(_, time)| *time <= MAX_ADVISED)?;
+    Some((rounds, time.0.div_ceil(1_000_000_000)))
+}
+
+/// What the candidate's metric does, as in "is slower: +5.1% (+4.2% to +6.0%)".
+pub fn predicate(judgement: &Judgement, comparison: &Comparison, unit: &str) -> String {
+    let size = comparison
+        .ratio
+        .map_or("the baseline gives no ratio".into(), |ratio| change(ratio, comparison.interval));
+    let mut text = match comparison.verdict {
         _ if judgement.is_identical => "is the same: the change does not reach it".into(),
-        (Verdict::Same, _) => format!(
-            "is the same, within {}: {}",
-            percent(judgement.threshold).replace(".0%", "%"),
-            estimate.unwrap_or_default()
-        ),
-        (Verdict::Inconclusive, _) => {
-            format!("is inconclusive after {}: {}", rounds(judgement), estimate.unwrap_or("no ratio".into()))
+        Verdict::Same => {
+            format!("is the same, within {}: {size}", percent(judgement.threshold).replace(".0%", "%"))
         }
-        (_, None) => format!("is {}, from a baseline that gives no ratio", self::verdict(metric, verdict)),
-        (_, Some((ratio, interval))) if metric == MetricId::Wall => {
-            format!("is {}", size(ratio, interval, ["slower", "faster", "times as slow", "times as fast"]))
-        }
-        (_, Some((ratio, interval))) => {
-            let judged = self::verdict(metric, verdict);
-            format!(
-                "is {}, which is {judged}",
-                size(ratio, interval, ["higher", "lower", "times as high", "times lower"])
-            )
-        }
+        Verdict::Inconclusive => format!("is inconclusive after {}: {size}", rounds(judgement)),
+        changed => format!("is {}: {size}", verdict(unit, changed)),
     };
     if comparison.uneven {
         text += " on average; only some samples changed";
     }
-    if comparison.gating
-        && let Some((rounds, time)) = comparison.needs
-    {
-        let budget = (time.as_f64() / 1e9).ceil();
-        text = format!(
-            "{text}; about {rounds} rounds would decide it (--runs {rounds}, or --budget {budget}s with no fixed count)"
-        );
+    match worth_sampling(comparison) {
+        Some((rounds, seconds)) if comparison.gating => format!(
+            "{text}; about {rounds} rounds would decide it (--runs {rounds}, or --budget {seconds}s with no fixed count)"
+        ),
+        _ => text,
     }
-    text
 }
 
 pub fn sentence(candidate: &str, metric: MetricId, predicate: &str) -> String {
@@ -105,29 +73,4 @@ pub fn sentence(candidate: &str, metric: MetricId, predicate: &str) -> String {
         MetricId::Wall => format!("{candidate} {predicate}"),
         _ => format!("the {} of {candidate} {predicate}", metric.in_words()),
     }
-}
-
-/// The command line, without what is likely to be a secret: the notifier, and the values of variables.
-pub fn invocation(origin: &Origin) -> String {
-    let hide = |flag: &[u8], value: &[u8]| match flag {
-        b"--on-failure" => Some(HIDDEN.as_bytes().to_vec()),
-        b"--env" => {
-            let assignments = shlex::bytes::Shlex::new(value);
-            let names = assignments
-                .filter_map(|word| Some(word[..=word.iter().position(|&byte| byte == b'=')?].to_vec()));
-            Some(names.map(|name| [&name, HIDDEN.as_bytes()].concat()).collect::<Vec<_>>().join(&b' '))
-        }
-        _ => None,
-    };
-    let mut shown: Vec<Vec<u8>> = Vec::new();
-    let mut previous: &[u8] = b"";
-    for OsText(word) in &origin.invocation {
-        let attached = word
-            .iter()
-            .position(|&byte| byte == b'=')
-            .and_then(|at| Some([&word[..=at], &hide(&word[..at], &word[at + 1..])?].concat()));
-        shown.push(hide(previous, word).or(attached).unwrap_or_else(|| word.clone()));
-        previous = word;
-    }
-    format!("runproof {}", quoting::joined(shown.iter().map(Vec::as_slice)))
 }

@@ -337,11 +337,7 @@ pub(super) fn gate(report: &Report) -> Vec<String> {
             lines.push(wrapped(&format!("  {} ", style("▲").red().bold()), &inert(&alarm.heading())));
             lines.extend(alarm.details().iter().map(|line| format!("    {}", inert(line))));
         }
-        lines.extend(
-            (!night.alarms.is_empty()).then(|| {
-                format!("  {} runproof acknowledge latest --note WHY", style("to accept it:").dim())
-            }),
-        );
+        lines.extend(report.next.iter().map(|step| format!("  {}: {}", step.action, inert(&step.command))));
     }
     for reason in gate.reasons.iter().take(GATE_LINES) {
         lines.push(wrapped(&format!("  {} ", style("?").yellow().bold()), &inert(reason.cause)));
