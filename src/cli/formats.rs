@@ -26,6 +26,8 @@ pub enum Format {
     HarnessYaml,
     /// A self-contained page
     Html,
+    /// The chart that the page opens with
+    Svg,
     Csv,
     /// As `hyperfine --export-json` writes it
     HyperfineJson,
@@ -47,7 +49,8 @@ impl Format {
             Self::Json => terminal::write_json(out, report),
             Self::Markdown => out.write_all(markdown::markdown(report).as_bytes()),
             Self::HarnessJson => terminal::write_json(out, &HarnessReport::of(report).as_json()),
-            Self::Html => out.write_all(html::html(report).as_bytes()),
+            Self::Html => out.write_all(html::html(report, None).as_bytes()),
+            Self::Svg => out.write_all(html::svg(report).as_bytes()),
             Self::Csv => csv::write(report, out),
             Self::HyperfineJson => terminal::write_json(out, &hyperfine::json(report)),
             Self::Asciidoc => out.write_all(markup::asciidoc(report).as_bytes()),

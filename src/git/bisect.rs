@@ -23,21 +23,24 @@ pub struct BisectState {
 pub enum NextCommit {
     /// The commit that best halves what is left.
     Try(String),
-    /// Nothing is left to try. `before` is the nearest measurable ancestor of the bad commit.
+    /// Nothing is left to try. `before` is the nearest measurable ancestor of the bad commit, and
+    /// `untested` has the newest first.
     Exhausted { before: String, untested: Vec<String> },
 }
 
 pub fn next_commit(repository: &Repository, known: &BisectState) -> Result<NextCommit, GitError> {
-    let mut arguments = vec!["rev-list", "--bisect-all", &known.bad, "--not"];
-    arguments.extend(known.good.iter().map(String::as_str));
-    let listing = repository.text(&arguments)?;
-    let candidates =
-        listing.lines().filter_map(|line| line.split(' ').next()).filter(|&commit| commit != known.bad);
-    let (untested, open): (Vec<String>, Vec<String>) =
-        candidates.map(str::to_owned).partition(|commit| known.skipped.contains(commit));
-    if let Some(best) = open.into_iter().next() {
+    let candidates = |order: &str| -> Result<Vec<String>, GitError> {
+        let mut arguments = vec!["rev-list", order, &known.bad, "--not"];
+        arguments.extend(known.good.iter().map(String::as_str));
+        let listing = repository.text(&arguments)?;
+        let commits = listing.lines().filter_map(|line| line.split(' ').next());
+        Ok(commits.filter(|&commit| commit != known.bad).map(str::to_owned).collect())
+    };
+    if let Some(best) = candidates("--bisect-all")?.into_iter().find(|commit| !known.skipped.contains(commit))
+    {
         return Ok(NextCommit::Try(best));
     }
+    let untested = candidates("--topo-order")?;
     let limit = format!("--max-count={}", known.skipped.len() + 1);
     let ancestors = repository.text(&["rev-list", "--first-parent", "--skip=1", &limit, &known.bad])?;
     let measurable = ancestors.lines().find(|&commit| known.skipped.iter().all(|skipped| skipped != commit));

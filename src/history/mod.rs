@@ -8,6 +8,7 @@ pub mod index;
 mod line;
 pub mod measured;
 pub mod nights;
+pub mod overview;
 pub mod page;
 mod point;
 pub mod project;

@@ -15,21 +15,27 @@ use crate::git::{Ancestry, GitError};
 use crate::store::Store;
 
 /// All that a store says, oldest first.
+#[derive(Default)]
 pub struct History {
     pub runs: Vec<Whole>,
     /// By the id of their run.
     acknowledgements: HashMap<String, Vec<Acknowledgement>>,
     /// What could not be read, and so is left out.
     pub damaged: Vec<String>,
+    /// The ids of the runs among that.
+    pub damaged_runs: Vec<String>,
 }
 
 impl History {
     pub fn load(store: &Store) -> Result<Self, FileError> {
-        let mut history = Self { runs: Vec::new(), acknowledgements: HashMap::new(), damaged: Vec::new() };
+        let mut history = Self::default();
         for run in index::all::<Whole>(store)? {
             match run {
                 Ok(run) => history.runs.push(run),
-                Err(Damaged { run_id, error }) => history.damaged.push(format!("run {run_id}: {error}")),
+                Err(Damaged { run_id, error }) => {
+                    history.damaged.push(format!("run {run_id}: {error}"));
+                    history.damaged_runs.push(run_id);
+                }
             }
         }
         for one in Acknowledgement::all(store) {

@@ -30,6 +30,12 @@ pub struct BisectionStep<'a> {
     /// The size of a regression, or else of the first gating change, with its interval.
     #[serde(skip)]
     pub change: Option<String>,
+    /// The same as numbers.
+    #[serde(skip)]
+    pub estimate: Option<(f64, Option<(f64, f64)>)>,
+    /// Whether it holds the suspect against the commit before it, and not against the good end.
+    #[serde(skip)]
+    pub is_confirmation: bool,
 }
 
 impl<'a> Bisection<'a> {
@@ -73,6 +79,8 @@ fn step<'a>(state: &'a RunState, group: &Group) -> BisectionStep<'a> {
         commit: state.plan.commit(side),
         against: state.plan.commit(against),
         standing: bisect::standing(state, group),
+        estimate: shown.and_then(|one| Some((one.ratio?, one.interval))),
+        is_confirmation: group.purpose == Purpose::BisectConfirm,
         change: shown.and_then(|one| Some(wording::change(one.ratio?, one.interval))),
     }
 }

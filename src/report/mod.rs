@@ -4,6 +4,7 @@
 //! change without changing it. A field with `#[serde(skip)]` is for the other formats, which never see the state.
 
 mod bisection;
+mod circumstances;
 pub mod comparison_table;
 mod comparisons;
 pub mod events;

@@ -137,6 +137,8 @@ pub struct Details<'a> {
     pub machine: String,
     /// The logs of what was in flight, within the run's folder.
     pub logs_in_flight: Vec<PathBuf>,
+    /// For the formats that show logs, if the run has a folder.
+    pub run_folder: Option<RunFolder>,
     pub scoring: Option<&'a PhaseScoring>,
     pub(super) invocation: Invocation,
     origin: &'a Origin,
@@ -277,6 +279,7 @@ impl<'a> Details<'a> {
             last_event: words::timestamp(state.ended()),
             machine: words::machine(&origin.host, plan.settings.hardware.as_deref()),
             logs_in_flight: state.tasks_in_flight().into_iter().map(log).collect(),
+            run_folder: None,
             scoring: plan.scoring(),
             invocation: Invocation::of(origin),
             origin,

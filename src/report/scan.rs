@@ -131,12 +131,18 @@ fn compared_across<'r>(report: &Report, results: &[&'r BenchmarkResult<'r>]) -> 
 }
 
 fn column_name(result: &BenchmarkResult, parameters: &[&str]) -> String {
-    parameters.iter().fold(result.planned.name_template.clone(), |name, parameter| {
-        let (placeholder, value) = (format!("{{{parameter}}}"), value(result, parameter));
-        if name.contains(&placeholder) {
-            name.replace(&placeholder, &value)
-        } else {
-            format!("{name} {parameter}={value}")
-        }
-    })
+    let template = result.planned.name_template.clone();
+    parameters
+        .iter()
+        .fold(template, |name, parameter| with_value(&name, parameter, &value(result, parameter)))
+}
+
+/// The name with the value in the parameter's place, or else after it.
+pub fn with_value(name: &str, parameter: &str, value: &str) -> String {
+    let placeholder = format!("{{{parameter}}}");
+    if name.contains(&placeholder) {
+        name.replace(&placeholder, value)
+    } else {
+        format!("{name} {parameter}={value}")
+    }
 }

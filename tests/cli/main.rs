@@ -24,6 +24,7 @@ mod nights;
 mod notifier;
 mod own_code;
 mod packets;
+mod pages;
 mod parsers;
 mod phases;
 mod privileged;

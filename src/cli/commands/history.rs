@@ -1,6 +1,5 @@
 //! `runproof history`
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
@@ -8,9 +7,10 @@ use journal::{Nanos, Timestamp};
 use serde::Serialize;
 
 use crate::cli::common::{self, Common};
-use crate::cli::exit::{CommandResult, Error};
+use crate::cli::exit::{CommandResult, Error, Exit};
 use crate::cli::formats::deliver;
 use crate::cli::terminal;
+use crate::history::overview::Overview;
 use crate::history::project::Project;
 use crate::history::selection::{self, Selected, Selection, Since};
 use crate::history::series::{self, Series, Source};
@@ -41,14 +41,18 @@ pub struct History {
     /// Show `bench` runs too, in a project that has a suite
     #[arg(long)]
     bench: bool,
-    #[arg(long, default_value = "text")]
-    format: Format,
+    /// [default: text]
+    #[arg(long)]
+    format: Option<Format>,
     /// Write to this file instead of stdout
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Write a folder for a static host: the page as `index.html`, and a report for each run
+    #[arg(long, value_name = "DIR", conflicts_with = "output")]
+    output_dir: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Format {
     Text,
     Json,
@@ -69,6 +73,17 @@ pub fn tell_of_damage(history: &timeline::History) {
 
 impl History {
     pub(super) fn run(self, common: &Common) -> CommandResult {
+        if self.output_dir.is_some()
+            && (common.json || self.format.is_some_and(|format| format != Format::Html))
+        {
+            return Err(Error::usage("--output-dir writes HTML pages; -o FILE takes the other formats"));
+        }
+        if let Some(folder) = self.output.as_ref().filter(|path| path.is_dir()) {
+            return Err(Error::usage(format!(
+                "{} is a folder; --output-dir writes the pages into one",
+                folder.display()
+            )));
+        }
         let history = timeline::History::load(&common.store()?)?;
         tell_of_damage(&history);
         let here = Project::here();
@@ -114,26 +129,24 @@ impl History {
             &|one| self.names.is_empty() || self.names.iter().any(|name| one.is_called(name)),
             &|figure| metrics.is_empty() || metrics.contains(&figure.metric.as_str()),
         );
-        deliver(self.output.as_deref(), |out| match if common.json { Format::Json } else { self.format } {
-            Format::Text => {
-                let text = if series.is_empty() {
-                    "No run that passed has measured that yet.\n".into()
-                } else {
-                    text::text(&series)
-                };
-                out.write_all((text + &left_out(selected)).as_bytes())
-            }
-            Format::Json => terminal::write_json(out, &Document { schema: SCHEMA, series: &series }),
-            Format::Html => {
-                let shown: HashSet<&String> = selected
-                    .timelines
-                    .iter()
-                    .flat_map(|one| &one.entries)
-                    .map(|entry| &entry.run.run_id)
-                    .collect();
-                let runs: Vec<_> =
-                    history.runs.iter().filter(|(head, _)| shown.contains(&head.run_id)).collect();
-                out.write_all(page::html(&runs, &series).as_bytes())
+        let store = common.store()?;
+        let overview = || Overview::new(&store, history, selected, &series);
+        if let Some(folder) = &self.output_dir {
+            page::folder::write(folder, &store, &overview(), &series).map_err(Error::usage)?;
+            return Ok(Exit::Success);
+        }
+        deliver(self.output.as_deref(), |out| {
+            match if common.json { Format::Json } else { self.format.unwrap_or(Format::Text) } {
+                Format::Text => {
+                    let text = if series.is_empty() {
+                        "No run that passed has measured that yet.\n".into()
+                    } else {
+                        text::text(&series)
+                    };
+                    out.write_all((text + &left_out(selected)).as_bytes())
+                }
+                Format::Json => terminal::write_json(out, &Document { schema: SCHEMA, series: &series }),
+                Format::Html => out.write_all(page::html(&overview(), &series, false).as_bytes()),
             }
         })
     }

@@ -71,7 +71,7 @@ pub(super) fn operations(result: &BenchmarkResult) -> Vec<String> {
 }
 
 /// For each case, each repetition's wall time.
-fn cases(report: &Report, text: fn(&str) -> String) -> Vec<Vec<String>> {
+pub(super) fn cases(report: &Report, text: fn(&str) -> String) -> Vec<Vec<String>> {
     let row = |result: &BenchmarkResult| {
         let walls: Vec<String> = result.samples.all.iter().map(|sample| words::time(sample.wall)).collect();
         vec![
@@ -86,7 +86,7 @@ fn cases(report: &Report, text: fn(&str) -> String) -> Vec<Vec<String>> {
         .collect()
 }
 
-fn drift(report: &Report) -> Option<String> {
+pub(super) fn drift(report: &Report) -> Option<String> {
     report.control_ratio.map(|ratio| format!("The control's median differs from the first case's by {}; a smaller difference between cases may be drift", words::signed(ratio)))
 }
 
@@ -116,35 +116,29 @@ pub(super) fn markdown(report: &Report) -> String {
     page
 }
 
-/// For a terminal: each value's statistics over the iterations.
-pub(super) fn iterations(report: &Report) -> Vec<String> {
+/// A heading, and each value's statistics over the iterations.
+pub(super) fn iteration_rows(report: &Report, text: fn(&str) -> String) -> Vec<Vec<String>> {
     let Some(scored) = report.scored.as_ref().filter(|scored| !scored.statistics.is_empty()) else {
         return Vec::new();
     };
     let row = |(name, summary): (&String, &Summary)| {
         let label = summary.stability.map(|one| one.name().replace('_', " ")).unwrap_or_default();
-        let label = if summary.stability == Some(Stability::HighVariance) {
-            style(label).yellow()
-        } else {
-            style(label).dim()
-        };
-
         let figures = [summary.mean, summary.min, summary.max, summary.stddev].map(words::number);
-        [inert(name)]
-            .into_iter()
-            .chain(figures)
-            .chain([
-                summary.cv.map_or("—".into(), |cv| format!("{cv:.3}")),
-                summary.n.to_string(),
-                label.to_string(),
-            ])
-            .collect()
+        let cv = summary.cv.map_or("—".into(), |cv| format!("{cv:.3}"));
+        [text(name)].into_iter().chain(figures).chain([cv, summary.n.to_string(), label]).collect()
     };
     let heading =
-        [&words::count(scored.iterations.len(), "iteration"), "mean", "min", "max", "stddev", "cv", "n", ""]
-            .map(|title| style(title).bold().to_string());
-    aligned(
-        &[heading.into()].into_iter().chain(scored.statistics.iter().map(row)).collect::<Vec<_>>(),
-        &[1, 2, 3, 4, 5, 6],
-    )
+        [&words::count(scored.iterations.len(), "iteration"), "mean", "min", "max", "stddev", "cv", "n", ""];
+    [heading.map(Into::into).into()].into_iter().chain(scored.statistics.iter().map(row)).collect()
+}
+
+pub(super) fn iterations(report: &Report) -> Vec<String> {
+    let mut rows = iteration_rows(report, inert);
+    let summaries = report.scored.iter().flat_map(|scored| &scored.statistics);
+    for (label, (_, summary)) in rows.iter_mut().skip(1).filter_map(|row| row.last_mut()).zip(summaries) {
+        let is_unstable = summary.stability == Some(Stability::HighVariance);
+        *label = if is_unstable { style(&label).yellow() } else { style(&label).dim() }.to_string();
+    }
+    rows.iter_mut().take(1).flatten().for_each(|title| *title = style(&title).bold().to_string());
+    aligned(&rows, &[1, 2, 3, 4, 5, 6])
 }

@@ -1,57 +1,68 @@
-//! Charts, as inline SVG whose colours come from the page's style.
+//! Charts of lines, as SVG. Places are percentages, so that a chart fills any width while its text keeps its size.
 
 use std::fmt::Write;
 
-use maud::{Markup, PreEscaped, html};
-use plotters::prelude::*;
+use maud::{Markup, html};
 
-const SIZE: (u32, u32) = (360, 190);
+use super::axis::Axis;
+
+/// The size of the plot in an exported picture, and the grid that lines are rounded to.
+pub const PLOT: (f64, f64) = (720.0, 300.0);
+/// In pixels: enough for the labels' digits in the widest of the usual fonts.
+pub const LETTER_WIDTH: usize = 8;
+/// As in `chart.css`. Further lines repeat the colours with other dashes.
+const COLOURS: usize = 8;
+const DASHES: usize = 4;
+/// A line with more points gets no dots.
+const MAX_DOTS: usize = 100;
 /// A line is thinned to the lowest and highest point of this many stretches.
 const STRETCHES: usize = 300;
-const MAX_DOTS: usize = 120;
-/// The style's variables. While drawing, each is the colour that has its position as its blue.
-const INKS: [&str; 9] = ["one", "two", "three", "four", "line", "soft", "good", "bad", "warn"];
-
-fn ink(name: &str) -> RGBColor {
-    RGBColor(1, 2, INKS.iter().position(|known| *known == name).unwrap_or(0) as u8)
-}
 
 pub struct Line {
     pub name: String,
+    /// Classes of `chart.css`.
+    pub style: String,
     pub points: Vec<(f64, f64)>,
+    pub has_dots: bool,
 }
 
-/// A dot that stands out, and leads to a place on the page.
-pub struct Mark {
+impl Line {
+    pub fn new(name: impl Into<String>, style: String, points: Vec<(f64, f64)>) -> Self {
+        Self { name: name.into(), style, has_dots: points.len() <= MAX_DOTS, points }
+    }
+}
+
+/// A point that says what it is.
+pub struct Dot {
     pub at: (f64, f64),
-    pub tone: &'static str,
-    pub target: String,
+    pub style: String,
     pub title: String,
+    /// The ends of a bar through it.
+    pub range: Option<(f64, f64)>,
+    pub link: Option<String>,
 }
 
-pub type Labels<'a> = &'a dyn Fn(f64) -> String;
-
-#[derive(Default)]
 pub struct Chart {
+    pub x: Axis,
+    pub y: Axis,
     pub lines: Vec<Line>,
-    /// Each from its left edge to its right, with its height.
-    pub bars: Vec<(f64, f64, f64)>,
-    /// Each from one x to another, at a height.
-    pub levels: Vec<(f64, f64, f64)>,
-    pub marks: Vec<Mark>,
-    pub from_zero: bool,
+    pub dots: Vec<Dot>,
 }
 
-fn thinned(points: &[(f64, f64)]) -> Vec<(f64, f64)> {
+/// The style of the line or bar at this position among others.
+pub fn style(position: usize) -> String {
+    format!("colour{} dash{}", position % COLOURS, position / COLOURS % DASHES)
+}
+
+pub fn percent(place: f64) -> String {
+    format!("{}%", (place.clamp(0.0, 1.0) * 1e4).round() / 100.0)
+}
+
+pub fn thinned(points: &[(f64, f64)]) -> Vec<(f64, f64)> {
     let extremes = |stretch: &[(f64, f64)]| {
         let by_height = |one: &&(f64, f64), other: &&(f64, f64)| one.1.total_cmp(&other.1);
-        let mut both: Vec<_> = stretch
-            .iter()
-            .min_by(by_height)
-            .into_iter()
-            .chain(stretch.iter().max_by(by_height))
-            .copied()
-            .collect();
+        let both = [stretch.iter().min_by(by_height), stretch.iter().max_by(by_height)];
+        let mut both: Vec<_> = both.into_iter().flatten().copied().collect();
         both.sort_by(|one, other| one.0.total_cmp(&other.0));
         both.dedup();
         both
@@ -59,100 +70,101 @@ fn thinned(points: &[(f64, f64)]) -> Vec<(f64, f64)> {
     points.chunks(points.len().div_ceil(STRETCHES).max(1)).flat_map(extremes).collect()
 }
 
-/// With some room at the ends, and at least `least` of their size across, so that noise looks small.
-fn range(values: impl Iterator<Item = f64>, least: f64) -> std::ops::Range<f64> {
-    let (low, high) = values
-        .fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)));
-    let room = Some(((high - low) * 0.04).max((high.abs() * least - (high - low)) / 2.0))
-        .filter(|&room| room > 0.0)
-        .unwrap_or(1.0);
-    if low == 0.0 { 0.0..high + room } else { low - room..high + room }
+/// The labels of a horizontal axis. Where there is little room, the page hides every other one.
+pub fn labels(axis: &Axis, y: &str, offset: i32) -> Markup {
+    let is_crowded = axis.ticks.len() * (axis.label_length() + 2) > 30;
+    // Zero is the label to keep, if there is one.
+    let kept = axis.ticks.iter().position(|(_, label)| label == "0").unwrap_or(0);
+    html! {
+        @for (position, (value, label)) in axis.ticks.iter().enumerate() {
+            text.across.minor[is_crowded && position % 2 != kept % 2] x=(percent(axis.place(*value))) y=(y) dy=(offset) { (label) }
+        }
+    }
+}
+
+/// How far a label may reach beyond the end of a horizontal axis, in pixels.
+pub fn overhang(axis: &Axis) -> usize {
+    axis.label_length() * LETTER_WIDTH / 2
+}
+
+/// A short piece of a line, for a legend.
+pub fn swatch(style: &str) -> Markup {
+    html! { line class={ "line " (style) } x1="1" x2="23" y1="6" y2="6" {} }
+}
+
+pub fn key(name: &str, shape: &Markup) -> Markup {
+    html! { span.key { svg width="24" height="12" aria-hidden="true" { (shape) } (name) } }
 }
 
 impl Chart {
-    pub fn of(lines: Vec<Line>) -> Self {
-        Self { lines, ..Self::default() }
+    /// The room that the labels need on the left and on the right, in pixels.
+    pub fn margins(&self) -> (usize, usize) {
+        let overhang = overhang(&self.x);
+        ((self.y.label_length() * LETTER_WIDTH + 8).max(overhang), overhang)
     }
 
-    /// Nothing, if there is nothing to draw.
-    pub fn figure(&self, caption: &str, x: Labels, y: Labels) -> Markup {
-        let is_empty = self.bars.is_empty() && self.lines.iter().all(|line| line.points.is_empty());
-        let Some(svg) = (!is_empty).then(|| self.svg(x, y).ok()).flatten() else { return html! {} };
+    /// With its caption and legend. `keys` explain what is not a line.
+    pub fn figure(&self, caption: &str, keys: &Markup) -> Markup {
+        let (left, right) = self.margins();
         html! {
-            figure role="group" aria-label=(caption) {
+            figure {
                 figcaption {
-                    (caption) " "
-                    @if self.lines.len() > 1 {
-                        @for (line, colour) in self.lines.iter().zip(INKS[..4].iter().cycle()) {
-                            span.key style={ "--key: var(--" (colour) ")" } { (line.name) }
-                        }
-                    }
+                    @if !caption.is_empty() { b { (caption) } }
+                    @for line in self.lines.iter().filter(|line| !line.name.is_empty()) { (key(&line.name, &swatch(&line.style))) }
+                    (keys)
                 }
-                (PreEscaped(svg))
+                div.plot style=(format!("margin-left:{left}px;margin-right:{right}px")) {
+                    svg role="group" aria-label={ "Chart " (caption) } { (self.plot()) }
+                }
             }
         }
     }
 
-    fn svg(&self, x: Labels, y: Labels) -> Result<String, Box<dyn std::error::Error>> {
-        let corners = self.bars.iter().flat_map(|&(left, right, height)| [(left, 0.0), (right, height)]);
-        let all: Vec<(f64, f64)> =
-            self.lines.iter().flat_map(|line| line.points.iter().copied()).chain(corners).collect();
-        let heights = range(all.iter().map(|point| point.1).chain(self.from_zero.then_some(0.0)), 0.1);
-        let widths = range(all.iter().map(|point| point.0), 0.0);
-        // Plotters would look for the ticks of such a range for ever.
-        if [&widths, &heights].iter().any(|range| !(range.end - range.start).is_normal()) {
-            return Err("the values are beyond drawing".into());
+    /// What goes in an `svg` element. The labels lie outside its box.
+    pub fn plot(&self) -> Markup {
+        let height = |value: f64| percent(1.0 - self.y.place(value));
+        html! {
+            @for (value, label) in &self.y.ticks {
+                line.grid x2="100%" y1=(height(*value)) y2=(height(*value)) {}
+                text.up x="-6" y=(height(*value)) dy="4" { (label) }
+            }
+            line.axis x2="100%" y1="100%" y2="100%" {}
+            @for (value, _) in &self.x.ticks {
+                @let x = percent(self.x.place(*value));
+                line.axis x1=(x) x2=(x) y1="100%" y2="102%" {}
+            }
+            (labels(&self.x, "100%", 19))
+            (self.lines())
+            @for dot in &self.dots {
+                @let x = percent(self.x.place(dot.at.0));
+                @let shape = html! {
+                    @if let Some((low, high)) = dot.range { line.range x1=(x) x2=(x) y1=(height(low)) y2=(height(high)) {} }
+                    circle.dot cx=(x) cy=(height(dot.at.1)) r="5" { title { (dot.title) } }
+                };
+                g class=(dot.style) { @if let Some(link) = &dot.link { a href=(link) { (shape) } } @else { (shape) } }
+            }
         }
-        let mut svg = String::new();
-        let mut links = String::new();
-        {
-            let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
-            let mut builder = ChartBuilder::on(&area);
-            builder
-                .margin(8)
-                .margin_right(22)
-                .x_label_area_size(18)
-                .y_label_area_size(if self.bars.is_empty() { 62 } else { 30 });
-            let mut chart = builder.build_cartesian_2d(widths, heights)?;
-            let x_label = |value: &f64| x(*value);
-            let y_label = |value: &f64| y(*value);
-            let mut mesh = chart.configure_mesh();
-            mesh.disable_x_mesh()
-                .max_light_lines(0)
-                .bold_line_style(ink("line"))
-                .axis_style(ink("line"))
-                .label_style(("sans-serif", 14));
-            mesh.x_labels(5).y_labels(5).x_label_formatter(&x_label).y_label_formatter(&y_label).draw()?;
-            chart.draw_series(self.bars.iter().map(|&(left, right, height)| {
-                Rectangle::new([(left, 0.0), (right, height)], ink("one").filled())
-            }))?;
-            chart.draw_series(
-                self.levels
-                    .iter()
-                    .map(|&(from, to, level)| PathElement::new([(from, level), (to, level)], ink("soft"))),
-            )?;
-            for (line, colour) in self.lines.iter().zip(INKS[..4].iter().cycle()) {
-                let is_sparse = line.points.len() <= MAX_DOTS;
-                chart.draw_series(LineSeries::new(
-                    thinned(&line.points),
-                    ink(colour).stroke_width(1 + u32::from(is_sparse)),
-                ))?;
-                if is_sparse {
-                    chart.draw_series(
-                        line.points.iter().map(|&point| Circle::new(point, 2, ink(colour).filled())),
-                    )?;
+    }
+
+    /// The lines alone, stretched to the box that holds them.
+    pub fn lines(&self) -> Markup {
+        html! {
+            svg viewBox=(format!("0 0 {} {}", PLOT.0, PLOT.1)) preserveAspectRatio="none" overflow="visible" {
+                @for line in &self.lines {
+                    polyline class={ "line " (line.style) } points=(self.coordinates(line, "", " ")) {}
+                    // A stroke of no length is a dot that stays round however the box is stretched.
+                    @if line.has_dots { path class={ "points " (line.style) } d=(self.coordinates(line, "M", "h0")) {} }
                 }
             }
-            for Mark { at, tone, target, title } in &self.marks {
-                let (cx, cy) = chart.backend_coord(at);
-                let dot = html! { a href={ "#" (target) } { title { (title) } circle cx=(cx) cy=(cy) r="5" fill={ "var(--" (tone) ")" } stroke="var(--card)" {} } };
-                write!(links, "{}", dot.into_string())?;
-            }
-            area.present()?;
         }
-        let themed = INKS.iter().fold(svg, |svg, name| {
-            svg.replace(&format!("\"#0102{:02X}\"", ink(name).2), &format!("\"var(--{name})\""))
-        });
-        Ok(themed.replace("</svg>", &(links + "</svg>")))
+    }
+
+    fn coordinates(&self, line: &Line, before: &str, after: &str) -> String {
+        line.points.iter().fold(String::new(), |mut text, &(x, y)| {
+            let [x, y] =
+                [self.x.place(x) * PLOT.0, (1.0 - self.y.place(y)) * PLOT.1].map(|at| at.round() as i32);
+            let _ = write!(text, "{before}{x},{y}{after}");
+            text
+        })
     }
 }

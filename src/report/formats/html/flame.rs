@@ -40,7 +40,7 @@ fn frames(explanation: &Explanation, stacks: &[&Stack], depth: usize, whole: [f6
                 @let [before, after] = times(&own);
                 @if after / whole[1] >= MIN_WIDTH {
                     @let [then, now] = [before, after].map(|time| words::figure(time, "ns"));
-                    @let heat = ((after - before).abs() / scale).min(1.0) * 55.0;
+                    @let heat = ((after - before).abs() / scale).min(1.0) * 38.0;
                     div style=(format!("width:{:.2}%", after / caller * 100.0)) {
                         span.(if after > before { "bad" } else { "good" })
                             style=(format!("--heat:{heat:.0}%"))

@@ -1,0 +1,70 @@
+"""Redraws docs/history.png from a month of real nights of examples/compress: history_picture.py RUNPROOF [FOLDER]
+
+It needs `pip install playwright pillow`, and some minutes. Only the clock is set back. FOLDER keeps the store and the pages.
+"""
+
+import io
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from browser import ROOT, Project, chromium
+from PIL import Image
+
+NIGHTS = 30
+SUITE = """name = "squeeze"
+threshold = "5%"
+build = { command = "mkdir -p out && cc -O2 -g -o out/squeeze squeeze.c", artifacts = ["out/squeeze"] }
+
+[[benchmark]]
+name = "compress-best"
+command = "out/squeeze best 2"
+
+[[benchmark]]
+name = "compress-fast"
+command = "out/squeeze first 4"
+
+[[benchmark]]
+name = "start-up"
+command = "out/squeeze first 1"
+"""
+# By night: a commit's subject and author, and its edit.
+CHANGES = {
+    9: ("Try a second match in fast mode", "Sam", "? 1 : 16", "? 3 : 16"),
+    12: ("Take the first match again", "Sam", "? 3 : 16", "? 1 : 16"),
+    27: ("Search longer match chains", "Kim", "? 1 : 16", "? 1 : 28"),
+}
+
+
+def run_nights(project: Project) -> None:
+    source = Path(shutil.copy(ROOT / "examples/compress/squeeze.c", project.tree))
+    (project.tree / "runproof.toml").write_text(SUITE)
+    (project.tree / ".gitignore").write_text("out\n")
+    for night in range(NIGHTS):
+        project.days_ago = NIGHTS - 1 - night
+        (project.tree / "NOTES").write_text(f"Day {night}\n")
+        project.commit("Update the notes")
+        if night in CHANGES:
+            subject, author, old, new = CHANGES[night]
+            source.write_text(source.read_text().replace(old, new))
+            project.commit(subject, author)
+        project.runproof("run", "--check-history", exits=(0, 4, 6))
+
+
+def main(folder: Path) -> None:
+    project = Project(folder, sys.argv[1])
+    run_nights(project)
+    project.runproof("history", "--metric", "wall_ns", "--output-dir", folder / "site")
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": 1000, "height": 600}, device_scale_factor=1.5)
+        page.goto((folder / "site/index.html").as_uri())
+        page.evaluate("document.querySelectorAll('.item').forEach(row => row.open = false)")
+        height = page.evaluate("document.querySelector('.series').getBoundingClientRect().bottom + 16")
+        picture = page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 1000, "height": height})
+    Image.open(io.BytesIO(picture)).convert("RGB").quantize(128).save(ROOT / "docs/history.png", optimize=True)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(sys.argv[2] if len(sys.argv) > 2 else scratch).resolve())
