@@ -4,6 +4,7 @@
 mod actors;
 mod analysis;
 mod archive;
+mod builds;
 mod checked;
 mod cli;
 mod engine;
@@ -42,6 +43,7 @@ pub fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
     let as_keeper = arguments.first().and_then(|name| keeper::process::take_over(name));
     as_keeper
+        .or_else(|| keeper::process::starter::take_over(&arguments))
         .or_else(|| trace::take_over(&arguments))
         .or_else(|| stacks::profiler::take_over(&arguments))
         .unwrap_or_else(cli::main)

@@ -48,7 +48,7 @@ public_names! {
         NotStarted = "not_started", ExitCode = "exit_code", Signal = "signal", Timeout = "timeout",
         MemoryLimit = "memory_limit", CpuLimit = "cpu_limit", Leftovers = "leftovers",
         WrongOutput = "wrong_output", Metric = "metric", Evidence = "evidence", LogLimit = "log_limit",
-        Rejected = "rejected", WorkerFailed = "worker_failed", Unsupported = "unsupported",
+        Rejected = "rejected", WorkerFailed = "worker_failed", Unsupported = "unsupported", Service = "service",
     }
     Grade { Proven = "proven", NoneFound = "none_found", Survivors = "survivors", Unknown = "unknown" }
     Leftovers { Kill = "kill", Fail = "fail", Keep = "keep" }
@@ -70,6 +70,7 @@ public_names! {
     Step {
         ShellStart = "shell_start", Setup = "setup", Prepare = "prepare", Trace = "trace", Warmup = "warmup", Sample = "sample",
         Conclude = "conclude", Cleanup = "cleanup", Duet = "duet", Profile = "profile",
+        StartService = "start_service", StopService = "stop_service",
     }
     GateOutcome { Passed = "passed", Regressed = "regressed", Undecided = "undecided" }
     Verdict { Slower = "slower", Faster = "faster", Same = "same", Inconclusive = "inconclusive" }

@@ -146,6 +146,9 @@ pub fn task(state: &RunState, task: Task) -> String {
         Task::Benchmark(id, Step::Duet) => format!("a duet of {}", state.plan.label(id)),
         Task::Benchmark(id, Step::Profile) => format!("a profiled execution of {}", state.plan.label(id)),
         Task::Benchmark(id, Step::Warmup) => format!("a warmup of {}", state.plan.label(id)),
+        Task::Benchmark(id, Step::StartService | Step::StopService) => {
+            format!("the service of {}", state.plan.label(id))
+        }
         Task::Benchmark(id, hook) => {
             format!("the {} hook of {}", hook.name(), state.plan.label(id))
         }
@@ -175,6 +178,7 @@ pub fn role(role: Role) -> String {
         Role::Measure => "measure".into(),
         Role::Setup => "setup".into(),
         Role::Prepare => "prepare".into(),
+        Role::Service => "service".into(),
         Role::Duet(number) => format!("duet-{number}"),
     }
 }

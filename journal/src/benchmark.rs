@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Assignment, Bytes, Command, Nanos, OsText, Place, ProcessExit, SideId, Step};
+use crate::{Assignment, Bytes, Command, MetricRules, Nanos, OsText, Place, ProcessExit, SideId, Step};
 
 /// One command with one set of parameters.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -43,6 +43,19 @@ pub struct Benchmark {
     pub gating: Vec<String>,
     /// Set for a checked worker, which is executed once and does its own warmups and repetitions.
     pub worker: Option<Assignment>,
+    #[serde(default)]
+    pub service: Option<Service>,
+    #[serde(default)]
+    pub rules: MetricRules,
+}
+
+/// A server that the command is a client of. It lives for one block.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Service {
+    pub command: Command,
+    /// Without it, the service is ready once it listens on its port.
+    pub ready: Option<Command>,
+    pub ready_timeout: Nanos,
 }
 
 /// The hardware counters that can be asked for.
@@ -221,7 +234,14 @@ impl Benchmark {
         let variables = self.place.env.iter().flat_map(|(name, value)| [&name.0[..], &value.0]);
         let input =
             self.input.iter().filter_map(|input| input.as_path().file_name()).map(OsStr::as_encoded_bytes);
-        [&self.command.text.0[..]].into_iter().chain(hooks).chain(variables).chain(input).collect()
+        let service = self.service.iter().map(|service| &service.command.text.0[..]);
+        [&self.command.text.0[..]]
+            .into_iter()
+            .chain(hooks)
+            .chain(variables)
+            .chain(input)
+            .chain(service)
+            .collect()
     }
 
     /// The command behind a step, if there is one.
@@ -234,6 +254,8 @@ impl Benchmark {
             Step::Prepare => self.hooks.prepare.as_ref(),
             Step::Conclude => self.hooks.conclude.as_ref(),
             Step::Cleanup => self.hooks.cleanup.as_ref(),
+            Step::StartService => self.service.as_ref().map(|service| &service.command),
+            Step::StopService => None,
         }
     }
 

@@ -96,6 +96,10 @@ pub enum Event {
     Diagnosed(Vec<Snapshot>),
     /// Recorded by `recover`: the last moment at which the run is known to have lived.
     Died(Timestamp),
+    /// The side's checkout is to be made at this path, and its benchmarks run there.
+    Moved(SideId, OsText),
+    /// For the service of the open block.
+    PortChosen(BenchmarkId, u16),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

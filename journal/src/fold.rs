@@ -3,13 +3,14 @@
 //! A live run, `inspect` and `recover` all pass through [`RunState::apply`].
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use crate::legal::{Folded, require};
 use crate::{
     Benchmark, BenchmarkId, BenchmarkState, Binding, Block, Entry, Epoch, Event, FailureKind, Group,
-    HeldResource, Impossible, LeftBehind, Likeness, Phase, Resource, ResourceId, Role, RunState, Side,
-    SideId, SideState, Step, Task, TaskOutcome, TaskResult, Timestamp,
+    HeldResource, Impossible, LeftBehind, Likeness, OwnSuite, Phase, Resource, ResourceId, Reuse, Role,
+    RunState, Side, SideId, SideState, Step, Task, TaskOutcome, TaskResult, Timestamp,
 };
 
 impl RunState {
@@ -129,6 +130,8 @@ impl RunState {
                     checkout.python_path.extend(folders);
                 }
             }
+            Event::Moved(side, path) => self.move_side(side, path.as_path()),
+            Event::PortChosen(id, port) => self.benchmarks[id].port = Some(port),
             Event::BlockClosed => self.close_block(),
             Event::SamplingDone(id) => self.benchmarks[id].is_done = true,
             Event::Judged(judgement) => drop(self.judgements.insert(judgement.pair, judgement)),
@@ -238,6 +241,17 @@ impl RunState {
         }
     }
 
+    fn move_side(&mut self, side: SideId, to: &Path) {
+        let plan = Arc::make_mut(&mut self.plan);
+        let from = plan.sides[side].root().to_owned();
+        plan.sides[side] = plan.sides[side].moved(to);
+        let all = plan.benchmarks.iter_mut().zip(&mut self.benchmarks);
+        for (planned, state) in all.filter(|(planned, _)| planned.side == side) {
+            *planned = planned.moved(side, &from, to);
+            state.binding.iter_mut().for_each(|binding| binding.rebase(&from, to));
+        }
+    }
+
     fn bind(&mut self, id: BenchmarkId, binding: Binding) {
         let state = &mut self.benchmarks[id];
         if let Some(before) = &state.binding {
@@ -254,9 +268,11 @@ impl RunState {
         for &id in &members {
             let state = &mut self.benchmarks[id];
             // A traced execution stays a warmup for the first block, unless a new setup comes between them.
-            if state.blocks > 0 || self.plan.benchmarks[id].hooks.setup.is_some() {
+            let planned = &self.plan.benchmarks[id];
+            if state.blocks > 0 || planned.hooks.setup.is_some() || planned.service.is_some() {
                 state.warmed = 0;
             }
+            state.port = None;
             state.blocks += u32::from(!is_trace);
         }
         let with_distinct = |step| {
@@ -282,6 +298,7 @@ impl RunState {
             samples: 0,
             owed,
             closing: false,
+            serving: None,
         });
     }
 
@@ -303,7 +320,8 @@ impl RunState {
         {
             self.undiagnosed.push(self.batches);
         }
-        self.has_services |= outcome.leftovers.as_ref().is_some_and(|left| left.kept);
+        self.has_services |=
+            outcome.task.role() != Role::Service && outcome.leftovers.as_ref().is_some_and(|left| left.kept);
         match outcome.task {
             Task::Checkout(side) | Task::Build(side) => self.absorb_build(side, outcome, at),
             Task::Benchmark(id, step) => {
@@ -327,15 +345,12 @@ impl RunState {
         let state = &mut self.sides[side];
         merge(&mut state.leftovers, outcome.leftovers);
         match (outcome.result, outcome.task) {
-            (TaskResult::Passed, Task::Checkout(_)) => (state.checked_out, state.build_time) = (true, None),
-            (TaskResult::CheckedOut(suite), _) => {
-                if suite.build.is_some() {
-                    Arc::make_mut(&mut self.plan).sides[side].build.clone_from(&suite.build);
-                }
-                state.checked_out = true;
-                state.build_time = None;
-                state.suite = Some(*suite);
+            (TaskResult::Passed, Task::Checkout(_)) => self.check_out(side, None, None),
+            (TaskResult::CheckedOut(suite), _) => self.check_out(side, Some(*suite), None),
+            (TaskResult::Restored(suite, reuse), _) => {
+                self.check_out(side, suite.map(|suite| *suite), Some(reuse))
             }
+            (TaskResult::Untraceable, _) => (state.is_untraceable, state.checked_out) = (true, false),
             (TaskResult::Passed, _) => {
                 state.build_time = Some(outcome.wall);
                 state.built_during = Some((self.last_event, at));
@@ -343,6 +358,17 @@ impl RunState {
             (TaskResult::Failed(failure), task) => state.failure = Some((task, failure)),
             _ => {}
         }
+    }
+
+    fn check_out(&mut self, side: SideId, suite: Option<OwnSuite>, reuse: Option<Reuse>) {
+        if let Some(build) = suite.as_ref().and_then(|suite| suite.build.clone()) {
+            Arc::make_mut(&mut self.plan).sides[side].build = Some(build);
+        }
+        let state = &mut self.sides[side];
+        state.checked_out = true;
+        state.build_time = if let Some(Reuse::Whole(time)) = reuse { Some(time) } else { None };
+        state.reuse = reuse;
+        state.suite = suite.or(state.suite.take());
     }
 
     /// Keeps account of which closing steps are due. One that was cut off stays due.
@@ -357,6 +383,11 @@ impl RunState {
             }
             (Step::Conclude, _) if ran => self.concluding = None,
             (Step::Setup, Some(block)) => block.unprepared.retain(|&other| other != id),
+            (Step::StartService, Some(block)) => {
+                block.serving = Some(id);
+                block.closing |= *result != TaskResult::Passed;
+            }
+            (Step::StopService, Some(block)) => (block.serving, block.closing) = (None, true),
             (Step::Cleanup, Some(block)) => {
                 block.closing = true;
                 block.owed.retain(|&other| !ran || other != id);
@@ -376,7 +407,15 @@ impl RunState {
             _ if is_tracing => {}
             (Step::ShellStart | Step::Duet | Step::Profile, _)
             | (_, TaskResult::CutOff | TaskResult::Disturbed) => {}
-            (Step::Setup | Step::Trace | Step::Warmup | Step::Cleanup, _) => state.overhead += outcome.wall,
+            (
+                Step::Setup
+                | Step::StartService
+                | Step::Trace
+                | Step::Warmup
+                | Step::StopService
+                | Step::Cleanup,
+                _,
+            ) => state.overhead += outcome.wall,
             (Step::Prepare | Step::Sample | Step::Conclude, _) => state.sampling += outcome.wall,
         }
         match (step, outcome.result) {
@@ -408,6 +447,7 @@ impl RunState {
                 state.traces.push(*traced);
                 state.is_traced_warm = !state.samples.is_empty();
             }
+            (_, TaskResult::Untraceable) => state.is_service_untraceable = true,
             (Step::ShellStart, TaskResult::Passed) => self.shell_starts.push(outcome.wall),
             (Step::Warmup, TaskResult::Passed) => {
                 state.latest = Some(outcome.wall);

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Build, Fingerprint, Pair};
+use crate::{BenchmarkId, Better, Build, Fingerprint, OsText, Pair};
 
 pub const DEFAULT_TOLERANCE: f64 = 0.25;
 
@@ -20,6 +20,46 @@ pub struct GateRules {
 impl Default for GateRules {
     fn default() -> Self {
         Self { tolerance: DEFAULT_TOLERANCE, retired: Vec::new(), min_runs: None }
+    }
+}
+
+/// What one benchmark asks of a gate. Each name may be a pattern for several metrics.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MetricRules {
+    /// In place of the run's.
+    pub threshold: Option<f64>,
+    /// In place of that. The first that fits counts.
+    pub thresholds: Vec<(String, f64)>,
+    /// The metrics that get a verdict, and never gate.
+    pub report_only: Vec<String>,
+    pub limits: Vec<MetricLimit>,
+}
+
+/// The worst that a metric may be, whatever it was before.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct MetricLimit {
+    pub metric: String,
+    pub value: f64,
+    /// Such as `ns` or `bytes`; empty for the metric's own.
+    pub unit: String,
+}
+
+/// One figure, held against its limit.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LimitCheck {
+    /// `None` for a figure of the build.
+    pub benchmark: Option<BenchmarkId>,
+    pub metric: String,
+    pub unit: String,
+    pub better: Better,
+    pub value: f64,
+    pub limit: f64,
+}
+
+impl LimitCheck {
+    pub fn holds(&self) -> bool {
+        !self.better.is_worse(self.value, self.limit, 0.0)
     }
 }
 
@@ -47,6 +87,9 @@ pub struct Traced {
     /// Whether it wrote any file but temporary ones. A later execution may find that work done.
     #[serde(default)]
     pub has_written: bool,
+    /// The first few programs and libraries that it loaded, other than the system's.
+    #[serde(default)]
+    pub loaded: Vec<OsText>,
 }
 
 /// What the traces of a pair show about the code that its sides run.
@@ -92,6 +135,8 @@ pub struct GateResult {
     pub reasons: Vec<Reason>,
     /// What could not be watched.
     pub unproven: Vec<String>,
+    #[serde(default)]
+    pub limits: Vec<LimitCheck>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -59,10 +59,14 @@ impl RunState {
                 )?;
                 require(outcomes.iter().all(fits), "a sample that does not fit its task")
             }
-            Event::Built { side, .. } | Event::Checked { side, .. } | Event::EditableInstalled(side, _) => {
-                require(side.0 < self.sides.len(), "a side outside the plan")
-            }
-            Event::Bound(id, _) | Event::SamplingDone(id) | Event::Alarmed(Alarm { benchmark: id, .. }) => {
+            Event::Built { side, .. }
+            | Event::Checked { side, .. }
+            | Event::EditableInstalled(side, _)
+            | Event::Moved(side, _) => require(side.0 < self.sides.len(), "a side outside the plan"),
+            Event::Bound(id, _)
+            | Event::PortChosen(id, _)
+            | Event::SamplingDone(id)
+            | Event::Alarmed(Alarm { benchmark: id, .. }) => {
                 require(known(id), "a benchmark outside the plan")
             }
             Event::Extended { group, .. } => {

@@ -33,6 +33,9 @@ pub enum Step {
     Duet,
     /// An untimed execution whose stacks are sampled.
     Profile,
+    /// Ends when the service is ready.
+    StartService,
+    StopService,
 }
 
 impl Task {
@@ -46,6 +49,7 @@ impl Task {
             ) => Role::Measure,
             Self::Benchmark(_, Step::Setup | Step::Cleanup) => Role::Setup,
             Self::Benchmark(_, Step::Prepare | Step::Conclude) => Role::Prepare,
+            Self::Benchmark(_, Step::StartService | Step::StopService) => Role::Service,
         }
     }
 
@@ -83,6 +87,19 @@ pub enum TaskResult {
     Answered(Vec<Sample>, Box<Answer>),
     CheckedOut(Box<OwnSuite>),
     Traced(Box<Traced>),
+    /// A checkout that holds an earlier build.
+    Restored(Option<Box<OwnSuite>>, Reuse),
+    /// A build or a service that the tracer has got in the way of. It is started again without.
+    Untraceable,
+}
+
+/// What a side has from an earlier run's build.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reuse {
+    /// It needs no build. That one took this long.
+    Whole(Nanos),
+    Incremental,
 }
 
 /// Processes that outlived the command that started them.
@@ -135,4 +152,6 @@ pub enum FailureKind {
     /// A checked worker said so itself.
     WorkerFailed,
     Unsupported,
+    /// Its service died, or never got ready.
+    Service,
 }

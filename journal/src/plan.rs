@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Assignment, Benchmark, BenchmarkId, Bytes, DuetRule, Fingerprint, GateRules, Group, HistoryCheck,
-    Leftovers, Level, Nanos, OsText, PhaseScoring, Purpose, SideId, Step,
+    Leftovers, Level, MetricLimit, Nanos, OsText, PhaseScoring, Purpose, SideId, Step,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -84,6 +84,12 @@ pub struct Settings {
     /// For each build, and for each checkout.
     #[serde(default)]
     pub build_timeout: Option<Nanos>,
+    /// The most that the store's kept builds may take. With none, every side is built afresh in the run's folder.
+    #[serde(default)]
+    pub build_cache: Bytes,
+    /// Whether the private checkouts stay when the run ends.
+    #[serde(default)]
+    pub keeps_checkouts: bool,
     /// The most that each benchmark's log keeps.
     pub log_limit: Bytes,
     /// The time between two progress lines while nothing else is said.
@@ -192,6 +198,29 @@ pub struct Build {
     /// Files and folders that must not change while measuring, relative to the place's folder.
     pub artifacts: Vec<OsText>,
     pub leftovers: Leftovers,
+    /// Whether it may build on what an earlier build of another revision has left.
+    #[serde(default)]
+    pub incremental: bool,
+    /// On its time, and the size of its artifacts.
+    #[serde(default)]
+    pub limits: Vec<MetricLimit>,
+    /// Set if the size of its artifacts gates: the fraction by which it may grow.
+    #[serde(default)]
+    pub size_threshold: Option<f64>,
+}
+
+impl Build {
+    pub fn new(command: Command, place: Place) -> Self {
+        Self {
+            command,
+            place,
+            artifacts: Vec::new(),
+            leftovers: Leftovers::Kill,
+            incremental: false,
+            limits: Vec::new(),
+            size_threshold: None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

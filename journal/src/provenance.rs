@@ -192,6 +192,15 @@ pub struct Binding {
 }
 
 impl Binding {
+    pub fn rebase(&mut self, from: &Path, to: &Path) {
+        let executable = if let Reading::Value(file) = &mut self.executable { Some(file) } else { None };
+        executable
+            .into_iter()
+            .chain(&mut self.input)
+            .chain(&mut self.script)
+            .for_each(|file| file.path.rebase(from, to));
+    }
+
     pub fn files(&self) -> impl Iterator<Item = &Fingerprint> {
         self.executable.value().into_iter().chain(&self.input).chain(&self.script)
     }

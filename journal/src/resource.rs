@@ -34,6 +34,7 @@ pub enum Role {
     Prepare,
     /// One half of the duets on one CPU, by number.
     Duet(u16),
+    Service,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

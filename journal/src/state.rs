@@ -6,8 +6,8 @@ use std::sync::Arc;
 use crate::{
     Alarm, Answer, BenchmarkId, Binding, CleanupResult, Examination, Explanation, Failure, Finding,
     Fingerprint, GateResult, Group, HostActivity, Identity, Judgement, LeftBehind, Level, Likeness, Nanos,
-    Note, Origin, OsText, OwnSuite, Pair, Phase, Plan, Reason, Resource, ResourceId, Role, Sample, SideId,
-    Snapshot, Source, Status, Step, StopReason, Supervision, Task, Timestamp, Traced,
+    Note, Origin, OsText, OwnSuite, Pair, Phase, Plan, Reason, Resource, ResourceId, Reuse, Role, Sample,
+    SideId, Snapshot, Source, Status, Step, StopReason, Supervision, Task, Timestamp, Traced,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -92,6 +92,9 @@ pub struct SideState {
     pub build_time: Option<Nanos>,
     /// When that build began and ended.
     pub built_during: Option<(Timestamp, Timestamp)>,
+    pub reuse: Option<Reuse>,
+    /// Whether its build must run without the tracer.
+    pub is_untraceable: bool,
     pub suite: Option<OwnSuite>,
     /// Whether it is built and fingerprinted, and its files are still there.
     pub ready: bool,
@@ -129,6 +132,9 @@ pub struct BenchmarkState {
     /// Time spent on setup, warmups and cleanup.
     pub overhead: Nanos,
     pub blocks: u32,
+    /// Its service's, in its latest block.
+    pub port: Option<u16>,
+    pub is_service_untraceable: bool,
     pub is_done: bool,
     pub leftovers: Option<LeftBehind>,
 }
@@ -167,6 +173,8 @@ pub struct Block {
     pub owed: Vec<BenchmarkId>,
     /// Whether cleaning up has begun, or the block's processes are gone: no sample may follow.
     pub closing: bool,
+    /// The member whose service has been started, and not stopped.
+    pub serving: Option<BenchmarkId>,
 }
 
 impl RunState {
@@ -288,6 +296,12 @@ impl RunState {
         let files = bindings.flat_map(|(_, state)| &state.binding).flat_map(Binding::files);
         let by_path: BTreeMap<_, _> = files.map(|file| (&file.path, file)).collect();
         by_path.into_values().filter(|file| !self.hook_made.contains(&file.path)).cloned().collect()
+    }
+
+    /// Whether the side's checkout is one of the store's kept builds.
+    pub fn is_kept(&self, side: SideId) -> bool {
+        let checkout = self.plan.sides[side].checkout.as_ref();
+        checkout.is_some_and(|checkout| !checkout.path.as_path().starts_with(self.origin.location.as_path()))
     }
 
     /// `None` unless the pair runs in duets.

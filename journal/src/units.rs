@@ -118,6 +118,18 @@ impl<T, E: fmt::Display> From<Result<T, E>> for Reading<T> {
 pub struct OsText(#[serde(with = "serde_bytes")] pub Vec<u8>);
 
 impl OsText {
+    pub fn replace(&mut self, placeholder: &str, value: &[u8]) {
+        let mut at = 0;
+        while at < self.0.len() {
+            if self.0[at..].starts_with(placeholder.as_bytes()) {
+                self.0.splice(at..at + placeholder.len(), value.iter().copied());
+                at += value.len();
+            } else {
+                at += 1;
+            }
+        }
+    }
+
     pub fn as_os_str(&self) -> &OsStr {
         OsStr::from_bytes(&self.0)
     }

@@ -39,6 +39,9 @@ pub struct Comparison {
     pub uneven: bool,
     /// For an inconclusive one: the rounds, and the sampling time, that would probably decide it.
     pub needs: Option<(u64, Nanos)>,
+    /// Set if it has another threshold than its judgement.
+    #[serde(default)]
+    pub threshold: Option<f64>,
 }
 
 /// For a metric other than time, `Slower` stands for worse and `Faster` for better.
@@ -68,4 +71,7 @@ pub struct Finding {
     /// The commit's own ratio, if that is clearly less than the whole range's.
     #[serde(default)]
     pub part: Option<f64>,
+    /// Whether the search was for a gain. The commits that have it then count as the bad ones.
+    #[serde(default)]
+    pub is_gain: bool,
 }

@@ -167,7 +167,7 @@ collect() {
     # One job of a night writes the store, so that shards do not overwrite each other's.
     if [ "$mode" != compare ] && [ -z "$shard" ]; then
         runproof history --format html --output "$evidence/history.html" || status=$?
-        runproof prune --keep "$keep" || status=$?
+        runproof prune --builds --keep "$keep" || status=$?
         output carry true
     fi
     exit "$status"

@@ -6,18 +6,20 @@ use std::sync::Arc;
 
 use journal::{
     Alarm, BenchmarkId, Binding, Bytes, CleanupResult, Commit, Examination, Explanation, Failure,
-    Fingerprint, HostActivity, Identity, Onset, Origin, Pair, PidSpace, Plan, Resource, Role, RunState,
-    SideId, Snapshot, TaskOutcome, Tick,
+    Fingerprint, HostActivity, Identity, Leftovers, Nanos, Onset, Origin, Pair, PidSpace, Plan, Resource,
+    Role, RunState, SideId, Snapshot, Step, Task, TaskOutcome, Tick,
 };
 use tokio::sync::oneshot;
 
+use crate::builds::{Request, Slot};
+use crate::files::FileError;
 use crate::git::bisect::{BisectState, NextCommit};
 use crate::git::{GitError, Repository};
 use crate::keeper::client::BatchResult;
 use crate::keeper::protocol::{Execution, Start, Work};
 use crate::own_code::Evidence;
 use crate::stacks::blame::Question;
-use crate::store::RunFolder;
+use crate::store::{RunFolder, Store};
 
 pub struct Reply<Response>(pub(super) oneshot::Sender<Response>);
 
@@ -33,6 +35,12 @@ pub enum Build {
     Spawn(Start, Reply<io::Result<Resource>>),
     /// Check out or build one side.
     Run(Work, Reply<BatchResult>),
+    /// Give the run a slot of the kept builds.
+    Lease(Store, RunFolder, Box<Request>, Reply<Result<Slot, FileError>>),
+    /// Record what a build has left in its slot, given its trace, and its time if it passed.
+    Keep(Slot, Option<PathBuf>, Option<Nanos>, RunFolder, Reply<Result<(), FileError>>),
+    /// Take back the slot of this checkout, and keep all within this size.
+    Release(Store, RunFolder, PathBuf, Bytes, Reply<Result<(), FileError>>),
     /// Choose what a bisection builds next, and describe its earliest slow commit.
     PickCommit(Repository, BisectState, Reply<Result<(NextCommit, Option<Commit>), GitError>>),
     /// List the commits in question for each alarm of a night.
@@ -41,6 +49,8 @@ pub enum Build {
 
 pub enum Worker {
     Spawn(Role, Start, Reply<io::Result<Resource>>),
+    /// Read these programs into other pages of memory.
+    Reload(Vec<PathBuf>, Reply<()>),
     /// Run a batch of hooks, warmups and samples.
     Run(Work, Reply<BatchResult>),
 }
@@ -79,6 +89,8 @@ pub struct ValidationContext {
     pub origin: Origin,
     /// For each benchmark, the number of its next trace.
     pub traces: Vec<usize>,
+    /// Whether the build or the service that is being started runs under the tracer.
+    pub starts_traced: bool,
     pub epoch: u32,
     pub folder: RunFolder,
 }
@@ -89,9 +101,29 @@ impl ValidationContext {
             plan: state.plan.clone(),
             origin: state.origin.clone(),
             traces: state.benchmarks.iter().map(|measured| measured.traces.len()).collect(),
+            starts_traced: state.in_flight.iter().flatten().any(|&(task, _)| starts_traced(state, task)),
             epoch: state.epoch(),
             folder: folder.clone(),
         })
+    }
+}
+
+/// Whether a build or a service runs under the tracer. That would end a daemon which the build may leave.
+pub fn starts_traced(state: &RunState, task: Task) -> bool {
+    match task {
+        Task::Build(side) => {
+            state.is_kept(side)
+                && !state.sides[side].is_untraceable
+                && state.plan.sides[side]
+                    .build
+                    .as_ref()
+                    .is_some_and(|build| build.leftovers == Leftovers::Kill)
+        }
+        Task::Benchmark(id, Step::StartService) => {
+            state.block.as_ref().is_some_and(|block| block.is_trace && block.profile_due.is_none())
+                && !state.benchmarks[id].is_service_untraceable
+        }
+        _ => false,
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the comparisons of a bisection say of each commit.
 
-use journal::{Better, Comparison, Group, Purpose, RunState, SideId};
+use journal::{Better, Comparison, Group, Mode, Purpose, RunState, SideId, Verdict};
 
 use super::gate;
 use crate::public_names::public_names;
@@ -27,22 +27,67 @@ pub fn worsening(comparison: &Comparison) -> f64 {
     comparison.ratio.map_or(1.0, |ratio| if comparison.better == Better::Lower { ratio } else { 1.0 / ratio })
 }
 
+/// Whether `bisect` looks for a gain, since that is all that its ends show.
+fn seeks_gain(state: &RunState) -> bool {
+    let ends = || {
+        state
+            .plan
+            .groups
+            .iter()
+            .take(1)
+            .flat_map(|ends| state.judgements_of(ends))
+            .flat_map(|judged| &judged.comparisons)
+    };
+    matches!(state.plan.mode, Mode::Bisect { .. })
+        && !ends().any(gate::is_regression)
+        && ends().any(|row| row.gating && row.verdict == Verdict::Faster)
+}
+
+/// The change that a search looks for.
+#[derive(Clone, Copy)]
+pub struct Sought {
+    pub is_gain: bool,
+}
+
+impl Sought {
+    pub fn of(state: &RunState) -> Self {
+        Self { is_gain: seeks_gain(state) }
+    }
+
+    pub fn is_in(self, row: &Comparison) -> bool {
+        row.gating && row.verdict == if self.is_gain { Verdict::Faster } else { Verdict::Slower }
+    }
+
+    /// As a ratio above one.
+    pub fn size(self, row: &Comparison) -> f64 {
+        if self.is_gain { 1.0 / worsening(row) } else { worsening(row) }
+    }
+
+    /// The same for the two ends of its interval, the lesser first.
+    pub fn range(self, row: &Comparison) -> Option<(f64, f64)> {
+        let is_rise = self.is_gain == (row.better == Better::Higher);
+        row.interval.map(|(low, high)| if is_rise { (low, high) } else { (1.0 / high, 1.0 / low) })
+    }
+
+    pub fn word(self) -> &'static str {
+        if self.is_gain { "faster" } else { "slower" }
+    }
+}
+
 /// What a finished group says of its candidate. An inconclusive step goes by its estimate, which the final
 /// comparison checks.
 pub fn standing(state: &RunState, group: &Group) -> Standing {
     let is_step = group.purpose == Purpose::BisectStep;
-    let looks_slow = |one: &Comparison| is_step && one.gating && worsening(one) > 1.0 + group.threshold;
+    let sought = Sought::of(state);
+    let seems_there = |row: &Comparison| {
+        is_step && row.gating && sought.size(row) > 1.0 + row.threshold.unwrap_or(group.threshold)
+    };
     let mut comparisons = state.judgements_of(group).flat_map(|judged| &judged.comparisons);
-    if comparisons.any(|one| gate::is_regression(one) || looks_slow(one)) {
+    if comparisons.any(|one| sought.is_in(one) || seems_there(one)) {
         Standing::Bad
     } else if state.judgements_of(group).count() < group.pairs.len() {
         Standing::Skipped
     } else {
         Standing::Good
     }
-}
-
-/// The same for the better end of its interval.
-pub fn least_worsening(comparison: &Comparison) -> Option<f64> {
-    comparison.interval.map(|(low, high)| if comparison.better == Better::Lower { low } else { 1.0 / high })
 }

@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use journal::{BenchmarkId, Better, Comparison, Judgement, Pair, RunState, Sample, Verdict};
+use journal::{BenchmarkId, Better, Comparison, Group, Judgement, Pair, Purpose, RunState, Sample, Verdict};
 
 use super::rounds::Round;
-use super::{coverage, duets, gate, queueing};
+use super::{coverage, duets, gate, queueing, rules};
 use crate::metrics::{self, Column, MetricId};
 use crate::stats::bound;
 use crate::stats::looks::GATING_SHARE;
@@ -44,7 +44,9 @@ pub fn judge(
             duets::own_times(duets).into_iter().map(Some).collect(),
         ),
         // A server of the run's own may be what a command queued behind.
-        _ if state.has_services => (count, baseline.sampling + candidate.sampling, Vec::new()),
+        _ if state.has_services || state.plan.benchmarks[pair.candidate].service.is_some() => {
+            (count, baseline.sampling + candidate.sampling, Vec::new())
+        }
         _ => (count, baseline.sampling + candidate.sampling, queueing::corrected_walls(rounds)),
     };
     let cost_of_round = spent.times(1.0 / count as f64);
@@ -58,12 +60,14 @@ pub fn judge(
         } else {
             (1.0 - GATING_SHARE) / (shared.len() - gating_count) as f64
         };
+        let own_threshold = own_threshold(state, pair, metric.id);
         let is_of_duets =
             lone_rounds.is_some() && (metric.id != MetricId::PeakMemory || duets::has_memory(state, pair));
         let rounds = if is_of_duets { duets } else { rounds };
         let params = TestParams {
             error_rate: params.error_rate * weight,
             last: params.last && is_of_duets == lone_rounds.is_some(),
+            threshold: own_threshold.unwrap_or(params.threshold),
             ..params
         };
         let replaced = if metric.id == MetricId::Wall { corrected.as_slice() } else { &[] };
@@ -81,6 +85,7 @@ pub fn judge(
             verdict,
             uneven: estimate.uneven,
             needs: needed.map(|rounds| (rounds, cost_of_round.times(rounds as f64))),
+            threshold: own_threshold,
         })
     };
     Some(Judgement {
@@ -96,6 +101,17 @@ pub fn judge(
     })
 }
 
+/// A step of a bisection may have widened its group's threshold, which then holds for all.
+fn own_threshold(state: &RunState, pair: Pair, metric: MetricId) -> Option<f64> {
+    let own = rules::threshold(&state.plan.benchmarks[pair.candidate], metric.name())?;
+    let is_step = |group: &&Group| matches!(group.purpose, Purpose::BisectStep | Purpose::BisectConfirm);
+    let widened = state
+        .current_group()
+        .filter(is_step)
+        .filter(|group| group.threshold > state.plan.groups[0].threshold);
+    Some(widened.map_or(own, |group| own.max(group.threshold)))
+}
+
 /// For sides that used identical files. Any difference between their samples is noise.
 pub fn of_identical(state: &RunState, pair: Pair, threshold: f64) -> Option<Judgement> {
     let rounds =
@@ -109,6 +125,7 @@ pub fn of_identical(state: &RunState, pair: Pair, threshold: f64) -> Option<Judg
         verdict: Verdict::Same,
         uneven: false,
         needs: None,
+        threshold: own_threshold(state, pair, metric.id),
     };
     (rounds > 0).then(|| Judgement {
         pair,
@@ -149,7 +166,8 @@ fn shared_metrics<'a>(state: &'a RunState, pair: Pair) -> Vec<SharedMetric<'a>> 
         let has_one_unit = before.unit == own.unit
             && before.has_one_unit_in(&state.benchmarks[pair.baseline].samples)
             && own.has_one_unit_in(&state.benchmarks[pair.candidate].samples);
-        (has_one_unit && !own.is_undirected).then(|| SharedMetric {
+        let is_wanted = gates(own.id) || !own.id.is_of_client(&state.plan.benchmarks[pair.candidate]);
+        (has_one_unit && !own.is_undirected && is_wanted).then(|| SharedMetric {
             id: own.id,
             better: own.better,
             gating: gates(own.id),
@@ -207,7 +225,8 @@ pub fn narrow(state: &RunState, judgement: &mut Judgement, rounds: &[Round], alp
         let [before, after] =
             [before, after].map(|values| values.iter().map(|value| sign * value.ln()).collect::<Vec<_>>());
         match (
-            bound::upper(&before, &after, judgement.threshold, alpha).map(|worst| (sign * worst).exp()),
+            bound::upper(&before, &after, row.threshold.unwrap_or(judgement.threshold), alpha)
+                .map(|worst| (sign * worst).exp()),
             row.better,
         ) {
             (Some(worst), Better::Lower) => *high = high.min(worst.max(ratio)),

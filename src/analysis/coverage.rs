@@ -9,7 +9,8 @@ use journal::{
 };
 
 use super::night::{self, NOT_IN_REVISION};
-use crate::metrics::MetricId;
+use super::rules::{self, names};
+use crate::metrics::{MetricId, SERVICE_CPU, SERVICE_MEMORY};
 use crate::words;
 
 /// A side leaves its work running if it does so after at least this part of its samples.
@@ -19,9 +20,15 @@ const HARDLY: f64 = 0.25;
 
 /// Whether a metric prolongs a comparison, and can fail a gate.
 pub fn gates(benchmark: &Benchmark, metric: MetricId) -> bool {
+    is_primary(benchmark, metric) && !rules::is_report_only(benchmark, metric.name())
+}
+
+/// Whether it gates unless `report_only` names it.
+pub fn is_primary(benchmark: &Benchmark, metric: MetricId) -> bool {
     let by_default = match (metric, &benchmark.microbench) {
         (MetricId::Wall, None) => true,
         // An inner benchmark, as opposed to a metric that the suite declares beside the tool's.
+        (MetricId::Reported(SERVICE_CPU | SERVICE_MEMORY), _) => false,
         (MetricId::Reported(name), Some(_)) => benchmark.metrics.iter().all(|own| own.name != name),
         _ => false,
     };
@@ -165,17 +172,6 @@ fn uneven_work(state: &RunState, pair: Pair) -> Option<Reason> {
     })
 }
 
-/// Whether a user's name stands for this metric. For `shop.BenchmarkSort/small-8 B/op`, `BenchmarkSort` does.
-pub fn names(given: &str, metric: &str) -> bool {
-    let is_boundary =
-        |letter: Option<char>| letter.is_none_or(|letter| !letter.is_alphanumeric() && letter != '_');
-    !given.is_empty()
-        && metric.match_indices(given).any(|(at, _)| {
-            is_boundary(metric[..at].chars().next_back())
-                && is_boundary(metric[at + given.len()..].chars().next())
-        })
-}
-
 pub fn is_retired(plan: &Plan, metric: &str) -> bool {
     plan.settings.gate.retired.iter().any(|given| names(given, metric))
 }
@@ -234,6 +230,13 @@ pub fn missing_figures(state: &RunState, judgement: &Judgement) -> Vec<Reason> {
 
 /// What concerns the gate as a whole. `is_whole` says that each of its pairs was compared.
 pub fn of_run(state: &RunState, pairs: &[Pair], compared: &[&Judgement], is_whole: bool) -> Vec<Reason> {
+    let mut reasons = unfinished(state);
+    reasons.extend(unmatched(state, pairs));
+    if is_whole && reasons.is_empty() { never_compared(state, pairs, compared) } else { reasons }
+}
+
+/// A stop, or a failure outside any pair.
+pub fn unfinished(state: &RunState) -> Vec<Reason> {
     let leaves_work = |stop: &&StopReason| match stop {
         StopReason::BuildFailed => false,
         StopReason::Deadline => !state.has_profiled(),
@@ -245,11 +248,11 @@ pub fn of_run(state: &RunState, pairs: &[Pair], compared: &[&Judgement], is_whol
     reasons.extend(state.rejections.iter().map(|rejection| {
         Reason::new("failed", &rejection.message, "run it again, with nothing else at work on its files")
     }));
-    reasons.extend(unmatched(state, pairs));
-    if !is_whole || !reasons.is_empty() {
-        return reasons;
-    }
-    reasons.extend(unknown_gates(state, pairs));
+    reasons
+}
+
+fn never_compared(state: &RunState, pairs: &[Pair], compared: &[&Judgement]) -> Vec<Reason> {
+    let mut reasons = unknown_gates(state, pairs);
     let has_rows = compared.iter().flat_map(|judged| &judged.comparisons).any(|row| row.gating);
     let uses_own = compared
         .iter()
@@ -257,14 +260,17 @@ pub fn of_run(state: &RunState, pairs: &[Pair], compared: &[&Judgement], is_whol
     // A night may have no new commit, and a shard may have drawn no comparison.
     let may_be_idle = matches!(state.plan.mode, Mode::Night(_))
         || (pairs.is_empty() && state.plan.settings.shard.is_some());
-    if !has_rows && !may_be_idle {
-        let remedy = if pairs.is_empty() {
+    let has_limits = state.plan.benchmarks.iter().any(|planned| !planned.rules.limits.is_empty());
+    if !has_rows && !may_be_idle && !has_limits {
+        let remedy = if !compared.is_empty() {
+            "take a figure out of `report_only`, or name one in `gate`"
+        } else if pairs.is_empty() {
             "give a second command, or a benchmark with a `baseline`"
         } else {
             "keep one benchmark that both sides have"
         };
         reasons.push(Reason::new("nothing-compared", "nothing was compared", remedy));
-    } else if has_rows && !uses_own {
+    } else if !compared.is_empty() && !uses_own {
         let cause = "nothing was compared: no benchmark uses anything that its side's build made or its checkout holds";
         reasons.push(Reason::new(
             "nothing-compared",

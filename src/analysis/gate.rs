@@ -2,12 +2,12 @@
 
 use indexmap::IndexSet;
 use journal::{
-    Better, COUNTERS, Comparison, GateOutcome, GateResult, Group, Judgement, KnownPass, Mode, Pair, Purpose,
-    Reason, Reference, RunState, Verdict,
+    Better, COUNTERS, Comparison, GateOutcome, GateResult, Group, Judgement, KnownPass, LimitCheck, Mode,
+    Pair, Purpose, Reason, Reference, RunState, Verdict,
 };
 
-use super::coverage;
 use super::night::{self, Course};
+use super::{coverage, limits};
 use crate::metrics::MetricId;
 use crate::words;
 
@@ -82,17 +82,15 @@ pub fn worst_case(comparison: &Comparison) -> Option<f64> {
 }
 
 /// A change within the threshold does not matter, so the tolerance is never below it.
-fn tolerance(state: &RunState, judgement: &Judgement) -> f64 {
-    state.plan.settings.gate.tolerance.max(judgement.threshold)
+fn tolerance(state: &RunState, judgement: &Judgement, row: &Comparison) -> f64 {
+    state.plan.settings.gate.tolerance.max(row.threshold.unwrap_or(judgement.threshold))
 }
 
 /// The inconclusive gating rows that leave open a slowdown beyond the tolerance.
-pub fn unbounded<'a>(state: &RunState, judgement: &'a Judgement) -> impl Iterator<Item = &'a Comparison> {
-    let tolerance = tolerance(state, judgement);
-    judgement
-        .comparisons
-        .iter()
-        .filter(move |one| is_open(one) && worst_case(one).is_none_or(|worst| worst > tolerance))
+pub fn unbounded<'a>(state: &'a RunState, judgement: &'a Judgement) -> impl Iterator<Item = &'a Comparison> {
+    let is_too_wide =
+        |row: &Comparison| worst_case(row).is_none_or(|worst| worst > tolerance(state, judgement, row));
+    judgement.comparisons.iter().filter(move |row| is_open(row) && is_too_wide(row))
 }
 
 /// Whether a gate needs no more samples of the pair.
@@ -121,17 +119,27 @@ pub fn result(state: &RunState) -> Option<GateResult> {
     if is_gate {
         reasons.extend(coverage::of_run(state, &pairs, &compared, reasons.is_empty()));
     }
+    let limits = limits::Checked::of(state);
+    let has_limits = !limits.checks.is_empty() || !limits.reasons.is_empty();
+    if has_limits {
+        reasons.extend(coverage::unfinished(state));
+    }
+    if reasons.is_empty() {
+        reasons.extend(limits.reasons);
+    }
     if settings.require_verdict && reasons.is_empty() {
         reasons.extend(without_verdict(state));
     }
 
     let rows = || compared.iter().flat_map(|judged| &judged.comparisons).filter(|row| row.gating);
-    let outcome = match (rows().any(is_regression), reasons.is_empty()) {
-        (true, _) => GateOutcome::Regressed,
-        (false, false) => GateOutcome::Undecided,
-        (false, true) if is_gate => GateOutcome::Passed,
-        (false, true) => return None,
-    };
+    let outcome =
+        match (rows().any(is_regression) || !limits.checks.iter().all(LimitCheck::holds), reasons.is_empty())
+        {
+            (true, _) => GateOutcome::Regressed,
+            (false, false) => GateOutcome::Undecided,
+            (false, true) if is_gate || has_limits => GateOutcome::Passed,
+            (false, true) => return None,
+        };
     Some(GateResult {
         outcome,
         bound: if outcome == GateOutcome::Passed {
@@ -146,6 +154,7 @@ pub fn result(state: &RunState) -> Option<GateResult> {
         },
         reasons: reasons.into_iter().collect(),
         unproven: coverage::unproven(state, &pairs),
+        limits: limits.checks,
     })
 }
 
@@ -203,7 +212,7 @@ fn too_wide(state: &RunState, judgement: &Judgement, row: &Comparison) -> Reason
     let cause = format!(
         "after {rounds}, {} may be worse by {extent}, and the tolerance is {}",
         subject(state, judgement, row),
-        words::percent(tolerance(state, judgement))
+        words::percent(tolerance(state, judgement, row))
     );
     let planned = &state.plan.benchmarks[judgement.pair.candidate];
     let more = match (&planned.worker, planned.repetitions.or(planned.max_samples)) {

@@ -14,7 +14,11 @@ pub enum Action {
     /// Nothing needs doing but to write these down.
     Record(Vec<Event>),
     Run(Vec<Slot>),
+    /// Take a slot of the kept builds as this side's checkout.
+    Lease(SideId),
     Fingerprint(SideId),
+    /// Find a free port for this benchmark's service.
+    ChoosePort(BenchmarkId),
     Bind(Vec<BenchmarkId>),
     /// Find out from their traces whether the sides of these pairs run their own code.
     Examine(Vec<Pair>),

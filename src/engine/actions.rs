@@ -1,5 +1,6 @@
 //! Carries out each kind of [`Action`]: commit, ask the actors, record what they answer.
 
+use std::net::{Ipv4Addr, TcpListener};
 use std::pin::pin;
 use std::{fs, io};
 
@@ -12,6 +13,7 @@ use journal::{
 use super::action::{Action, Slot};
 use super::fault::Fault;
 use super::followup::bisect;
+use super::schedule::{GroupView, placement};
 use super::supervisor::Supervisor;
 use super::{announce, view, work};
 use crate::actors::message::{
@@ -29,6 +31,8 @@ use crate::own_code::Evidence;
 use crate::own_code::python;
 
 const COMMIT_AFTER: Nanos = Nanos::from_millis(5);
+/// The most of a comparison's time that goes to reading its programs in again.
+const RELOAD_SHARE: f64 = 0.25;
 const MAX_SNAPSHOTS: usize = 20;
 const HOST_INTERVAL: Nanos = Nanos::from_secs(1);
 
@@ -37,6 +41,11 @@ impl Supervisor {
         match action {
             Action::Record(events) => events.into_iter().try_for_each(|event| self.record(event)),
             Action::Run(slots) => self.run(&slots).await,
+            Action::Lease(side) => self.lease_slot(side).await,
+            Action::ChoosePort(id) => {
+                let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
+                self.record(Event::PortChosen(id, port))
+            }
             Action::Fingerprint(side) => self.fingerprint(side).await,
             Action::Bind(ids) => {
                 let context = ValidationContext::of(self.state(), &self.claim.folder);
@@ -112,6 +121,7 @@ impl Supervisor {
         }
         let mut tasks: IndexMap<Task, u32> = IndexMap::new();
         slots.iter().for_each(|&(task, _)| *tasks.entry(task).or_default() += 1);
+        self.reload_programs(&tasks).await?;
         self.record(Event::BatchStarted {
             id: self.state().batches + 1,
             tasks: tasks.into_iter().collect(),
@@ -138,7 +148,11 @@ impl Supervisor {
         let observed = self.actors.sampler.ask(|reply| Sampler::Attach(executions, reply)).await?;
         let outcomes = self.admit(observed).await?;
         let advanced = self.stalls.check(self.journal.state(), &outcomes);
+        let built = outcomes.first().filter(|_| roles.contains(&Role::Build)).cloned();
         self.finish_batch(outcomes)?;
+        if let Some(outcome) = built {
+            self.keep_build(&outcome).await?;
+        }
         self.note_untracked_files()?;
         if survivors {
             self.stop(StopReason::Survivors)?;
@@ -151,6 +165,23 @@ impl Supervisor {
         advanced
     }
 
+    async fn reload_programs(&mut self, tasks: &IndexMap<Task, u32>) -> Result<(), Fault> {
+        let Some(view) = GroupView::current(self.state()).filter(|_| self.reload_at.has_passed()) else {
+            return Ok(());
+        };
+        let is_measured = |id| {
+            [Step::Sample, Step::Duet].iter().any(|&step| tasks.contains_key(&Task::Benchmark(id, step)))
+        };
+        let programs: Vec<_> =
+            placement::files(view, is_measured).into_iter().map(|path| path.as_path().into()).collect();
+        if !programs.is_empty() {
+            let began = Moment::now();
+            self.actors.worker.ask(|reply| Worker::Reload(programs, reply)).await?;
+            self.reload_at = began + began.elapsed().times(1.0 / RELOAD_SHARE);
+        }
+        Ok(())
+    }
+
     /// A checked worker gets a clean build, and empty folders.
     async fn prepare_folders(&mut self, slots: &[Slot]) -> Result<(), Fault> {
         let plan = self.state().plan.clone();
@@ -159,6 +190,8 @@ impl Supervisor {
                 Task::Build(side) if plan.workers().next().is_some() => {
                     self.actors.validator.ask(|reply| Validator::Clean(plan.clone(), side, reply)).await??;
                 }
+                Task::Build(side) => files::remove(&self.claim.folder.build_trace(side))?,
+                Task::Benchmark(_, Step::StartService) => fs::create_dir_all(self.claim.folder.scratch())?,
                 Task::Benchmark(id, Step::Sample) if plan.benchmarks[id].worker.is_some() => {
                     self.claim.folder.worker(&plan, id).make_fresh(self.state().batches)?;
                     // A bisection plans its workers as it goes.
@@ -357,18 +390,5 @@ impl Supervisor {
             self.stop(StopReason::Survivors)?;
         }
         self.record(Event::CleanedUp(cleanup))
-    }
-
-    async fn discard(&mut self, id: ResourceId) -> Result<(), Fault> {
-        self.commit_intent()?;
-        let Resource::Checkout(recorded) = &self.state().resources[id].resource else { return Ok(()) };
-        // Whatever the journal says, nothing outside the run's own folder is removed.
-        let name = recorded.as_path().file_name().unwrap_or("checkout".as_ref());
-        let path = self.claim.folder.path().join(name);
-        if let Err(error) = self.actors.cleanup.ask(|reply| Cleanup::Discard(path.clone(), reply)).await? {
-            let left = Caveat::CheckoutLeft { path: path.display().to_string(), error: error.to_string() };
-            self.record(Event::Noted(left.into()))?;
-        }
-        self.record(Event::Released(id))
     }
 }

@@ -7,7 +7,7 @@ use journal::{
 
 use super::action::Action;
 use super::schedule::{self, GroupView};
-use super::{followup, retire, traces};
+use super::{checkouts, followup, retire, traces};
 use crate::analysis::{coverage, gate};
 
 /// `closing_hooks` says whether conclude and cleanup hooks may still run once the run has stopped.
@@ -64,6 +64,8 @@ fn build(state: &RunState) -> Action {
         let recorded = state.unreleased().any(|(_, held)| *held == resource);
         return if recorded {
             Action::Run(vec![(Task::Checkout(side), 0)])
+        } else if checkouts::wants_slot(state, side) {
+            followup::bisect::free_slot(state).unwrap_or(Action::Lease(side))
         } else {
             Event::Acquired(resource).into()
         };

@@ -4,6 +4,7 @@
 mod action;
 mod actions;
 mod announce;
+mod checkouts;
 mod containment;
 mod decide;
 mod fault;
@@ -16,6 +17,7 @@ pub mod resume_checks;
 mod retire;
 mod run_loop;
 pub mod schedule;
+mod services;
 mod stall;
 mod start;
 pub mod streams;
@@ -24,6 +26,7 @@ mod traces;
 mod view;
 mod work;
 
+pub use checkouts::is_base;
 pub use containment::check_containment;
 pub use fault::Fault;
 pub use interrupts::Interrupts;

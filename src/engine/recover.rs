@@ -1,6 +1,6 @@
 //! Brings a run whose supervisor is gone to its end.
 
-use journal::{BenchmarkId, Event, Phase, Resource, RunState, Step, StopReason, Task, Writer};
+use journal::{BenchmarkId, Event, Phase, RunState, Step, StopReason, Task, Writer};
 
 use super::action::Action;
 use super::fault::Fault;
@@ -67,10 +67,9 @@ impl Supervisor {
     /// A hook whose private checkout is gone gets a fresh one. If its folder is missing, it stays owed.
     async fn run_owed(&mut self, id: BenchmarkId, step: Step) -> Result<(), Fault> {
         let side = self.state().plan.benchmarks[id].side;
-        if !self.state().sides[side].checked_out
-            && let Some(checkout) = &self.state().plan.sides[side].checkout
-        {
-            self.record(Event::Acquired(Resource::Checkout(checkout.path.clone())))?;
+        if !self.state().sides[side].checked_out && self.state().plan.sides[side].checkout.is_some() {
+            // Its slot may be another run's by now.
+            self.hold_checkout(side, self.claim.folder.checkout(side))?;
             self.perform(Action::Run(vec![(Task::Checkout(side), 0)])).await?;
         }
         let has_folder = self.state().plan.benchmarks[id].place.folder.as_path().is_dir();

@@ -37,6 +37,8 @@ pub struct Supervisor {
     pub may_wait: bool,
     /// When the host was last observed.
     pub observed: Option<Moment>,
+    /// When programs may next be read in again.
+    pub reload_at: Moment,
     pub stalls: StallGuard,
     pub untracked: Option<UntrackedWatch>,
 }
@@ -62,6 +64,7 @@ impl Supervisor {
             closing_hooks: true,
             may_wait: true,
             observed: None,
+            reload_at: Moment::now(),
             stalls: StallGuard::default(),
             untracked: None,
         }

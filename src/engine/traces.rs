@@ -2,14 +2,28 @@
 //!
 //! A side is traced right after its own build, before the next side's can overwrite anything.
 
-use journal::{BenchmarkId, Block, Event, Group, Layout, Likeness, Nanos, Pair, RunState, Step};
+use std::path::Path;
+
+use journal::{BenchmarkId, Block, Event, Group, Layout, Likeness, Nanos, OsText, Pair, RunState, Step};
 
 use super::action::Action;
 use super::schedule;
+use crate::analysis::limits;
+use crate::trace;
 
 /// Sides that are identical take only enough samples to show a figure: this many, or as fit this time.
 const FEW_SAMPLES: u64 = 3;
 const SHORT_TIME: Nanos = Nanos::from_millis(15);
+
+/// How to trace a command of this benchmark.
+pub fn request(state: &RunState, id: BenchmarkId, record: &Path, argv: Vec<OsText>) -> trace::Request {
+    let checkout = &state.plan.sides[state.plan.benchmarks[id].side].checkout;
+    trace::Request {
+        checkout: checkout.as_ref().map(|checkout| checkout.path.clone()).unwrap_or_default(),
+        since: state.created(),
+        ..trace::Request::plain(record.into(), argv)
+    }
+}
 
 fn open_groups(state: &RunState) -> impl Iterator<Item = &Group> {
     let is_between_revisions =
@@ -76,12 +90,11 @@ fn within_block(state: &RunState, block: &Block) -> Action {
             lacks_trace(state, group, id).then_some((id, Step::Trace))
         }
     };
-    match (block.members.iter().find_map(step), block.unprepared.first()) {
-        (Some(_), Some(&id)) if !block.closing => Action::once(state, id, Step::Setup),
-        (Some((id, step)), _) if !block.closing => schedule::one_warmup(state, id, step),
-        _ => {
-            block.owed.first().map_or(Event::BlockClosed.into(), |&id| Action::once(state, id, Step::Cleanup))
+    match block.members.iter().find_map(step) {
+        Some((id, step)) if !block.closing => {
+            schedule::opening_step(state, block).unwrap_or_else(|| schedule::one_warmup(state, id, step))
         }
+        _ => schedule::closing_step(state, block),
     }
 }
 
@@ -114,7 +127,8 @@ fn shorten(state: &RunState) -> Option<Action> {
             SHORT_TIME.0 / state.benchmarks[pair.candidate].latest.map_or(u64::MAX, |time| time.0.max(1));
         let few = if group.layout == Layout::Phases { 1 } else { fitting.clamp(1, FEW_SAMPLES) as u32 };
         let max = state.plan.benchmarks[pair.candidate].max_samples.unwrap_or(u32::MAX);
-        few.max(state.plan.settings.gate.min_runs.unwrap_or(0)).min(max)
+        let for_limits = limits::samples_needed(&state.plan.benchmarks[pair.candidate]);
+        few.max(state.plan.settings.gate.min_runs.unwrap_or(0)).max(for_limits).min(max)
     };
     let open = group
         .pairs

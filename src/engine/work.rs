@@ -9,7 +9,11 @@ use journal::{
 };
 
 use super::action::Slot;
+use super::checkouts::is_base;
 use super::schedule::{self, GroupView};
+use super::{services, traces};
+use crate::actors::message::starts_traced;
+use crate::builds::SIDE_VARIABLE;
 use crate::git;
 use crate::keeper::protocol::{After, Iteration, Job, Spec, Work};
 use crate::linux::clock::Moment;
@@ -119,8 +123,13 @@ fn spec(state: &RunState, folder: &RunFolder, task: Task, compared: bool) -> Spe
         Task::Checkout(side) => Spec { argv: checkout_argv(folder, side), limits: build_limits, ..plain },
         Task::Build(side) => match &state.plan.sides[side].build {
             Some(build) => Spec {
-                argv: build.command.argv.clone(),
-                place: redirect::place(state.plan.sides[side].checkout.as_ref(), &build.place),
+                argv: if starts_traced(state, task) {
+                    trace::Request::plain(folder.build_trace(side).into(), build.command.argv.clone())
+                        .command()
+                } else {
+                    build.command.argv.clone()
+                },
+                place: place(state, side, &build.place),
                 after: after(build.leftovers),
                 log_is_a_limit: has_workers,
                 limits: build_limits,
@@ -133,11 +142,11 @@ fn spec(state: &RunState, folder: &RunFolder, task: Task, compared: bool) -> Spe
             let argv = benchmark.command_for(step).map(|command| command.argv.clone()).unwrap_or_default();
             let own = Spec {
                 argv,
-                place: redirect::place(state.plan.sides[benchmark.side].checkout.as_ref(), &benchmark.place),
+                place: place(state, benchmark.side, &benchmark.place),
                 log_limit: state.plan.settings.log_limit,
                 ..plain
             };
-            let spec = step_spec(benchmark, step, compared, own);
+            let spec = services::spec(state, folder, id, step, step_spec(benchmark, step, compared, own));
             match step {
                 Step::Sample if benchmark.worker.is_some() => {
                     worker_spec(benchmark, &folder.worker(&state.plan, id), spec)
@@ -150,7 +159,7 @@ fn spec(state: &RunState, folder: &RunFolder, task: Task, compared: bool) -> Spe
                     };
                     match step {
                         Step::Trace => traced(state, folder, id, spec),
-                        Step::Profile => profiled(state, folder, id, spec),
+                        Step::Profile if benchmark.service.is_none() => profiled(state, folder, id, spec),
                         _ => spec,
                     }
                 }
@@ -172,6 +181,16 @@ fn spec(state: &RunState, folder: &RunFolder, task: Task, compared: bool) -> Spe
     }
 }
 
+/// Between revisions, a command also learns which one it is of. Both names of a side are of one length.
+fn place(state: &RunState, side: SideId, planned: &Place) -> Place {
+    let checkout = state.plan.sides[side].checkout.as_ref();
+    let mut place = redirect::place(checkout, planned);
+    place.env.extend(
+        checkout.map(|_| (SIDE_VARIABLE.into(), if is_base(state, side) { "base" } else { "head" }.into())),
+    );
+    place
+}
+
 /// A worker's own answer says what its exit code means.
 fn worker_spec(benchmark: &Benchmark, files: &WorkerFiles, mut spec: Spec) -> Spec {
     let paths = [("request", "RUNPROOF_REQUEST", files.request()), ("tmp", "TMPDIR", files.tmp())];
@@ -181,11 +200,7 @@ fn worker_spec(benchmark: &Benchmark, files: &WorkerFiles, mut spec: Spec) -> Sp
         // In a shell's command, the variable keeps the path's own letters from being read as syntax.
         let value =
             if benchmark.command.shell.is_some() { format!("\"${variable}\"").into() } else { path.clone() };
-        for word in &mut spec.argv {
-            for at in memchr::memmem::rfind_iter(&word.0.clone(), placeholder.as_bytes()) {
-                word.0.splice(at..at + placeholder.len(), value.0.iter().copied());
-            }
-        }
+        spec.argv.iter_mut().for_each(|word| word.replace(&placeholder, &value.0));
         spec.place.env.retain(|(declared, _)| declared.0 != variable.as_bytes());
         spec.place.env.push((variable.into(), path));
     }
@@ -194,13 +209,9 @@ fn worker_spec(benchmark: &Benchmark, files: &WorkerFiles, mut spec: Spec) -> Sp
 
 fn traced(state: &RunState, folder: &RunFolder, id: BenchmarkId, spec: Spec) -> Spec {
     let measured = &state.benchmarks[id];
-    let checkout = &state.plan.sides[state.plan.benchmarks[id].side].checkout;
     let request = trace::Request {
-        record: folder.trace(id, measured.traces.len()).into(),
-        checkout: checkout.as_ref().map(|checkout| checkout.path.clone()).unwrap_or_default(),
-        since: state.created(),
         program: measured.executable().map(|file| file.path.clone()).unwrap_or_default(),
-        argv: spec.argv,
+        ..traces::request(state, id, &folder.trace(id, measured.traces.len()), spec.argv)
     };
     Spec { argv: request.command(), after: After::Kill, compared: false, counters: Vec::new(), ..spec }
 }
@@ -245,6 +256,8 @@ fn step_spec(benchmark: &Benchmark, step: Step, compared: bool, mut own: Spec) -
         Step::Conclude | Step::Cleanup => {
             Spec { limits: hook_limits, output, after: After::Terminate, ..own }
         }
+        Step::StartService => Spec { after: After::Leave, ..own },
+        Step::StopService => Spec { after: After::Terminate, ..own },
         Step::ShellStart => {
             // The shell's last argument is the command.
             own.argv.last_mut().into_iter().for_each(|command| command.0.clear());

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::index;
 use super::project::{Project, RunFilter};
 use super::summary::{Head, RunSummary, credible_times};
+use crate::builds::{Cache, Label};
 use crate::engine::Fault;
 use crate::files::{self, FileError};
 use crate::store::{Claim, RunFolder, Store};
@@ -18,6 +19,7 @@ pub struct Rules {
     pub older_than: Option<Nanos>,
     pub keep: Option<usize>,
     pub max_size: Option<Bytes>,
+    pub all_builds: bool,
 }
 
 #[derive(Serialize)]
@@ -49,12 +51,17 @@ fn is_of_inner_repository(run: &RunFolder, head: &Head, filter: &RunFilter) -> b
     repository.is_some_and(|repository| repository != top && repository.starts_with(top))
 }
 
-/// The runs to prune, oldest first, and those that the rules would take but that must stay.
-pub fn choose(
-    store: &Store,
-    filter: &RunFilter,
-    rules: &Rules,
-) -> Result<(Vec<Chosen>, Vec<String>), FileError> {
+#[derive(Default)]
+pub struct Choice {
+    /// Oldest first.
+    pub runs: Vec<Chosen>,
+    /// The runs that the rules would take, but that must stay.
+    pub spared: Vec<String>,
+    /// With `max_size`, that of the runs that stay.
+    size_left: u64,
+}
+
+pub fn choose(store: &Store, filter: &RunFilter, rules: &Rules) -> Result<Choice, FileError> {
     let now = Timestamp::now();
     let heads: Vec<Head> = index::all::<Head>(store)?.into_iter().flatten().collect();
     let times = credible_times(&heads, now);
@@ -63,8 +70,7 @@ pub fn choose(
         let run = store.run(&head.run_id);
         head.is_in(filter) && run.journal().exists() && !is_of_inner_repository(&run, head, filter)
     };
-    let mut chosen = Vec::new();
-    let mut spared = Vec::new();
+    let mut choice = Choice::default();
     let mut total = 0;
     for (newer, (head, time)) in heads.into_iter().zip(times).filter(is_candidate).rev().enumerate() {
         let run = store.run(&head.run_id);
@@ -75,13 +81,52 @@ pub fn choose(
             || rules.keep.is_some_and(|keep| newer >= keep)
             || rules.max_size.is_some_and(|max| total > max.0);
         if head.pruned || (is_due && may_go(store, &run, &head)) {
-            chosen.push(Chosen { bytes: size(&run), run_id: head.run_id });
+            choice.runs.push(Chosen { bytes: size(&run), run_id: head.run_id });
         } else if is_due {
-            spared.push(head.run_id);
+            choice.spared.push(head.run_id);
+        } else {
+            choice.size_left = total;
         }
     }
-    chosen.reverse();
-    Ok((chosen, spared))
+    choice.runs.reverse();
+    Ok(choice)
+}
+
+/// Prunes each kept build that the rules take, or whose last run they take, and returns their sizes. The builds get
+/// the room that the runs leave, since they can be made again.
+pub fn prune_builds(
+    store: &Store,
+    filter: &RunFilter,
+    rules: &Rules,
+    choice: &Choice,
+    is_dry: bool,
+) -> Result<Vec<Bytes>, FileError> {
+    if store.builds()?.is_empty() {
+        return Ok(Vec::new());
+    }
+    let cache = Cache::lock(store)?;
+    let is_ours = |label: &Label| {
+        filter.as_ref().is_none_or(|project| {
+            label.project.as_ref().is_some_and(|own| own.as_path().starts_with(&project.folder))
+        })
+    };
+    let mut total = choice.size_left;
+    let mut sizes = Vec::new();
+    for (slot, label) in cache.free()? {
+        let Some(label) = label.filter(is_ours) else { continue };
+        total += label.size.0;
+        if rules.all_builds
+            || rules.older_than.is_some_and(|age| Timestamp::now().0 - label.used.0 > age)
+            || rules.max_size.is_some_and(|max| total > max.0)
+            || choice.runs.iter().any(|run| run.run_id == label.run_id)
+        {
+            sizes.push(label.size);
+            if !is_dry {
+                cache.remove(&slot)?;
+            }
+        }
+    }
+    Ok(sizes)
 }
 
 /// Returns false if someone has taken the run up meanwhile.

@@ -126,6 +126,8 @@ pub struct Spec {
     pub capture: bool,
     /// Whether to find out which pids its processes may have had.
     pub notes_pids: bool,
+    /// The file by which to find the service that the job is a client of.
+    pub service: Option<OsText>,
     pub cold: Vec<OsText>,
     pub counters: Vec<String>,
 }
@@ -150,6 +152,7 @@ impl Spec {
             snapshot: None,
             capture: false,
             notes_pids: false,
+            service: None,
             cold: Vec::new(),
             counters: Vec::new(),
         }
@@ -171,7 +174,9 @@ pub enum After {
     Leave,
     /// They get TERM, and KILL after the grace.
     Terminate,
-    /// They get this long to finish, and then the same.
+    /// The same, with a grace of at least this.
+    TerminateSlowly(Nanos),
+    /// They get this long to finish, and then TERM and KILL.
     Await(Nanos),
 }
 
@@ -226,7 +231,16 @@ pub struct Execution {
     pub leftovers: Option<LeftBehind>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub survivors: Vec<Survivor>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub service: Option<ServiceUsage>,
     pub printed: Printed,
+}
+
+/// What a service used during one job.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ServiceUsage {
+    pub cpu: Nanos,
+    pub peak_memory: Bytes,
 }
 
 /// Why a job ended, as distinct from its leader's exit status.
@@ -241,6 +255,7 @@ pub enum Ending {
     OverLog,
     /// It stopped to read a terminal that the run does not have in the foreground.
     WantsTerminal,
+    ServiceDied,
     CutOff,
 }
 

@@ -245,3 +245,15 @@ pub fn group_of(thread: Pid) -> Option<Pid> {
         .find_map(|line| line.strip_prefix("Tgid:")?.trim().parse().ok())
         .map(Pid::from_raw)
 }
+
+/// All that are beneath a process and have not exited.
+pub fn living_descendants(top: Pid) -> Vec<Pid> {
+    let mut found = Vec::new();
+    let mut pending = children(top, 1);
+    while let Some(pid) = pending.pop() {
+        let Some(stat) = stat(pid).filter(|stat| stat.state != 'Z' || stat.num_threads > 1) else { continue };
+        found.push(pid);
+        pending.extend(children(pid, stat.num_threads));
+    }
+    found
+}

@@ -85,9 +85,10 @@ impl Meter {
         let mut pending: Vec<(Pid, Option<(u64, u64)>)> = roots.map(|pid| (pid, None)).collect();
         // A parent is read before its children, so one that is reaped meanwhile is not counted twice.
         while let Some((pid, parent_pages)) = pending.pop() {
-            ran.push((pid, process_time(pid)));
+            let time = process_time(pid);
+            ran.push((pid, time));
             let Some(stat) = process::stat(pid) else { continue };
-            cpu += ticks(stat.utime + stat.stime) + reaped_cpu(&stat);
+            cpu += time.unwrap_or_else(|| ticks(stat.utime + stat.stime)) + reaped_cpu(&stat);
             let Ok(statm) = StatM::from_file(format!("/proc/{pid}/statm")) else { continue };
             let pages = (statm.size, statm.resident);
             if statm.size > 0 {

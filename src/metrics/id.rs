@@ -5,6 +5,13 @@ use std::fmt;
 use journal::{Benchmark, COUNTERS, Sample};
 use serde::{Serialize, Serializer};
 
+/// A service's figures are stored among those that a workload reports.
+pub const SERVICE_CPU: &str = "service_cpu_ns";
+pub const SERVICE_MEMORY: &str = "service_peak_memory_bytes";
+/// The figures of a build.
+pub const BUILD_TIME: &str = "build_ns";
+pub const ARTIFACT_SIZE: &str = "artifact_bytes";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum MetricId<'a> {
     Wall,
@@ -69,6 +76,10 @@ impl<'a> MetricId<'a> {
             Self::Wall => "wall time",
             Self::Cpu => "CPU time",
             Self::PeakMemory => "peak memory",
+            Self::Reported(SERVICE_CPU) => "service CPU time",
+            Self::Reported(SERVICE_MEMORY) => "service peak memory",
+            Self::Reported(BUILD_TIME) => "build time",
+            Self::Reported(ARTIFACT_SIZE) => "artifact size",
             other => other.name(),
         }
     }
@@ -82,8 +93,13 @@ impl<'a> MetricId<'a> {
     }
 
     /// A microbenchmark tool runs for as long as it likes, so the figures of its process say nothing of the code.
+    /// Nor do the CPU time and memory of a service's client.
     pub fn is_meaningful_for(self, benchmark: &Benchmark) -> bool {
-        benchmark.microbench.is_none() || !self.is_judged()
+        (benchmark.microbench.is_none() || !self.is_judged()) && !self.is_of_client(benchmark)
+    }
+
+    pub fn is_of_client(self, benchmark: &Benchmark) -> bool {
+        benchmark.service.is_some() && matches!(self, Self::Cpu | Self::PeakMemory)
     }
 
     /// `position` is where a reported metric usually is among the sample's.

@@ -1,8 +1,8 @@
 //! From the traces of a pair's two sides to what they show.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexSet;
 use journal::{
@@ -15,9 +15,10 @@ use super::kinds::is_code;
 use super::outside::{self, Findings};
 use super::stand_ins::Unread;
 use super::view::SideView;
+use crate::builds::{Products, Slot};
 use crate::git::Repository;
 use crate::store::RunFolder;
-use crate::trace::{Content, Record, Use};
+use crate::trace::{self, Content, Record, Use};
 
 /// More lines than this for one pair would only repeat one cause.
 const MAX_UNPROVEN: usize = 3;
@@ -29,6 +30,8 @@ pub struct Evidence {
     folder: RunFolder,
     pairs: Vec<[Member; 2]>,
     has_services: bool,
+    /// For each side that has anything of an earlier build. They are read when they are first needed.
+    products: HashMap<SideId, OnceLock<Products>>,
 }
 
 struct Member {
@@ -36,6 +39,7 @@ struct Member {
     built_during: Option<(Timestamp, Timestamp)>,
     traces: Vec<Traced>,
     binding: Option<Binding>,
+    is_service_untraceable: bool,
 }
 
 impl Evidence {
@@ -45,6 +49,7 @@ impl Evidence {
             built_during: state.sides[state.plan.benchmarks[id].side].built_during,
             traces: state.benchmarks[id].traces.clone(),
             binding: state.benchmarks[id].binding.clone(),
+            is_service_untraceable: state.benchmarks[id].is_service_untraceable,
         };
         Box::new(Self {
             plan: state.plan.clone(),
@@ -52,6 +57,12 @@ impl Evidence {
             folder: folder.clone(),
             pairs: pairs.iter().map(|pair| [pair.baseline, pair.candidate].map(member)).collect(),
             has_services: state.has_services,
+            products: state
+                .plan
+                .side_ids()
+                .filter(|&side| state.sides[side].reuse.is_some())
+                .map(|side| (side, OnceLock::new()))
+                .collect(),
         })
     }
 
@@ -62,7 +73,7 @@ impl Evidence {
             (0..member.traces.len()).map(|number| Record::load(&self.folder.trace(member.id, number)));
         let mut records: Vec<Record> = loaded.flatten().collect();
         let is_lost = records.len() < member.traces.len();
-        let problem = member
+        let mut problem = member
             .traces
             .iter()
             .find_map(|traced| traced.problem.clone())
@@ -70,6 +81,17 @@ impl Evidence {
         if problem.is_some() {
             records.push(named_files(member.binding.as_ref()));
         }
+        if benchmark.service.is_some() {
+            match Record::load(&self.folder.service_trace(member.id)) {
+                Ok(record) if !member.is_service_untraceable => records.push(record),
+                _ => {
+                    problem = problem
+                        .or(Some("its service fails under the tracer, or goes into the background".into()))
+                }
+            }
+        }
+
+        let slot = Slot::of_checkout(self.plan.sides[side].root());
         SideView {
             side: &self.plan.sides[side].label,
             label: self.plan.label(member.id),
@@ -79,6 +101,8 @@ impl Evidence {
                 .as_ref()
                 .expect("only sides with a checkout are examined"),
             built_during: member.built_during,
+            products: self.products.get(&side).map(|products| products.get_or_init(|| slot.products())),
+            run: self.origin.location.as_path(),
             records,
             problem,
         }
@@ -135,6 +159,7 @@ pub fn examine(evidence: &Evidence) -> Vec<Examination> {
             outside::check_users_tree(side, &changed, evidence.origin.own_folders(), &mut findings);
             outside::check_other_side(side, other, &changed, &mut findings);
             outside::check_dependencies(side, &changed, &mut findings);
+            outside::check_stale_program(side, &mut findings);
             if findings.refusals.is_empty() {
                 originals[index].check(side, other, &mut findings);
             }
@@ -159,11 +184,19 @@ fn conclude(pair: Pair, sides: [&SideView; 2], findings: Findings, has_services:
         .flat_map(|side| &side.problem)
         .map(|problem| format!("{title} could not be traced: {problem}"));
     let escapes = sides.iter().flat_map(|side| &side.records).flat_map(|record| &record.escapes);
-    let escapes = escapes.map(|escape| format!("{title} {escape}, which tracing cannot follow"));
+    // The socket leads to the service, which is traced too.
+    let has_service = sides[1].benchmark.service.is_some();
+    let escapes = escapes
+        .filter(|escape| !has_service || *escape != trace::SOCKET)
+        .map(|escape| format!("{title} {escape}, which tracing cannot follow"));
     let servers = has_services.then(|| "what a hook or a build left running was not traced".to_owned());
     let unwatched: IndexSet<String> = problems.chain(escapes).chain(servers).collect();
 
-    let likeness = if unwatched.is_empty() && findings.refusals.is_empty() && findings.unproven.is_empty() {
+    let likeness = if !has_service
+        && unwatched.is_empty()
+        && findings.refusals.is_empty()
+        && findings.unproven.is_empty()
+    {
         identical::likeness(sides)
     } else {
         Likeness::Different
@@ -188,7 +221,7 @@ fn uses_own(side: &SideView) -> bool {
     let is_own = |path: &Path, used: &Use| match &used.content {
         // Outside the checkout, only a file that has changed during the run has a digest.
         Content::File(file) if used.is_read && !path.starts_with(side.root()) => {
-            side.has_built(file.changed) || (file.digest.is_some() && !used.is_written && is_code(path, used))
+            side.has_made(path, file) || (file.digest.is_some() && !used.is_written && is_code(path, used))
         }
         Content::File(_) | Content::Link { .. } => used.is_consulted && path.starts_with(side.root()),
         Content::Folder(_) => {

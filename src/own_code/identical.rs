@@ -1,12 +1,14 @@
 //! Says whether two sides used identical files.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::Path;
 
 use journal::Likeness;
 
-use super::kinds::has_part;
+use super::kinds::{has_part, is_code, is_dependency};
 use super::view::SideView;
+use crate::builds::SIDE_VARIABLE;
 use crate::trace::{Content, Record, Use, digest};
 
 /// A path within the side's checkout is relative, so that it is the same for both.
@@ -19,6 +21,7 @@ pub fn likeness(sides: [&SideView; 2]) -> Likeness {
         && one.benchmark.place.env == other.benchmark.place.env;
     let mut executions = one.records.iter().zip(&other.records);
     if !is_same_command
+        || asks_for_its_side(other)
         || !executions.all(|(ours, theirs)| are_alike(sides, [inputs(one, ours), inputs(other, theirs)]))
     {
         Likeness::Different
@@ -29,15 +32,23 @@ pub fn likeness(sides: [&SideView; 2]) -> Likeness {
     }
 }
 
+/// Whether the command or the project's code names the one variable in which the sides differ.
+fn asks_for_its_side(side: &SideView) -> bool {
+    let names_it = |text: &[u8]| memchr::memmem::find(text, SIDE_VARIABLE.as_bytes()).is_some();
+    let mut code = side.files_read().filter(|(path, used, _)| is_code(path, used) && !is_dependency(path));
+    side.benchmark.definition().into_iter().any(names_it)
+        || code.any(|(path, ..)| fs::read(path).is_ok_and(|text| names_it(&text)))
+}
+
 /// What the execution consulted, less the run's own files.
 fn inputs<'a>(side: &SideView, record: &'a Record) -> Inputs<'a> {
-    let run = side.root().parent().unwrap_or(side.root());
+    let is_ours = |path: &Path| path.starts_with(side.run) || Some(path) == side.root().parent();
     let consulted = record.paths.iter().filter(|(_, used)| used.is_consulted);
     let named = consulted
         .map(|(path, used)| (path.as_path().strip_prefix(side.root()).unwrap_or(path.as_path()), used));
     // Go's cache holds only what follows from the sources, under names that depend on the checkout's path.
     named
-        .filter(|(path, _)| !(path.starts_with(run) || path.is_absolute() && has_part(path, &["go-build"])))
+        .filter(|(path, _)| !(is_ours(path) || path.is_absolute() && has_part(path, &["go-build"])))
         .collect()
 }
 

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use journal::{Checkout, Failure, OsText, Plan, Role, Side, Task};
 
 use super::kinds::{DEPENDENCIES, has_part, is_elf};
-use crate::analysis::coverage::names;
+use crate::analysis::rules::names;
 use crate::git::Repository;
 use crate::store::RunFolder;
 use crate::trace::{Content, Record};

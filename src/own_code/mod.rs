@@ -3,7 +3,7 @@
 mod examine;
 mod identical;
 mod installed;
-mod kinds;
+pub mod kinds;
 pub mod missing;
 mod outside;
 pub mod python;

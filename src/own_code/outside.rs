@@ -8,6 +8,7 @@ use super::kinds::{DEPENDENCIES, has_part, is_code, is_dependency, is_elf, is_lo
 use super::view::SideView;
 use super::{python, redirect};
 use crate::analysis::night::NOT_IN_REVISION;
+use crate::builds::Slot;
 use crate::trace::{Content, Use, digest};
 
 #[derive(Default)]
@@ -96,7 +97,7 @@ pub fn check_users_tree(
 pub fn check_other_side(side: &SideView, other: &SideView, changed: &[PathBuf], findings: &mut Findings) {
     // What a build makes only if it is missing is a tool, if the changes have another way to the benchmark.
     let runs_own_build = side.files_read().any(|(path, used, file)| {
-        !side.is_installed(path) && is_code(path, used) && side.has_built(file.changed)
+        !side.is_installed(path) && is_code(path, used) && side.has_made(path, file)
     });
     let may_hold_change =
         !runs_own_build && changed.iter().any(|path| !is_test_or_prose(path) && !side.has_read_own(path));
@@ -134,11 +135,35 @@ pub fn check_other_side(side: &SideView, other: &SideView, changed: &[PathBuf], 
     }
 }
 
+/// A program that an incremental build has found in its slot, and that its own revision no longer builds.
+pub fn check_stale_program(side: &SideView, findings: &mut Findings) {
+    let is_program = |path: &Path, used: &Use| {
+        used.is_run && path.extension() != Some("so".as_ref()) && !side.is_installed(path)
+    };
+    let Some((path, ..)) = side.files_read().find(|(path, used, _)| {
+        side.products.is_some_and(|products| products.stale.contains(*path)) && is_program(path, used)
+    }) else {
+        return;
+    };
+    // If this fails, so does the next run's gate, for the same reason.
+    let _ = Slot::of_checkout(side.root()).forget();
+    let name = path.strip_prefix(side.root()).unwrap_or(path).display();
+    let cause = format!(
+        "{} runs {name}, which an earlier build has left, and its own build did not look at",
+        side.label
+    );
+    findings.refuse(Reason::new(
+        "stale-build",
+        cause,
+        "run it again, which builds that side afresh; or take out `incremental`",
+    ));
+}
+
 /// Dependencies that the revisions would have differ, and that no side has installed for itself.
 pub fn check_dependencies(side: &SideView, changed: &[PathBuf], findings: &mut Findings) {
     let Some(lockfile) = changed.iter().find(|path| is_lockfile(path)) else { return };
     let mut packages = side.files_read().filter(|(path, ..)| has_part(path, &DEPENDENCIES[..3])).peekable();
-    if packages.peek().is_some() && !packages.any(|(_, _, file)| side.has_built(file.changed)) {
+    if packages.peek().is_some() && !packages.any(|(path, _, file)| side.has_made(path, file)) {
         findings.unproven.push(format!(
             "the revisions change {}, and both sides use the same installed packages",
             lockfile.display()

@@ -58,7 +58,7 @@ impl Unread {
             .filter_map(|(path, used, file)| {
                 // JavaScript that was not built is source of its own.
                 let product = Product::of(path, used)
-                    .filter(|&kind| kind != Product::JavaScript || side.has_built(file.changed));
+                    .filter(|&kind| kind != Product::JavaScript || side.has_made(path, file));
                 product.or(Product::of_source(path))
             })
             .collect();

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use journal::{Benchmark, Checkout, Nanos, Timestamp};
 
 use super::kinds::{DEPENDENCIES, has_part};
+use crate::builds::Products;
 use crate::trace::digest::{self, Digest};
 use crate::trace::{FileState, Record, Use};
 
@@ -18,7 +19,11 @@ pub struct SideView<'a> {
     pub benchmark: &'a Benchmark,
     pub checkout: &'a Checkout,
     pub built_during: Option<(Timestamp, Timestamp)>,
-    /// One for each traced execution. If there was none, one with the files that the command names.
+    /// `None` unless it has anything of an earlier build.
+    pub products: Option<&'a Products>,
+    /// The run's own folder.
+    pub run: &'a Path,
+    /// One for each traced execution, and then its service's. If there was none, one with the files that the command names.
     pub records: Vec<Record>,
     /// Why the records may be incomplete.
     pub problem: Option<String>,
@@ -53,6 +58,11 @@ impl SideView<'_> {
     /// Whether a file that was last changed then was written by this side's build.
     pub fn has_built(&self, changed: Timestamp) -> bool {
         self.built_during.is_some_and(|(began, ended)| began.0 <= changed.0 + CLOCK_SLACK && changed <= ended)
+    }
+
+    /// The same, or by a kept build that it uses.
+    pub fn has_made(&self, path: &Path, file: &FileState) -> bool {
+        self.has_built(file.changed) || self.products.is_some_and(|products| products.all.contains(path))
     }
 
     /// `None` if the checkout has no such file.

@@ -4,13 +4,14 @@ use journal::{BenchmarkId, Commit, Group, Purpose, RunState};
 use serde::Serialize;
 
 use super::wording;
-use crate::analysis::bisect::{self, Standing};
-use crate::analysis::gate;
+use crate::analysis::bisect::{self, Sought, Standing};
 use crate::{public_names, words};
 
 #[derive(Serialize)]
 pub struct Bisection<'a> {
     pub first_bad: Option<&'a str>,
+    /// Whether `first_bad` is the first commit that is faster.
+    pub is_gain: bool,
     pub untested: &'a [String],
     pub explanation: Option<&'a str>,
     pub steps: Vec<BisectionStep<'a>>,
@@ -45,6 +46,7 @@ impl<'a> Bisection<'a> {
         let finding = state.findings.first();
         Some(Self {
             first_bad: finding.and_then(|finding| finding.first_bad.as_deref()),
+            is_gain: Sought::of(state).is_gain,
             untested: finding.map_or(&[], |finding| &finding.untested),
             explanation: finding.map(|finding| finding.explanation.as_str()),
             steps: state.finished_groups().iter().map(|group| step(state, group)).collect(),
@@ -61,10 +63,11 @@ impl<'a> Bisection<'a> {
         let commit = self.culprit.map_or(format!("{first_bad:.10}"), |culprit| {
             words::commit(first_bad, &culprit.subject, &culprit.author)
         });
+        let kind = if self.is_gain { "fast" } else { "slow" };
         Some(match self.untested.len() {
-            0 => format!("the first slow commit is {commit}"),
+            0 => format!("the first {kind} commit is {commit}"),
             count => format!(
-                "the first slow commit is {commit}, unless it is among the {} before it that could not be measured",
+                "the first {kind} commit is {commit}, unless it is among the {} before it that could not be measured",
                 words::count(count, "commit")
             ),
         })
@@ -74,7 +77,7 @@ impl<'a> Bisection<'a> {
 fn step<'a>(state: &'a RunState, group: &Group) -> BisectionStep<'a> {
     let (against, side) = bisect::sides(state, group);
     let gating = state.judgements_of(group).flat_map(|judged| &judged.comparisons).filter(|one| one.gating);
-    let shown = gating.min_by_key(|one| !gate::is_regression(one));
+    let shown = gating.min_by_key(|one| !Sought::of(state).is_in(one));
     BisectionStep {
         commit: state.plan.commit(side),
         against: state.plan.commit(against),

@@ -145,7 +145,7 @@ impl<'a> ComparisonResult<'a> {
             method,
             verdict: comparison.verdict,
             gating: comparison.gating,
-            threshold: judgement.threshold,
+            threshold: comparison.threshold.unwrap_or(judgement.threshold),
             rounds: judgement.rounds,
             lone_rounds: judgement.lone_rounds,
             duets_ns: if method == Method::Duets && metric == MetricId::Wall {

@@ -31,7 +31,9 @@ fn outcomes(state: &RunState, outcomes: &[TaskOutcome]) -> String {
             TaskResult::CutOff => "cut off",
             TaskResult::Disturbed => "disturbed",
             TaskResult::Traced(traced) => traced.problem.as_ref()?,
+            TaskResult::Untraceable => "it does not work under the tracer",
             TaskResult::Passed
+            | TaskResult::Restored(..)
             | TaskResult::Measured(_)
             | TaskResult::Answered(..)
             | TaskResult::CheckedOut(_) => return None,
@@ -121,6 +123,8 @@ pub fn event(state: &RunState, entry: &Entry) -> EventReport {
             "shortened",
             format!("{} to {}", label(&pair.candidate), words::count(*samples as usize, "sample")),
         ),
+        Event::Moved(_, path) => ("moved", path.to_string()),
+        Event::PortChosen(id, port) => ("port_chosen", format!("{port} for {}", label(id))),
         Event::Prolonged(pair, time) => {
             ("prolonged", format!("{} to {}", label(&pair.candidate), words::time(*time)))
         }

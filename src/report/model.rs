@@ -183,7 +183,7 @@ impl<'a> Report<'a> {
             survivors: cleanup.iter().flat_map(|cleanup| &cleanup.survivors).map(Into::into).collect(),
             killed: cleanup.as_ref().map_or(&[], |cleanup| &cleanup.killed),
             stop_reason: stop_reason(state, status),
-            gate: state.gate.as_ref().map(Into::into),
+            gate: GateReport::of(state),
             night: NightReport::of(state),
             failures: run_failures(state),
             bisection: Bisection::of(state),

@@ -1,7 +1,8 @@
 //! What a report says of the source, the machine and the files that were measured.
 
+use crate::analysis::limits;
 use journal::{
-    Bytes, Fingerprint, Host, HostActivity, Mount, Nanos, OsText, Reading, RunState, SideId, SideRole,
+    Bytes, Fingerprint, Host, HostActivity, Mount, Nanos, OsText, Reading, Reuse, RunState, SideId, SideRole,
     Source, SourceDigest, Surroundings, Survivor,
 };
 use serde::Serialize;
@@ -82,7 +83,12 @@ pub struct SideReport<'a> {
     pub commit: Option<&'a str>,
     pub dirty: bool,
     build: Option<&'a OsText>,
-    build_ns: Option<Nanos>,
+    pub build_ns: Option<Nanos>,
+    /// `kept` or `incremental`, if it has anything of an earlier run's build.
+    pub build_reuse: Option<&'static str>,
+    pub artifact_bytes: Option<Bytes>,
+    /// With `--keep-checkouts`.
+    pub checkout: Option<&'a OsText>,
     artifacts: Vec<FileReport<'a>>,
 }
 
@@ -101,6 +107,15 @@ impl<'a> SideReport<'a> {
             dirty,
             build: planned.build.as_ref().map(|build| &build.command.text),
             build_ns: state.sides[id].build_time,
+            build_reuse: state.sides[id]
+                .reuse
+                .map(|reuse| if reuse == Reuse::Incremental { "incremental" } else { "kept" }),
+            artifact_bytes: limits::artifact_size(state, id),
+            checkout: planned
+                .checkout
+                .as_ref()
+                .filter(|_| state.plan.settings.keeps_checkouts)
+                .map(|checkout| &checkout.path),
             artifacts: state.sides[id].artifacts.iter().flatten().map(Into::into).collect(),
         }
     }

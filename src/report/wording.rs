@@ -52,7 +52,10 @@ pub fn predicate(judgement: &Judgement, comparison: &Comparison, unit: &str) -> 
     let mut text = match comparison.verdict {
         _ if judgement.is_identical => "is the same: the change does not reach it".into(),
         Verdict::Same => {
-            format!("is the same, within {}: {size}", percent(judgement.threshold).replace(".0%", "%"))
+            format!(
+                "is the same, within {}: {size}",
+                percent(comparison.threshold.unwrap_or(judgement.threshold)).replace(".0%", "%")
+            )
         }
         Verdict::Inconclusive => format!("is inconclusive after {}: {size}", rounds(judgement)),
         changed => format!("is {}: {size}", verdict(unit, changed)),

@@ -3,8 +3,7 @@
 use std::cell::RefCell;
 
 use journal::{
-    BenchmarkId, Build, Event, Leftovers, Nanos, Phase, Place, Plan, RunState, Status, Step, StopReason,
-    Task, Verdict,
+    BenchmarkId, Build, Event, Nanos, Phase, Place, Plan, RunState, Status, Step, StopReason, Task, Verdict,
 };
 use rand::SeedableRng;
 
@@ -17,8 +16,7 @@ const HOOKS: &str = "--setup s --prepare p --conclude c --cleanup k";
 
 fn with_build(mut plan: Plan) -> Plan {
     let command = plan.benchmarks[0].command.clone();
-    plan.sides[0].build =
-        Some(Build { command, place: Place::at("/"), artifacts: Vec::new(), leftovers: Leftovers::Kill });
+    plan.sides[0].build = Some(Build::new(command, Place::at("/")));
     plan
 }
 

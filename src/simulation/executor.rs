@@ -155,6 +155,7 @@ impl<F: FnMut(Task) -> Execution> Simulation<F> {
                     problem: None,
                     executable: None,
                     has_written: false,
+                    loaded: Vec::new(),
                 })),
                 Task::Benchmark(_, Step::Sample | Step::Duet) => {
                     TaskResult::Measured(Box::new(self.sample(round, execution)))

@@ -132,6 +132,19 @@ impl RunFolder {
         self.scratch().join(format!("trace-{}-{number}", id.0))
     }
 
+    pub fn build_trace(&self, side: SideId) -> PathBuf {
+        self.scratch().join(format!("build-trace-{}", side.0))
+    }
+
+    pub fn service_trace(&self, id: BenchmarkId) -> PathBuf {
+        self.scratch().join(format!("service-trace-{}", id.0))
+    }
+
+    /// By which the keeper of the samples finds the service that is running.
+    pub fn service(&self) -> PathBuf {
+        self.scratch().join("service")
+    }
+
     pub fn profile(&self, id: BenchmarkId) -> PathBuf {
         self.scratch().join(format!("profile-{}", id.0))
     }
@@ -146,9 +159,9 @@ impl RunFolder {
         WorkerFiles(self.scratch().join(format!("worker-{}", id.0)))
     }
 
-    /// What a side's checkout has found in its own suite.
-    pub fn own_suite(&self, side: SideId) -> PathBuf {
-        self.scratch().join(format!("suite-{}", side.0))
+    /// What a side's checkout has found: its own suite, and an earlier build.
+    pub fn checked_out(&self, side: SideId) -> PathBuf {
+        self.scratch().join(format!("checked-out-{}", side.0))
     }
 
     /// The source's fingerprints, file by file, for as long as the run may need them.
@@ -167,6 +180,7 @@ impl RunFolder {
             Task::Benchmark(id, _) => self.benchmark(plan, id).join(match task.role() {
                 Role::Setup => "setup.log",
                 Role::Prepare => "prepare.log",
+                Role::Service => "service.log",
                 Role::Build | Role::Measure | Role::Duet(_) => "worker.log",
             }),
         }

@@ -3,6 +3,7 @@
 //! ```text
 //! runs/ID/   one run's evidence
 //! live/ID    marks a run that has not yet ended with its cleanup confirmed
+//! builds/    the kept builds
 //! index/     repeats the runs' summaries, for speed
 //! summaries/ copies the summaries of runs on a scratch filesystem
 //! newest     the id of the newest run, and its place in the order of runs
@@ -11,6 +12,7 @@
 //! turns/HOST the lock by which suite runs on one host take turns
 //! ```
 
+mod builds;
 mod folder;
 mod lock;
 mod order;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use journal::{
-    Benchmark, BenchmarkId, Bytes, ExitCodes, Expect, Hooks, Leftovers, Limits, Mode, OsText, Output, Pair,
-    Place, Plan, Side, SideId,
+    Benchmark, BenchmarkId, Bytes, ExitCodes, Expect, Hooks, Leftovers, Limits, MetricRules, Mode, OsText,
+    Output, Pair, Place, Plan, Side, SideId,
 };
 
 use super::assemble::{AssemblyError, Draft, assemble};
@@ -212,6 +212,8 @@ impl Flags {
             metrics: Vec::new(),
             gating: Vec::new(),
             worker: None,
+            service: None,
+            rules: MetricRules::default(),
         };
         Ok(Draft { benchmark, shell, is_worker: false })
     }

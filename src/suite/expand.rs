@@ -6,23 +6,24 @@ use std::path::{Path, PathBuf};
 
 use journal::{
     Benchmark, ExitCodes, Expect, Hooks, Limits, Metric, MetricSource, Microbench, Nanos, OsText, Output,
-    OutputRule, Parameter, Place, SideId,
+    OutputRule, Parameter, Place, Service, SideId,
 };
 use toml::Spanned;
 
 use super::assemble::Draft;
 use super::diagnostic::Mistake;
 use super::file::{BenchmarkTable, Codes, CommandLine, Env, MetricTable, Scalar};
+use super::gating;
 use super::shell::{self, Shell};
 use super::template::{self, Parameters, fill, fill_command, fill_text};
 use super::values::MAX_BENCHMARKS;
 use crate::actors::validator::pattern;
-use crate::analysis::gate;
-use crate::metrics::MetricId;
+use crate::metrics::{MetricId, SERVICE_CPU, SERVICE_MEMORY};
 use crate::public_names::Name;
 use crate::words;
 
 const DEFAULT_TIMEOUT: Nanos = Nanos::from_secs(600);
+const DEFAULT_READY_TIMEOUT: Nanos = Nanos::from_secs(60);
 
 /// `room` is how many more benchmarks the run may have.
 pub fn expand(
@@ -49,7 +50,8 @@ pub fn expand(
     };
     let metrics =
         table.metrics.iter().map(|(name, table)| metric(name, table)).collect::<Result<Vec<_>, _>>()?;
-    let gating = gating(table)?;
+    let (gating, rules) = gating::of_benchmark(table)?;
+    check_service(table, &missing)?;
     if table.results.is_some() && table.harness.is_none() {
         return Err(missing("harness"));
     }
@@ -69,6 +71,15 @@ pub fn expand(
         let text = filled(&template)?;
         let script = |line: &Option<CommandLine>| {
             line.as_ref().map(|line| Ok(shell.script(filled(&line.template())?))).transpose()
+        };
+        let service = |line: &Spanned<CommandLine>| {
+            let text = filled(&line.get_ref().template())?;
+            let command = shell.command(text.clone(), shell::is_needed(&text.0));
+            Ok::<_, Mistake>(Service {
+                command: command.map_err(|problem| Mistake::at(line.span(), problem))?,
+                ready: script(&table.ready)?,
+                ready_timeout: table.ready_timeout.map_or(DEFAULT_READY_TIMEOUT, |time| time.0),
+            })
         };
         let place = place(folder, table.cwd.as_deref(), &table.env, &parameters)?;
         let benchmark = Benchmark {
@@ -107,11 +118,27 @@ pub fn expand(
             metrics: metrics.clone(),
             gating: gating.clone(),
             worker: None,
+            service: table.service.as_ref().map(service).transpose()?,
+            rules: rules.clone(),
             parameters,
         };
         Ok(Draft { benchmark, shell: shell.clone(), is_worker: table.worker == Some(true) })
     };
     template::combinations(&axes(table)?, room).ok_or_else(too_many)?.into_iter().map(draft).collect()
+}
+
+fn check_service(table: &BenchmarkTable, missing: &dyn Fn(&str) -> Mistake) -> Result<(), Mistake> {
+    match &table.service {
+        None if table.ready.is_some() || table.ready_timeout.is_some() => Err(missing("service")),
+        Some(service) if table.worker == Some(true) => {
+            Err(Mistake::at(service.span(), "a checked worker cannot have a service"))
+        }
+        Some(service) if table.matrix.keys().any(|name| name.get_ref() == "port") => {
+            Err(Mistake::at(service.span(), "`{port}` is the service's own")
+                .help("give the parameter another name"))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn axes(table: &BenchmarkTable) -> Result<Vec<(String, Vec<Parameter>)>, Mistake> {
@@ -133,7 +160,7 @@ fn check_placeholders(table: &BenchmarkTable, command: &str, span: Range<usize>)
     let names = || table.matrix.keys().map(|name| name.get_ref().as_str());
     let ours = command.match_indices('{').filter(|&(at, _)| !command[..at].ends_with('$'));
     let braced = ours.filter_map(|(at, _)| Some(command[at + 1..].split_once('}')?.0));
-    for typed in braced.filter(|typed| names().all(|name| name != *typed)) {
+    for typed in braced.filter(|typed| *typed != "port" && names().all(|name| name != *typed)) {
         if let Some(meant) =
             words::nearest(typed, names().filter(|name| !command.contains(&format!("{{{name}}}"))))
         {
@@ -198,7 +225,8 @@ fn expect(table: &BenchmarkTable, parameters: &Parameters) -> Result<Expect, Mis
 }
 
 fn metric(name: &Spanned<String>, table: &MetricTable) -> Result<Metric, Mistake> {
-    if MetricId::MEASURED.contains(&MetricId::of(name.get_ref())) {
+    let is_of_service = [SERVICE_CPU, SERVICE_MEMORY].contains(&name.get_ref().as_str());
+    if is_of_service || MetricId::MEASURED.contains(&MetricId::of(name.get_ref())) {
         return Err(Mistake::at(name.span(), format!("`{name}` is measured by runproof itself"))
             .help("choose another name"));
     }
@@ -219,17 +247,4 @@ fn metric(name: &Spanned<String>, table: &MetricTable) -> Result<Metric, Mistake
         _ => return Err(Mistake::at(name.span(), "a metric needs either `regex` or `json`")),
     };
     Ok(Metric { name: name.get_ref().clone(), source, unit: table.unit.clone(), better: table.better.0 })
-}
-
-fn gating(table: &BenchmarkTable) -> Result<Vec<String>, Mistake> {
-    let known = gate::known_names(table.metrics.keys().map(|name| name.get_ref().as_str()));
-    // A worker or a microbenchmark tool names its metrics only when it has run.
-    let is_open = table.worker == Some(true) || table.harness.is_some();
-    let listed = table.gate.iter().flatten();
-    if let Some(unknown) = listed.clone().find(|name| !is_open && !known.contains(&name.get_ref().as_str())) {
-        return Err(Mistake::at(unknown.span(), format!("there is no metric `{unknown}`"))
-            .suggest(unknown.get_ref(), &known));
-    }
-    let marked = table.metrics.iter().filter(|(_, metric)| metric.gate).map(|(name, _)| name);
-    Ok(listed.chain(marked).map(|name| name.get_ref().clone()).collect())
 }

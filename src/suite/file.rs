@@ -62,7 +62,16 @@ pub struct BuildTable {
     pub cwd: Option<String>,
     #[serde(default)]
     pub leftovers: Name<Leftovers>,
+    #[serde(default)]
+    pub incremental: bool,
+    pub cache: Option<Size>,
+    pub size_threshold: Option<Percent>,
+    #[serde(default)]
+    #[schemars(with = "IndexMap<String, Scalar>")]
+    pub limits: LimitsTable,
 }
+
+pub type LimitsTable = IndexMap<Spanned<String>, Scalar>;
 
 pub type Env = IndexMap<Spanned<String>, Scalar>;
 
@@ -102,6 +111,19 @@ pub struct BenchmarkTable {
     pub metrics: IndexMap<Spanned<String>, MetricTable>,
     #[schemars(with = "Option<Vec<String>>")]
     pub gate: Option<Vec<Spanned<String>>>,
+    #[schemars(with = "Option<Vec<String>>")]
+    pub report_only: Option<Vec<Spanned<String>>>,
+    pub threshold: Option<Percent>,
+    #[serde(default)]
+    #[schemars(with = "IndexMap<String, Percent>")]
+    pub thresholds: IndexMap<Spanned<String>, Percent>,
+    #[serde(default)]
+    #[schemars(with = "IndexMap<String, Scalar>")]
+    pub limits: LimitsTable,
+    #[schemars(with = "Option<CommandLine>")]
+    pub service: Option<Spanned<CommandLine>>,
+    pub ready: Option<CommandLine>,
+    pub ready_timeout: Option<Allowance>,
     pub worker: Option<bool>,
     pub cold: Option<Vec<String>>,
     pub harness: Option<Name<MicrobenchTool>>,
@@ -131,6 +153,7 @@ pub struct MetricTable {
     pub better: Name<Better>,
     #[serde(default)]
     pub gate: bool,
+    pub threshold: Option<Percent>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -217,6 +240,20 @@ impl BenchmarkTable {
             expect: self.expect.or(defaults.expect),
             metrics: merged(self.metrics, defaults.metrics),
             gate: self.gate.or(defaults.gate),
+            report_only: self.report_only.or(defaults.report_only),
+            threshold: self.threshold.or(defaults.threshold),
+            // The first that fits counts.
+            thresholds: defaults.thresholds.into_iter().fold(
+                self.thresholds,
+                |mut all, (name, threshold)| {
+                    all.entry(name).or_insert(threshold);
+                    all
+                },
+            ),
+            limits: merged(self.limits, defaults.limits),
+            service: self.service.or(defaults.service),
+            ready: self.ready.or(defaults.ready),
+            ready_timeout: self.ready_timeout.or(defaults.ready_timeout),
             worker: self.worker.or(defaults.worker),
             cold: self.cold.or(defaults.cold),
             harness: self.harness.or(defaults.harness),

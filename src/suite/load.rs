@@ -10,6 +10,7 @@ use super::baselines::{self, Expansion};
 use super::diagnostic::Mistake;
 use super::expand::{expand, place};
 use super::file::{BuildTable, SuiteFile};
+use super::gating;
 use super::shell::Shell;
 use super::values::{Count, MAX_BENCHMARKS};
 use crate::evidence::fingerprint;
@@ -134,6 +135,13 @@ impl Suite {
                 "the phases of an iteration are not compared with each other",
             ));
         }
+        if scoring.is_some()
+            && let Some(service) = expansions.iter().find_map(|expansion| expansion.table.service.as_ref())
+        {
+            return Err(
+                Mistake::at(service.span(), "a phase cannot have a service").help("start it in `setup`")
+            );
+        }
         Ok(Self { folder, file, fingerprint, build, expansions, drafts, pairs, scoring })
     }
 }
@@ -148,5 +156,8 @@ pub(super) fn build(table: &BuildTable, folder: &Path) -> Result<Build, Mistake>
         place: place(folder, table.cwd.as_deref(), &table.env, &Vec::new())?,
         artifacts: table.artifacts.iter().map(|path| path.as_str().into()).collect(),
         leftovers: table.leftovers.0,
+        incremental: table.incremental,
+        limits: gating::of_build(table)?,
+        size_threshold: table.size_threshold.map(|percent| percent.0),
     })
 }

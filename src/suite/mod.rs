@@ -7,6 +7,7 @@ mod baselines;
 mod diagnostic;
 mod expand;
 mod file;
+mod gating;
 pub mod inputs;
 mod load;
 pub mod own;

@@ -38,6 +38,13 @@ pub fn read(checkout: &Checkout, plan: &Plan) -> Option<OwnSuite> {
         }
         Err(_) => (only_build(&path).unwrap_or_else(unreadable), WorkerTable::default()),
     };
+    // The gate is the caller's, whatever the commit's own suite asks.
+    if let Some((own, planned)) =
+        own.build.as_mut().zip(plan.sides.iter().find_map(|side| side.build.as_ref()))
+    {
+        own.limits.clone_from(&planned.limits);
+        own.size_threshold = planned.size_threshold;
+    }
     if checkout.keeps_build {
         own = OwnSuite { build: None, problem: None, ..own };
     }

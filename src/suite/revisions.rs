@@ -154,7 +154,7 @@ impl Ends {
         }
         let ends = grouping::merged(std::mem::take(&mut plan.groups))
             .map(|all| Group { purpose: Purpose::BisectEnds, ..all });
-        let mode = Mode::Bisect { fixed_threshold: tuning.threshold.is_some() };
+        let mode = Mode::Bisect { fixed_threshold: tuning.threshold.or(tuning.suite_threshold).is_some() };
         Ok(Plan { mode, groups: ends.into_iter().collect(), ..plan })
     }
 }

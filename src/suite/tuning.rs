@@ -19,6 +19,7 @@ pub const DEFAULT_HEARTBEAT: Nanos = Nanos::from_secs(30);
 /// Both are far beyond an ordinary night, and short enough that a hang is told before the next night.
 const DEFAULT_BUILD_TIMEOUT: Nanos = Nanos::from_secs(2 * 3600);
 const DEFAULT_MAX_WAIT: Nanos = Nanos::from_secs(6 * 3600);
+const DEFAULT_BUILD_CACHE: Bytes = Bytes(10_000_000_000);
 const DEFAULT_GRACE: Nanos = Nanos::from_secs(1);
 /// Unless it is given, the reserve is a tenth of the deadline, within these bounds; but a short
 /// deadline gives up no more than a quarter.
@@ -85,6 +86,8 @@ pub struct Tuning {
     /// The smallest change that matters [default: 2%]
     #[arg(long, value_name = "PERCENT", help_heading = "Verdicts")]
     pub threshold: Option<Percent>,
+    #[arg(skip)]
+    pub suite_threshold: Option<Percent>,
     /// Sampling time for each comparison [default: 10s or ten rounds, and up to five times that for a verdict within reach]
     #[arg(long, value_name = "TIME", help_heading = "Verdicts")]
     pub budget: Option<Allowance>,
@@ -116,6 +119,12 @@ pub struct Tuning {
     /// Stop a build after this long [default: 2h]
     #[arg(long, value_name = "TIME", help_heading = "Limits")]
     pub build_timeout: Option<Allowance>,
+    /// Keep builds of revisions for later runs, up to this size in all [default: 10GB]
+    #[arg(long, value_name = "SIZE", help_heading = "Limits")]
+    pub build_cache: Option<Size>,
+    /// Neither use kept builds nor keep any
+    #[arg(long, conflicts_with = "build_cache", help_heading = "Limits")]
+    pub fresh_builds: bool,
     /// Fail if another suite run on this host keeps this one waiting for so long [default: 6h]
     #[arg(long, value_name = "TIME", help_heading = "Limits")]
     pub max_wait: Option<Allowance>,
@@ -151,6 +160,9 @@ pub struct Tuning {
     #[arg(long, value_name = "DIR", help_heading = "Containment")]
     pub scratch_parent: Option<PathBuf>,
 
+    /// Leave each revision's checkout and build in the run's folder, for your own tools
+    #[arg(long, help_heading = "Output")]
+    pub keep_checkouts: bool,
     /// What to show and export: default, time, all, or a list such as `time_cpu:ms,instructions`
     #[arg(long, value_name = "METRIC[:UNIT],…", value_parser = shown::parse, help_heading = "Output")]
     pub metrics: Option<std::vec::Vec<Shown>>,
@@ -169,7 +181,7 @@ pub struct Tuning {
 
 impl Tuning {
     pub fn threshold(&self) -> f64 {
-        self.threshold.map_or(DEFAULT_THRESHOLD, |percent| percent.0)
+        self.threshold.or(self.suite_threshold).map_or(DEFAULT_THRESHOLD, |percent| percent.0)
     }
 
     pub fn settings(&self, takes_turns: bool, log_limit: Bytes) -> Result<Settings, TuningError> {
@@ -210,6 +222,13 @@ impl Tuning {
             },
             max_wait: Some(self.max_wait.map_or(DEFAULT_MAX_WAIT, |time| time.0)),
             build_timeout: Some(self.build_timeout.map_or(DEFAULT_BUILD_TIMEOUT, |time| time.0)),
+            // The last two want the checkouts in the run's own folder.
+            build_cache: if self.fresh_builds || self.keep_checkouts || self.scratch_parent.is_some() {
+                Bytes(0)
+            } else {
+                self.build_cache.map_or(DEFAULT_BUILD_CACHE, |size| size.0)
+            },
+            keeps_checkouts: self.keep_checkouts,
             log_limit,
             heartbeat: self.heartbeat.map_or(DEFAULT_HEARTBEAT, |time| time.0),
             hardware: self.hardware.clone(),
@@ -260,7 +279,10 @@ impl Tuning {
         }
         benchmark.cold.extend(self.cold.iter().map(|path| path.as_path().into()));
         benchmark.gating.extend(self.gate.iter().cloned());
-        let wanted = self.metrics.iter().flatten().map(|shown| &shown.metric).chain(&benchmark.gating);
+        benchmark.rules.threshold = benchmark.rules.threshold.filter(|_| self.threshold.is_none());
+        let limited = benchmark.rules.limits.iter().map(|limit| &limit.metric);
+        let wanted =
+            self.metrics.iter().flatten().map(|shown| &shown.metric).chain(&benchmark.gating).chain(limited);
         benchmark.counters =
             wanted.filter(|name| journal::COUNTERS.contains(&name.as_str())).cloned().collect();
         benchmark.warmups = self.warmup.map_or(benchmark.warmups, |count| count.0);

@@ -41,6 +41,7 @@ pub enum Call {
     Exclusive(&'static str),
     /// The command follows the descriptor.
     Control,
+    Trace,
 }
 
 pub const SOCKET: &str = "uses a socket";
@@ -74,6 +75,7 @@ const EVERYWHERE: &[(libc::c_long, Call)] = &[
     (libc::SYS_listen, Call::Escape(SOCKET)),
     (libc::SYS_flock, Call::Exclusive(LOCK)),
     (libc::SYS_fcntl, Call::Control),
+    (libc::SYS_ptrace, Call::Trace),
     (libc::SYS_bind, Call::Exclusive(SOCKET)),
     (libc::SYS_sync, Call::Exclusive("writes out all caches")),
     (libc::SYS_syncfs, Call::Exclusive("writes out all caches")),

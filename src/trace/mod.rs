@@ -16,5 +16,6 @@ mod resolve;
 mod tracee;
 mod tracer;
 
+pub use calls::SOCKET;
 pub use record::{Content, FileState, Record, Use};
 pub use tracer::{Request, take_over};

@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use journal::{OsText, Timestamp};
-use nix::unistd::Pid;
+use nix::unistd::{Pid, getegid, geteuid};
 
 use super::calls::{self, Call, PathArgument};
 use super::digest;
@@ -130,6 +131,7 @@ impl Observer {
             Call::Execute(place) => {
                 if let Some(path) = tracee.path(arguments, place)? {
                     self.touch(tracee, &path, Access::Load);
+                    self.record.needs_no_tracer |= changes_identity(&path);
                     if self.executor.is_none() && self.program == Some(resolve(&path, true, tracee.0).path) {
                         self.executor = Some((tracee.0, 0));
                     }
@@ -161,6 +163,7 @@ impl Observer {
             Call::Connect => {
                 self.on_connect(tracee, &tracee.bytes(arguments[1], (arguments[2] as usize).min(128))?)
             }
+            Call::Trace => self.record.needs_no_tracer = true,
             Call::Escape(what) => self.escape(what),
             Call::Exclusive(what) => self.exclude(what),
             Call::Control if is_locking(arguments[1] as i32) => self.exclude(calls::LOCK),
@@ -306,6 +309,13 @@ fn opening(flags: u32) -> Access {
     } else {
         Access::Update
     }
+}
+
+fn changes_identity(program: &Path) -> bool {
+    program.metadata().is_ok_and(|file| {
+        (file.mode() & libc::S_ISUID != 0 && file.uid() != geteuid().as_raw())
+            || (file.mode() & libc::S_ISGID != 0 && file.gid() != getegid().as_raw())
+    })
 }
 
 fn is_locking(command: i32) -> bool {

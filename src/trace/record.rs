@@ -23,6 +23,8 @@ pub struct Record {
     pub parallel_share: f64,
     /// Why the command could not be traced at all.
     pub refusal: Option<String>,
+    /// Whether it did what works only untraced: to run a set-user-id program, or to trace.
+    pub needs_no_tracer: bool,
     /// The last program of the process that started the command's executable, if it went on to another.
     pub final_program: Option<OsText>,
 }

@@ -34,6 +34,17 @@ pub struct Request {
 }
 
 impl Request {
+    /// For a trace in which no file needs a digest.
+    pub fn plain(record: OsText, argv: Vec<OsText>) -> Self {
+        Self {
+            record,
+            checkout: OsText::default(),
+            since: Timestamp(Nanos(u64::MAX)),
+            program: OsText::default(),
+            argv,
+        }
+    }
+
     /// The command that runs `argv` under the tracer.
     pub fn command(self) -> Vec<OsText> {
         let own = [

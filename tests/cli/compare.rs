@@ -156,7 +156,7 @@ fn a_crashed_comparison_loses_its_checkouts_to_recovery_and_resumes() {
         format!("cd {} && ./workload trapped 3; cd - >/dev/null; cat out", sandbox.path("").display());
     sandbox.write("runproof.toml", COST_SUITE.replace("cat out", &trapped));
     sandbox.write(".gitignore", "trap\nhanging\nalive");
-    sandbox.crash("compare HEAD -r 8");
+    sandbox.crash("compare HEAD -r 8 --fresh-builds");
     let folder = sandbox.folder_of(&sandbox.json("inspect latest"));
     assert!(folder.join("checkout-001").exists());
     sandbox.json("recover");

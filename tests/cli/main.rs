@@ -2,6 +2,7 @@
 
 mod bench;
 mod bisect;
+mod builds;
 mod compare;
 mod containment;
 mod crashes;
@@ -18,6 +19,7 @@ mod hyperfine;
 mod import;
 mod init;
 mod inspect;
+mod limits;
 mod manual;
 mod microbench;
 mod nights;
@@ -32,6 +34,7 @@ mod progress;
 mod prune;
 mod recovery;
 mod reports;
+mod services;
 mod signals;
 mod store;
 mod suite;

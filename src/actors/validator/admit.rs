@@ -1,6 +1,7 @@
 //! Decides what an execution amounts to. A workload's failure is data, never an `Err`.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use journal::format::named;
 use journal::{
@@ -9,8 +10,8 @@ use journal::{
 };
 use nix::sys::signal::Signal;
 
-use super::inner;
 use super::output::Patterns;
+use super::{inner, service};
 use crate::actors::message::{Observed, ValidationContext};
 use crate::analysis::coverage;
 use crate::checked::CheckedWorker;
@@ -18,11 +19,13 @@ use crate::evidence::fingerprint::Fingerprinter;
 use crate::keeper::protocol::{Ending, Execution};
 use crate::linux::process::PidRange;
 use crate::microbench::Results;
+use crate::own_code::kinds::{is_elf, is_systems};
 use crate::own_code::missing;
 use crate::trace::Record;
 use crate::words;
 
 const TAIL_LINES: usize = 12;
+const MAX_LOADED: usize = 32;
 const TERMINAL_REMEDY: &str = "; nobody can answer a prompt here, so allow the command in sudoers with NOPASSWD, or use --cold, which needs no privilege";
 /// The sampler would not have scanned a shorter execution anyway.
 const TOO_SHORT_TO_SAMPLE: Nanos = Nanos::from_millis(20);
@@ -82,9 +85,12 @@ impl Admitter {
             _ => Some("it fails under the tracer, as sanitizers, debuggers and sudo do".into()),
         };
         let has_written = record.as_ref().is_ok_and(|record| record.fixed_writes().next().is_some());
+        let files = record.iter().flat_map(Record::files_read);
+        let loaded = files.filter(|(path, used, _)| used.is_run && !is_systems(path) && is_elf(path));
+        let loaded = loaded.take(MAX_LOADED).map(|(path, ..)| path.into()).collect();
         let program = record.ok().and_then(|record| record.final_program);
         let executable = program.and_then(|path| self.programs.file(path.as_path()).ok());
-        TaskResult::Traced(Box::new(Traced { problem, executable, has_written }))
+        TaskResult::Traced(Box::new(Traced { problem, executable, has_written, loaded }))
     }
 
     fn measured(
@@ -104,6 +110,9 @@ impl Admitter {
         // Even a failure may be the pause's doing.
         if execution.disturbed {
             return TaskResult::Disturbed;
+        }
+        if execution.ending == Ending::ServiceDied {
+            return TaskResult::Failed(service::died(context, id));
         }
         let sample = match self.check(&context.plan, id, step, observed) {
             Err(failure) => return failed(failure, execution),
@@ -165,6 +174,7 @@ impl Admitter {
             results.figures.extend(inner.figures);
             results.unavailable.extend(inner.unavailable);
         }
+        results.figures.extend(execution.service.iter().flat_map(|used| service::figures(*used)));
         for (name, count) in execution.counters.clone() {
             match count {
                 Reading::Value(count) => {
@@ -216,8 +226,8 @@ fn sample(
 /// The profile of an execution that failed says nothing of the benchmark.
 fn profiled(context: &ValidationContext, id: BenchmarkId, execution: &Execution) -> TaskResult {
     let file = context.folder.profile(id);
-    let has_passed =
-        execution.exit.is_some_and(|exit| context.plan.benchmarks[id].expect.exit_codes.accepts(exit));
+    let planned = &context.plan.benchmarks[id];
+    let has_passed = execution.exit.is_some_and(|exit| planned.expect.exit_codes.accepts(exit));
     if !has_passed
         && crate::stacks::profile::Profile::load(&file).is_ok_and(|profile| profile.problem.is_none())
     {
@@ -235,16 +245,29 @@ fn unmeasured(context: &ValidationContext, execution: &Execution) -> TaskResult 
         Task::Checkout(_) => (None, None),
         Task::Benchmark(id, _) => (Some(&plan.benchmarks[id]), None),
     };
-    check_ending(&execution.ending, execution, &ExitCodes::default(), benchmark)
-        .and_then(|_| check_leftovers(execution, leftovers.unwrap_or_default()))
-        .map_or_else(|failure| failed(failure, execution), |()| passed(context, execution.task))
+    let checked = check_ending(&execution.ending, execution, &ExitCodes::default(), benchmark)
+        .and_then(|_| check_leftovers(execution, leftovers.unwrap_or_default()));
+    match (execution.task, checked) {
+        (Task::Build(side), _)
+            if context.starts_traced && is_broken_by_tracer(&context.folder.build_trace(side)) =>
+        {
+            TaskResult::Untraceable
+        }
+        (Task::Benchmark(_, Step::StartService), Err(_)) if context.starts_traced => TaskResult::Untraceable,
+        (Task::Benchmark(id, Step::StartService), Err(failure)) => {
+            TaskResult::Failed(service::not_ready(context, id, failure))
+        }
+        (_, Err(failure)) => failed(failure, execution),
+        (Task::Checkout(side), Ok(())) => {
+            let found = std::fs::read(context.folder.checked_out(side)).ok();
+            found.and_then(|bytes| named::decode(&bytes).ok()).unwrap_or(TaskResult::Passed)
+        }
+        _ => TaskResult::Passed,
+    }
 }
 
-fn passed(context: &ValidationContext, task: Task) -> TaskResult {
-    let Task::Checkout(side) = task else { return TaskResult::Passed };
-    let suite =
-        std::fs::read(context.folder.own_suite(side)).ok().and_then(|bytes| named::decode(&bytes).ok());
-    suite.map_or(TaskResult::Passed, TaskResult::CheckedOut)
+fn is_broken_by_tracer(trace: &Path) -> bool {
+    Record::load(trace).is_ok_and(|record| record.refusal.is_some() || record.needs_no_tracer)
 }
 
 fn failed(failure: Failure, execution: &Execution) -> TaskResult {

@@ -4,6 +4,7 @@ use journal::Explanation;
 
 use crate::actors::message::ValidationContext;
 use crate::git::Repository;
+use crate::metrics::SERVICE_CPU;
 use crate::stacks::blame::{self, Question};
 use crate::stacks::profile::Profile;
 
@@ -25,8 +26,13 @@ pub fn explain(context: &ValidationContext, mut question: Question) -> Explanati
             .map(|files| files.into_iter().chain(edits.map(|(path, _)| path.as_path().into())).collect());
     }
     let load = |id| {
-        Profile::load(&context.folder.profile(id))
-            .map_err(|_| format!("{} failed or took too long under the profiler", plan.label(id)))
+        let mut profile = Profile::load(&context.folder.profile(id))
+            .map_err(|_| format!("{} failed or took too long under the profiler", plan.label(id)))?;
+        // A service mostly waits for its clients.
+        if question.metric == SERVICE_CPU {
+            profile.stacks.retain(|stack| !stack.is_waiting);
+        }
+        Ok(profile)
     };
     blame::explain(&question, ids.map(load))
 }

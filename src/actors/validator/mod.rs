@@ -5,7 +5,8 @@ mod explain;
 mod inner;
 mod output;
 mod overlap;
-mod quantity;
+pub mod quantity;
+mod service;
 
 use journal::{Benchmark, BenchmarkId};
 use tokio::sync::mpsc;

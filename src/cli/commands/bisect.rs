@@ -11,7 +11,7 @@ use crate::report::RunKind;
 pub struct Bisect {
     /// A revision that was fast
     good: String,
-    /// A later revision that is slow
+    /// A later revision that is slow. If it is faster instead, the search is for the gain
     #[arg(default_value = "HEAD")]
     bad: String,
     #[command(flatten)]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
-use journal::{Build, Leftovers, Place, Plan, SideRole};
+use journal::{Build, OsText, Place, Plan, SideRole};
 
 use crate::analysis::{gate, saved};
 use crate::cli::common::{Common, current_folder};
@@ -37,10 +37,10 @@ pub struct Compare {
     subject: Subject,
 }
 
-/// What to measure on each revision: the suite of this tree, or one command.
+/// What to measure on each revision: the suite of this tree, or some commands.
 #[derive(Args)]
 pub struct Subject {
-    /// Measure this command instead of a suite
+    /// Measure this command instead of a suite, or several, each in quotes
     #[arg(last = true, value_name = "CMD", conflicts_with_all = ["suite", "benchmark"])]
     command: Vec<OsString>,
     /// Build each side with this command, instead of its own suite's
@@ -120,12 +120,7 @@ impl Subject {
                 let command = Shell::IfNeeded.script(text.clone().into());
                 plan.sides[own].build = Some(match plan.sides[own].build.take() {
                     Some(build) => Build { command, ..build },
-                    None => Build {
-                        command,
-                        place: Place::at(folder.clone()),
-                        artifacts: Vec::new(),
-                        leftovers: Leftovers::Kill,
-                    },
+                    None => Build::new(command, Place::at(folder.clone())),
                 });
             }
             let ends = Ends::resolve(&folder, base, head, store).map_err(Error::usage)?;
@@ -146,14 +141,17 @@ impl Subject {
         })
     }
 
-    /// One argument is a whole command, as for `bench`; several are its words.
+    /// Each argument is a whole command, as for `bench`, unless the first is a program and the rest are its words.
     fn plan_command(&self, tuning: &Tuning, folder: &Path) -> Result<Plan, Error> {
-        let text = match self.command.as_slice() {
-            [whole] => whole.clone().into(),
-            words => quoting::joined(words.iter().map(|word| word.as_bytes())),
+        let first = &self.command[0];
+        let is_quoted = first.as_bytes().iter().any(u8::is_ascii_whitespace) && !folder.join(first).exists();
+        let commands: Vec<OsText> = if self.command.len() == 1 || is_quoted {
+            self.command.iter().cloned().map(Into::into).collect()
+        } else {
+            vec![quoting::joined(self.command.iter().map(|word| word.as_bytes()))]
         };
         let mut plan =
-            adhoc::plan(&[text], &adhoc::Flags::default(), tuning, folder).map_err(Error::usage)?;
+            adhoc::plan(&commands, &adhoc::Flags::default(), tuning, folder).map_err(Error::usage)?;
         plan.settings = tuning.settings(true, plan.settings.log_limit).map_err(Error::usage)?;
         Ok(plan)
     }

@@ -24,6 +24,9 @@ pub struct Prune {
     /// Prune the oldest runs until the rest fit this size
     #[arg(long, value_name = "SIZE", group = "rule", value_parser = size)]
     max_size: Option<Size>,
+    /// Prune all kept builds; otherwise each goes with the run that used it last
+    #[arg(long, group = "rule")]
+    builds: bool,
     /// Say what would be pruned, and change nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
@@ -48,13 +51,16 @@ impl Prune {
             older_than: self.older_than.map(|time| time.0),
             keep: self.keep,
             max_size: self.max_size.map(|size| size.0),
+            all_builds: self.builds,
         };
         if !self.dry_run {
             store.discard_abandoned()?;
         }
-        let (chosen, mut spared) = prune::choose(&store, &filter, &rules)?;
+        let choice = prune::choose(&store, &filter, &rules)?;
+        let builds = prune::prune_builds(&store, &filter, &rules, &choice, self.dry_run)?;
+        let mut spared = choice.spared;
         let mut pruned = Vec::new();
-        for run in chosen {
+        for run in choice.runs {
             if self.dry_run || prune::prune(&store, &run.run_id)? {
                 pruned.push(run)
             } else {
@@ -62,7 +68,9 @@ impl Prune {
             }
         }
         if common.json {
-            terminal::print_json(&json!({ "dry_run": self.dry_run, "pruned": pruned, "spared": spared }))?;
+            terminal::print_json(
+                &json!({ "dry_run": self.dry_run, "pruned": pruned, "spared": spared, "builds": builds }),
+            )?;
             return Ok(Exit::Success);
         }
         let verb = if self.dry_run { "Would prune" } else { "Pruned" };
@@ -71,9 +79,13 @@ impl Prune {
         let kept = spared
             .iter()
             .map(|id| format!("{id}  stays: it is live, its cleanup is unconfirmed, or it owes a hook\n"));
+        let size_of_builds = words::size(Bytes(builds.iter().map(|size| size.0).sum()));
+        let of_builds = (!builds.is_empty())
+            .then(|| format!("{verb} {}, {size_of_builds}.\n", words::count(builds.len(), "kept build")));
         terminal::print(
             &lines
                 .chain(kept)
+                .chain(of_builds)
                 .chain([format!(
                     "{verb} {}, {freed}. History keeps their summaries.\n",
                     words::count(pruned.len(), "run")

@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use journal::{BenchmarkId, Commit, Event, Finding, Group, Mode, Pair, Purpose, RunState, SideId};
 
 use super::sides::NewSides;
-use crate::analysis::bisect::{Standing, least_worsening, sides, standing, worsening};
-use crate::analysis::gate;
+use crate::analysis::bisect::{Sought, Standing, sides, standing, worsening};
+
 use crate::engine::action::Action;
 use crate::engine::retire;
 use crate::engine::schedule::grouping;
@@ -36,6 +36,13 @@ pub fn next(state: &RunState) -> Option<Action> {
         let wanted = sides_worth_keeping(state);
         retire::next(state, |side| !wanted.contains(&side)).unwrap_or(Action::PickCommit)
     })
+}
+
+/// A step hands back the slots of the sides that it does not compare, so that its own can build on what they hold.
+pub fn free_slot(state: &RunState) -> Option<Action> {
+    let step = state.current_group().filter(|group| group.purpose.is_bisection())?;
+    let compared: [SideId; 2] = sides(state, step).into();
+    retire::next(state, |side| state.is_kept(side) && !compared.contains(&side))
 }
 
 /// The sides that the steps so far have given this standing, oldest first.
@@ -77,17 +84,28 @@ pub fn advance(
         let pairs = group.pairs.iter().filter(|pair| is_wanted(pair));
         pairs.map(|pair| state.plan.benchmarks[pair.candidate].title.clone()).collect()
     };
+    let sought = Sought::of(state);
+    let is_gain = sought.is_gain;
     let nothing = |untested, explanation| {
         let titles = titles(ends(state), &|_| true);
-        Event::Found(Finding { first_bad: None, untested, explanation, culprit: None, titles, part: None })
+        Event::Found(Finding {
+            first_bad: None,
+            untested,
+            explanation,
+            culprit: None,
+            titles,
+            part: None,
+            is_gain,
+        })
     };
     let (good_side, bad_side) = sides(state, ends(state));
     let good = &state.plan.sides[good_side].label;
     let bad = &state.plan.sides[bad_side].label;
     let (before, untested) = match (standing(state, ends(state)), next) {
         (Standing::Good, _) => {
-            let explanation =
-                format!("{bad} was not found slower than {good}, so there is nothing to search for");
+            let explanation = format!(
+                "{bad} was found neither slower nor faster than {good}, so there is nothing to search for"
+            );
             return nothing(Vec::new(), explanation);
         }
         (Standing::Skipped, _) => {
@@ -106,7 +124,7 @@ pub fn advance(
                 state
                     .judgements
                     .get(pair)
-                    .is_some_and(|judged| judged.comparisons.iter().any(gate::is_regression))
+                    .is_some_and(|judged| judged.comparisons.iter().any(|row| sought.is_in(row)))
             };
             Event::Found(Finding {
                 first_bad: Some(suspect.clone()),
@@ -119,13 +137,15 @@ pub fn advance(
                 untested,
                 part: part(state, confirmation),
                 culprit: described,
+                is_gain,
                 titles: titles(confirmation, &is_slower),
             })
         }
         Some(_) => {
             let explanation = format!(
-                "the search led to {suspect:.12}, but it was not found slower than {before:.12}; \
-                 the slowdown may have come in small steps, or --budget may be too short"
+                "the search led to {suspect:.12}, but it was not found {} than {before:.12}; \
+                 the change may have come in small steps, or --budget may be too short",
+                sought.word()
             );
             nothing(untested, explanation)
         }
@@ -134,15 +154,13 @@ pub fn advance(
 
 /// The suspect's own ratio, if even its worst case falls short of the least that the ends have shown.
 fn part(state: &RunState, confirmation: &Group) -> Option<f64> {
-    let regressions = |group| {
-        state
-            .judgements_of(group)
-            .flat_map(|judged| &judged.comparisons)
-            .filter(|row| gate::is_regression(row))
+    let sought = Sought::of(state);
+    let changes = |group| {
+        state.judgements_of(group).flat_map(|judged| &judged.comparisons).filter(|row| sought.is_in(row))
     };
-    let whole = regressions(ends(state)).filter_map(least_worsening).reduce(f64::max)?;
-    let own = regressions(confirmation).max_by(|one, other| worsening(one).total_cmp(&worsening(other)))?;
-    ((1.0 + gate::worst_case(own)?) * (1.0 + ends(state).threshold) < whole).then(|| worsening(own))
+    let whole = changes(ends(state)).filter_map(|row| Some(sought.range(row)?.0)).reduce(f64::max)?;
+    let own = changes(confirmation).max_by(|one, other| sought.size(one).total_cmp(&sought.size(other)))?;
+    (sought.range(own)?.1 * (1.0 + ends(state).threshold) < whole).then(|| worsening(own))
 }
 
 fn extend(state: &RunState, folder: &RunFolder, commits: [&str; 2], purpose: Purpose) -> Event {
@@ -153,14 +171,15 @@ fn extend(state: &RunState, folder: &RunFolder, commits: [&str; 2], purpose: Pur
     let mut new_sides = NewSides::new(plan, folder);
     let both = commits.map(|wanted| new_sides.find_or_add(&template.at_commit(wanted, template.root())));
 
+    let sought = Sought::of(state);
     let regressed =
-        state.judgements_of(ends).filter(|judged| judged.comparisons.iter().any(gate::is_regression));
+        state.judgements_of(ends).filter(|judged| judged.comparisons.iter().any(|row| sought.is_in(row)));
     let slower: HashSet<BenchmarkId> = regressed.map(|judged| judged.pair.candidate).collect();
     let needs_all = grouping::alternating_phases(plan, ends).is_some();
     let mut needed = ends.members.clone();
     needed.retain(|&id| slower.contains(&id) || (needs_all && plan.benchmarks[id].side == bad));
     let on_both = |&id: &BenchmarkId| {
-        both.map(|side| plan.benchmarks[id].moved(side, template.root(), &folder.checkout(side)))
+        both.map(|side| plan.benchmarks[id].moved(side, template.root(), &new_sides.root(side)))
     };
     let benchmarks = needed.iter().flat_map(on_both).collect();
 
@@ -173,8 +192,9 @@ fn extend(state: &RunState, folder: &RunFolder, commits: [&str; 2], purpose: Pur
 fn step_threshold(state: &RunState) -> f64 {
     let ends = ends(state);
     let comparisons = state.judgements_of(ends).flat_map(|judged| &judged.comparisons);
+    let sought = Sought::of(state);
     let smallest =
-        comparisons.filter(|one| gate::is_regression(one)).map(worsening).fold(f64::INFINITY, f64::min);
+        comparisons.filter(|row| sought.is_in(row)).map(|row| sought.size(row)).fold(f64::INFINITY, f64::min);
     if state.plan.mode != (Mode::Bisect { fixed_threshold: true }) && smallest.is_finite() {
         ends.threshold.max(smallest.powf(PART_OF_SLOWDOWN) - 1.0)
     } else {

@@ -1,14 +1,14 @@
 //! Profiles both sides of a regression, in executions of their own, once all verdicts are in.
 
 use journal::{
-    BenchmarkId, Better, Block, Comparison, Event, Judgement, Mode, Nanos, Purpose, RunState, Step, Verdict,
+    BenchmarkId, Block, Comparison, Event, Judgement, Mode, Nanos, Purpose, RunState, Step, Verdict,
 };
 
 use crate::analysis::bisect::worsening;
 use crate::analysis::{comparison, gate};
 use crate::engine::action::Action;
 use crate::engine::schedule;
-use crate::metrics::{self, MetricId};
+use crate::metrics::{self, MetricId, units};
 use crate::stacks::blame::Question;
 use crate::stats::summary::median;
 
@@ -31,12 +31,11 @@ pub fn next(state: &RunState) -> Option<Action> {
 }
 
 fn within_block(state: &RunState, block: &Block) -> Action {
-    match (state.concluding, block.unprepared.first(), block.owed.first()) {
-        (Some(id), ..) => Action::once(state, id, Step::Conclude),
-        (_, Some(&id), _) if block.profile_due == Some(true) => Action::once(state, id, Step::Setup),
-        _ if block.profile_due == Some(true) => schedule::one_warmup(state, block.members[0], Step::Profile),
-        (.., Some(&id)) => Action::once(state, id, Step::Cleanup),
-        _ => Event::BlockClosed.into(),
+    match state.concluding {
+        Some(id) => Action::once(state, id, Step::Conclude),
+        None if block.profile_due == Some(true) => schedule::opening_step(state, block)
+            .unwrap_or_else(|| schedule::one_warmup(state, block.members[0], Step::Profile)),
+        None => schedule::closing_step(state, block),
     }
 }
 
@@ -46,7 +45,8 @@ fn is_of_time(state: &RunState, id: BenchmarkId, row: &Comparison) -> bool {
         .iter()
         .find(|figure| figure.name == row.metric)
         .map(|figure| figure.unit.as_str());
-    MetricId::of(&row.metric).is_time() || unit.is_some_and(|unit| unit == "ns" || unit.ends_with("/s"))
+    MetricId::of(&row.metric).is_time()
+        || unit.is_some_and(|unit| units::nanoseconds(unit).is_some() || unit.ends_with("/s"))
 }
 
 /// The pairs to explain, the worst first, each with the row that it is about.
@@ -87,8 +87,11 @@ fn question(state: &RunState, judged: &Judgement, row: &Comparison) -> Question 
     let samples = &state.benchmarks[pair.baseline].samples;
     let metric = MetricId::of(&row.metric);
     // A rate has no time of its own to divide.
-    let before =
-        median(&metrics::values(samples, if row.better == Better::Lower { metric } else { MetricId::Wall }));
+    let unit = metrics::columns(&MetricId::MEASURED, samples).find(|column| column.id == metric);
+    let before = match unit.and_then(|column| units::nanoseconds(column.unit)) {
+        Some(size) => size * median(&metrics::values(samples, metric)),
+        None => median(&metrics::values(samples, MetricId::Wall)),
+    };
     let checkout = |id: BenchmarkId| state.plan.sides[state.plan.benchmarks[id].side].checkout.as_ref();
     // As in `pkg.BenchmarkSort/large-8`, `BM_Sort/64` and `test_sort[large]`.
     let inner =

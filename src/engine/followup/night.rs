@@ -10,7 +10,7 @@ use journal::{
 
 use super::bisect::{self, PART_OF_SLOWDOWN};
 use super::repeat::Repeats;
-use crate::analysis::bisect::{least_worsening, worsening};
+use crate::analysis::bisect::{Sought, worsening};
 use crate::analysis::gate;
 use crate::analysis::night::{self, Course};
 use crate::engine::action::Action;
@@ -83,7 +83,7 @@ fn onset(state: &RunState, reference: &Reference, group: &Group) -> Option<Onset
     let regressions =
         compared.iter().flat_map(|judged| &judged.comparisons).filter(|row| gate::is_regression(row));
     let size = regressions.clone().map(worsening).reduce(f64::max)?;
-    let least = regressions.filter_map(least_worsening).fold(1.0, f64::max);
+    let least = regressions.filter_map(|row| Some(Sought::of(state).range(row)?.0)).fold(1.0, f64::max);
     let bad = &state.origin.source.value()?.commit;
     let mut earlier = reference.approach.iter().filter(|(commit, _)| commit != bad);
     let good =

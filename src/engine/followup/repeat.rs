@@ -1,7 +1,7 @@
 //! Adds groups that repeat planned benchmarks at other commits.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use journal::{Benchmark, BenchmarkId, Event, Group, Layout, Plan, Purpose, Side, SideId};
 
@@ -11,8 +11,9 @@ use crate::store::RunFolder;
 
 pub struct Repeats<'a> {
     plan: &'a Plan,
-    folder: &'a RunFolder,
     sides: Vec<SideId>,
+    /// The top of each one's checkout.
+    roots: Vec<PathBuf>,
     /// The first event brings them.
     new_sides: Vec<Side>,
     planned_groups: HashMap<BenchmarkId, &'a Group>,
@@ -25,10 +26,11 @@ impl<'a> Repeats<'a> {
     pub fn new(plan: &'a Plan, folder: &'a RunFolder, sides: &[Side]) -> Self {
         let mut known = NewSides::new(plan, folder);
         let members = |group: &'a Group| group.members.iter().map(move |&id| (id, group));
+        let sides: Vec<SideId> = sides.iter().map(|side| known.find_or_add(side)).collect();
         Self {
             plan,
-            folder,
-            sides: sides.iter().map(|side| known.find_or_add(side)).collect(),
+            roots: sides.iter().map(|&side| known.root(side)).collect(),
+            sides,
             new_sides: known.added,
             planned_groups: plan.groups.iter().flat_map(members).collect(),
             benchmark_count: plan.benchmarks.len(),
@@ -46,16 +48,18 @@ impl<'a> Repeats<'a> {
         let phases = grouping::alternating_phases(self.plan, planned).filter(|phases| phases.len() > 1);
         let needed = phases.unwrap_or(wanted);
         let is_probe = self.sides.len() == 1;
-        let on_side = |id: BenchmarkId, side: SideId| {
-            let mut moved = self.plan.benchmarks[id].for_checkout(side, top, &self.folder.checkout(side));
+        let on_side = |id: BenchmarkId, (&side, root): (&SideId, &PathBuf)| {
+            let mut moved = self.plan.benchmarks[id].for_checkout(side, top, root);
             // The suite's own count may be too few for a verdict.
             if moved.worker.is_none() {
                 moved.repetitions = is_probe.then_some(1);
             }
             moved
         };
-        let benchmarks: Vec<Benchmark> =
-            needed.iter().flat_map(|&id| self.sides.iter().map(move |&side| on_side(id, side))).collect();
+        let benchmarks: Vec<Benchmark> = needed
+            .iter()
+            .flat_map(|&id| self.sides.iter().zip(&self.roots).map(move |side| on_side(id, side)))
+            .collect();
         let layout = if phases.is_some() { Layout::Phases } else { grouping::closest_layout(&benchmarks) };
         let first = self.benchmark_count;
         self.benchmark_count += benchmarks.len();

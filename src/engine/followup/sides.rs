@@ -1,5 +1,7 @@
 //! The sides that follow-up work adds to a plan.
 
+use std::path::PathBuf;
+
 use journal::{Plan, Side, SideId};
 
 use crate::store::RunFolder;
@@ -13,6 +15,11 @@ pub struct NewSides<'a> {
 impl<'a> NewSides<'a> {
     pub fn new(plan: &'a Plan, folder: &'a RunFolder) -> Self {
         Self { plan, folder, added: Vec::new() }
+    }
+
+    /// The top of a side's checkout.
+    pub fn root(&self, side: SideId) -> PathBuf {
+        self.plan.sides.get(side.0).map_or_else(|| self.folder.checkout(side), |known| known.root().into())
     }
 
     /// The side that has the same source as `wanted`. If the plan has none, `wanted` is added, with a

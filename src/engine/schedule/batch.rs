@@ -2,6 +2,7 @@
 
 use journal::{BenchmarkId, Nanos, RunState, Step, Task};
 
+use super::placement;
 use super::stopping::min_solo_samples;
 use super::strategy::{GroupView, Strategy};
 use crate::engine::action::{Action, Slot};
@@ -105,6 +106,7 @@ fn rounds_in_batch(view: GroupView, strategy: &dyn Strategy, active: &[Benchmark
                 .saturating_sub(state.benchmarks[id].samples.len());
             (missing > fitting(MIN_SOLO_TIME)).then_some(missing)
         });
-    let within_budget = state.plan.settings.budget.map_or(SLICE, |budget| SLICE.min(budget.times(0.1)));
+    let slice = if placement::matters(view) { placement::SLICE } else { SLICE };
+    let within_budget = state.plan.settings.budget.map_or(slice, |budget| slice.min(budget.times(0.1)));
     until_look.or(until_min.min()).unwrap_or(usize::MAX).min(fitting(within_budget) + 1)
 }

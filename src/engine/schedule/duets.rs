@@ -6,9 +6,10 @@ use journal::{
     Step, Task,
 };
 
-use super::batch;
 use super::strategy::GroupView;
+use super::{batch, placement};
 use crate::analysis::duets::{self, LARGE, ROUNDS_FOR_DOUBT};
+use crate::analysis::limits;
 use crate::analysis::rounds::{self, Round};
 use crate::engine::action::{Action, Slot};
 use crate::metrics::MetricId;
@@ -108,7 +109,11 @@ fn need(view: GroupView, pair: Pair) -> Need {
     if let Some(reason) = obstacle_alone(state, pair, &lone).filter(|_| rule == DuetRule::IfSafe) {
         return Need::Refusal(reason.into());
     }
-    let least = planned.iter().filter_map(|one| one.min_samples).max().unwrap_or(0) as usize;
+    let least = planned
+        .iter()
+        .map(|one| one.min_samples.unwrap_or(0).max(limits::samples_needed(one)))
+        .max()
+        .unwrap_or(0) as usize;
     if lone.len() < least || (lone.len() < ROUNDS_FOR_DOUBT && view.sampling_time(pair) < LONE_TIME) {
         return Need::LoneRound;
     }
@@ -194,7 +199,11 @@ fn slots(view: GroupView, pair: Pair) -> Vec<Slot> {
         .map_or(cpus, |count| count - done);
     let wave: Nanos = ids.iter().filter_map(|&id| state.benchmarks[id].latest).sum();
     let time = state.plan.settings.budget.map_or(BATCH_TIME, |budget| BATCH_TIME.min(budget.times(0.1)));
-    let count = until_look.min((time.0 / wave.0.max(1)).max(1) as usize * cpus);
+    let mut count = until_look.min((time.0 / wave.0.max(1)).max(1) as usize * cpus);
+    if placement::matters(view) {
+        // However many CPUs there are, a verdict rests on several placements.
+        count = count.min(cpus).min(done.max(2));
+    }
     // A number goes on from the samples' own, so that a command sees each iteration once.
     let after = |&id: &BenchmarkId| {
         state.benchmarks[id].duets.last().map_or(state.benchmarks[id].round, |half| half.round + 1)

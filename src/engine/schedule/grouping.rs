@@ -8,7 +8,9 @@ pub fn closest_layout<'a>(members: impl IntoIterator<Item = &'a Benchmark>) -> L
     // A worker takes all its samples in one execution.
     if members.iter().any(|one| one.worker.is_some()) {
         Layout::Sequential
-    } else if members.windows(2).any(|both| both[0].hook(Step::Setup) != both[1].hook(Step::Setup)) {
+    } else if members.iter().any(|one| one.service.is_some())
+        || members.windows(2).any(|both| both[0].hook(Step::Setup) != both[1].hook(Step::Setup))
+    {
         Layout::Blocks
     } else {
         Layout::Rounds

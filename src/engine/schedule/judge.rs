@@ -1,16 +1,23 @@
 //! Says when a comparison is looked at, with how much of the error rate, and when its judgement is final.
 
-use journal::{BenchmarkId, Event, Group, Judgement, Likeness, Mode, Nanos, Pair, RunState};
+use journal::{
+    BenchmarkId, Comparison, Event, Group, Judgement, Likeness, Mode, Nanos, Pair, Purpose, RunState, Verdict,
+};
 
 use super::duets;
 use super::layouts::strategy;
 use super::stopping::{self, Budget, Stop, Used};
 use super::strategy::{GroupView, Strategy};
 use crate::analysis::duets::elapsed;
-use crate::analysis::{comparison, gate, rounds};
+use crate::analysis::{comparison, coverage, gate, rounds};
+use crate::metrics::MetricId;
 use crate::stats::interval::{PRIOR_DEVIATION, PRIOR_OF_DUETS};
 use crate::stats::looks;
 use crate::stats::paired::TestParams;
+
+/// A change's size is known once its interval reaches no further than this to each side, or than this part of the change.
+const PRECISION: (f64, f64) = (0.05, 0.15);
+const ROUNDS_FOR_SIZE: u32 = 12;
 
 /// The comparisons that have become final, and those that must sample on beyond their budget.
 pub fn due(view: GroupView, strategy: &dyn Strategy) -> Vec<Event> {
@@ -96,7 +103,8 @@ fn sequential_test(view: GroupView, strategy: &dyn Strategy, pair: Pair) -> Opti
                 && used.time.times(looks::ROUNDS_FOR_SAME as f64 / used.rounds as f64) > budget.time;
             let judged = look(view, strategy, pair, share?, is_short_of_time)?;
             match limit {
-                _ if !judged.comparisons.iter().any(gate::is_open) => judged,
+                None if lacks_precision(view, &judged) => return None,
+                _ if !wants_verdict(state, &judged) => judged,
                 Some(limit) => Some(narrowed(judged, share_after))
                     .filter(|judged| !is_worth_more(judged, limit.times(stopping::HOPELESS)))?,
                 None => return None,
@@ -121,6 +129,31 @@ fn sequential_test(view: GroupView, strategy: &dyn Strategy, pair: Pair) -> Opti
         }
     };
     Some(Event::Judged(judged))
+}
+
+/// Where nothing gates, the rows that are only reported steer the sampling.
+fn wants_verdict(state: &RunState, judged: &Judgement) -> bool {
+    let rows = || judged.comparisons.iter();
+    let steers = |row: &Comparison| {
+        coverage::is_primary(&state.plan.benchmarks[judged.pair.candidate], MetricId::of(&row.metric))
+    };
+    rows().any(gate::is_open)
+        || (rows().all(|row| !row.gating)
+            && rows().any(|row| steers(row) && row.verdict == Verdict::Inconclusive))
+}
+
+/// Whether a change is proven, and a few more rounds are worth taking for its size. A bisection's step needs none.
+fn lacks_precision(view: GroupView, judged: &Judgement) -> bool {
+    let is_vague = |row: &Comparison| {
+        row.ratio.zip(row.interval).is_some_and(|(ratio, (low, high))| {
+            (high / low).ln() / 2.0 > PRECISION.0.max(PRECISION.1 * ratio.ln().abs())
+        })
+    };
+    judged.rounds < ROUNDS_FOR_SIZE
+        && view.group.purpose != Purpose::BisectStep
+        && judged.comparisons.iter().any(|row| {
+            row.gating && matches!(row.verdict, Verdict::Slower | Verdict::Faster) && is_vague(row)
+        })
 }
 
 /// What the samples say so far, for the comparisons that a stop has left open.

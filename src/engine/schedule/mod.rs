@@ -4,6 +4,7 @@
 //! `layouts.rs` has the one match on it. `grouping.rs` chooses a layout when a group is planned.
 
 mod batch;
+mod block_steps;
 mod blocks;
 mod duets;
 pub mod grouping;
@@ -11,12 +12,14 @@ mod judge;
 mod layouts;
 mod next;
 mod phases;
+pub mod placement;
 mod rounds;
 mod sequential;
 pub mod stopping;
 mod strategy;
 
 pub use batch::{SLICE, one_warmup};
+pub use block_steps::{closing_step, opening_step};
 pub use judge::provisional;
 pub use layouts::strategy;
 pub use next::next;

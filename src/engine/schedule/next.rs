@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use journal::{BenchmarkId, Block, Event, Purpose, RunState, Step, StopReason, Task};
 
+use super::block_steps::{closing_step, opening_step};
 use super::duets::{self, Next};
 use super::layouts::strategy;
 use super::stopping::{self, Budget, Stop, Used};
@@ -57,13 +58,10 @@ fn within_block(view: GroupView, strategy: &dyn Strategy, block: &Block) -> Acti
         block.members.iter().copied().filter(|&id| state.benchmarks[id].is_active()).collect();
     let room = strategy.room(view, block);
     if block.closing || active.is_empty() || room == 0 {
-        return block
-            .owed
-            .first()
-            .map_or(Event::BlockClosed.into(), |&id| Action::once(state, id, Step::Cleanup));
+        return closing_step(state, block);
     }
-    if let Some(&id) = block.unprepared.first() {
-        return Action::once(state, id, Step::Setup);
+    if let Some(step) = opening_step(state, block) {
+        return step;
     }
     if state.shell_starts.is_empty()
         && let Some(&id) = active.iter().find(|&&id| state.plan.benchmarks[id].command.shell.is_some())

@@ -17,6 +17,7 @@ use super::output::Drain;
 use super::stream::Stream;
 use crate::files;
 use crate::keeper::protocol::{Iteration, Job, Spec};
+use crate::linux::page_cache;
 use crate::linux::process::{ProgramNotFound, find_program};
 use crate::linux::sys::{Launch, Launcher};
 
@@ -134,16 +135,13 @@ impl<'a> Prepared<'a> {
         Ok(Running { leader, _stdio: stdio })
     }
 
-    /// Drops the files that must be cold from the page cache. Dirty pages would stay, so they are
-    /// written out first.
+    /// Drops the files that must be cold from the page cache.
     pub fn evict(&self) -> Result<(), StartError> {
         let evict = |path: &Path| -> io::Result<()> {
             for entry in walkdir::WalkDir::new(path) {
                 let file = entry.map_err(files::cause)?.into_path();
                 if file.is_file() {
-                    let file = std::fs::File::open(file)?;
-                    file.sync_data()?;
-                    rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed)?;
+                    page_cache::evict(&std::fs::File::open(file)?, None)?;
                 }
             }
             Ok(())

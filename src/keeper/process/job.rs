@@ -15,8 +15,9 @@ use super::counters::Counters;
 use super::ending::{self, Facts};
 use super::event_loop::EventLoop;
 use super::leftovers;
+use super::service::ServiceMeter;
 use super::terminal::Terminal;
-use crate::keeper::protocol::{After, Ending, Execution, Job, Spec};
+use crate::keeper::protocol::{After, Ending, Execution, Job, ServiceUsage, Spec};
 use crate::linux::clock::{Moment, time_suspended};
 use crate::linux::process::PidRange;
 use crate::linux::sys::{self, ChildStatus, Launcher, SingleThreaded};
@@ -64,6 +65,7 @@ pub struct ActiveJob<'a, 'line> {
     facts: Facts,
     window: Window,
     meter: Option<Meter>,
+    service: Option<ServiceMeter>,
 }
 
 /// The timed window: from the child's last act before `execve` until we see the leader dead.
@@ -109,6 +111,7 @@ impl<'a, 'line> ActiveJob<'a, 'line> {
             facts: Facts::default(),
             window,
             meter: None,
+            service: None,
         }
     }
 
@@ -124,8 +127,10 @@ impl<'a, 'line> ActiveJob<'a, 'line> {
         } else if self.cutoff().has_passed() {
             self.facts.stopped_by_keeper = Some(Ending::CutOff);
         } else {
+            self.service = spec.service.as_ref().map(|file| ServiceMeter::start(file.as_path()));
             self.execute(command);
         }
+        let service = self.finish_service();
 
         if self.events.leaving {
             self.events.note_what_runs();
@@ -171,9 +176,22 @@ impl<'a, 'line> ActiveJob<'a, 'line> {
             disturbed,
             leftovers: remains.left,
             survivors: remains.survivors,
+            service,
             printed,
         };
         (execution, goes_on)
+    }
+
+    /// A signal that stops the whole run may reach the service first, and is then not its failure.
+    fn finish_service(&mut self) -> Option<ServiceUsage> {
+        let used = self.service.take()?.finish();
+        if used.is_none() {
+            self.wait_for_cutoff(ending::wait_after_failure(Some(ProcessExit::Signal(libc::SIGTERM))));
+            let is_stopping = self.events.leaving || self.cutoff().has_passed();
+            self.facts.stopped_by_keeper =
+                Some(if is_stopping { Ending::CutOff } else { Ending::ServiceDied });
+        }
+        used
     }
 
     fn cutoff(&self) -> Moment {
@@ -275,9 +293,14 @@ impl<'a, 'line> ActiveJob<'a, 'line> {
         let mut queued_when_alive = None;
         let ending = loop {
             let sample_at = self.window.waits.as_ref().map_or(Moment::NEVER, |waits| waits.due);
-            let wake = self
-                .events
-                .wait(timeout(self.events).min(poll_at).min(sample_at).min(self.cutoff()), spec.compared);
+            let wake = self.events.wait(
+                timeout(self.events)
+                    .min(poll_at)
+                    .min(sample_at)
+                    .min(self.service.as_ref().map_or(Moment::NEVER, |service| service.due))
+                    .min(self.cutoff()),
+                spec.compared,
+            );
             if wake.death {
                 if let Some(ended) = self.reap_until_leader(wake.queued_before) {
                     let unseen = wake.queued_before.zip(queued_when_alive).map(|(now, then)| now - then);
@@ -302,6 +325,9 @@ impl<'a, 'line> ActiveJob<'a, 'line> {
             }
             if let Some(waits) = self.window.waits.as_mut().filter(|waits| waits.due.has_passed()) {
                 waits.sample();
+            }
+            if self.service.as_mut().is_some_and(|service| service.due.has_passed() && !service.poll()) {
+                break Ending::ServiceDied;
             }
             if poll_at.has_passed() {
                 let polled = Moment::now();

@@ -8,7 +8,7 @@ use nix::unistd::{Pid, getpgid};
 
 use super::children::{self, RECHECK, Reaped};
 use super::event_loop::EventLoop;
-use crate::keeper::protocol::{After, Ending};
+use crate::keeper::protocol::{After, Cutoff, Ending};
 use crate::linux::clock::Moment;
 
 /// The time that a process gets to finish exiting, or to take its name, before it counts as left.
@@ -32,10 +32,16 @@ pub fn handle(
         // It is over a limit, and a grace period would let it use more.
         (Ending::OverMemory(_), _) => {}
         (
-            Ending::TimedOut | Ending::OverCpu(_) | Ending::OverLog | Ending::WantsTerminal | Ending::CutOff,
+            Ending::TimedOut
+            | Ending::OverCpu(_)
+            | Ending::OverLog
+            | Ending::WantsTerminal
+            | Ending::ServiceDied
+            | Ending::CutOff,
             _,
         )
-        | (_, After::Terminate) => terminate(events, reaped, task),
+        | (_, After::Terminate) => terminate(events, reaped, task, Nanos::ZERO),
+        (_, After::TerminateSlowly(grace)) => terminate(events, reaped, task, grace),
         (_, After::Await(time)) => {
             let until = Moment::now() + time;
             while !events.leaving
@@ -46,7 +52,7 @@ pub fn handle(
             }
             let unfinished = events.children.remaining(reaped);
             remains.left = (!unfinished.is_empty()).then(|| children::describe(&unfinished, false));
-            terminate(events, reaped, task);
+            terminate(events, reaped, task, Nanos::ZERO);
         }
         (_, After::Leave) => {
             let services = events.children.remaining(reaped);
@@ -81,10 +87,11 @@ fn wait_for_exits(events: &mut EventLoop, reaped: &mut Reaped, wait: Nanos) -> V
 }
 
 /// Sends TERM to all that is not spared, and waits until it is gone or the grace is over.
-fn terminate(events: &mut EventLoop, reaped: &mut Reaped, task: Task) {
+fn terminate(events: &mut EventLoop, reaped: &mut Reaped, task: Task, min_grace: Nanos) {
     let began = Moment::now();
     let mut signalled = HashSet::new();
-    while !events.leaving && Moment::now() < events.cutoff.end_of_grace(began, task) {
+    let end = |cutoff: Cutoff| cutoff.end_of_grace(began, task).max(cutoff.work.min(began + min_grace));
+    while !events.leaving && Moment::now() < end(events.cutoff) {
         let remaining = events.children.remaining(reaped);
         if remaining.is_empty() {
             return;

@@ -13,7 +13,9 @@ mod log;
 mod namespace_init;
 mod output;
 mod serve;
+mod service;
 mod start;
+pub mod starter;
 mod stream;
 mod terminal;
 

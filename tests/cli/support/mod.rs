@@ -34,6 +34,7 @@ fn compile(name: &str, flags: &[&str]) -> PathBuf {
 }
 
 pub static WORKLOAD: LazyLock<PathBuf> = LazyLock::new(|| compile("workload", &["-O1", "-pthread"]));
+pub static SERVER: LazyLock<PathBuf> = LazyLock::new(|| compile("server", &["-O1", "-g"]));
 pub static FREEZE: LazyLock<PathBuf> = LazyLock::new(|| compile("freeze", &["-shared", "-fPIC"]));
 
 pub static CLOCK: LazyLock<PathBuf> = LazyLock::new(|| compile("clock", &["-shared", "-fPIC"]));

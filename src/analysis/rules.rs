@@ -1,0 +1,49 @@
+//! What a suite says of each metric: whether it gates, and at what threshold.
+
+use journal::Benchmark;
+
+/// Whether a user's name stands for this metric. For `shop.BenchmarkSort/small-8 B/op`, `BenchmarkSort` does, and so
+/// does `*Sort/s*`.
+pub fn names(given: &str, metric: &str) -> bool {
+    let is_boundary =
+        |letter: Option<char>| letter.is_none_or(|letter| !letter.is_alphanumeric() && letter != '_');
+    // The positions at which the parts so far can end.
+    let mut ends: Vec<usize> = Vec::new();
+    for (index, part) in given.split('*').enumerate() {
+        let from = if index == 0 { 0 } else { ends.first().copied().unwrap_or(usize::MAX) };
+        let starts =
+            (from..=metric.len()).filter(|&at| metric.get(at..).is_some_and(|rest| rest.starts_with(part)));
+        ends = starts
+            .filter(|&at| index > 0 || is_boundary(metric[..at].chars().next_back()))
+            .map(|at| at + part.len())
+            .collect();
+    }
+    !given.is_empty() && ends.into_iter().any(|end| is_boundary(metric[end..].chars().next()))
+}
+
+pub fn is_report_only(benchmark: &Benchmark, metric: &str) -> bool {
+    benchmark.rules.report_only.iter().any(|given| names(given, metric))
+}
+
+/// `None` if the run's own holds.
+pub fn threshold(benchmark: &Benchmark, metric: &str) -> Option<f64> {
+    let named = benchmark.rules.thresholds.iter().find(|(given, _)| names(given, metric));
+    named.map(|&(_, threshold)| threshold).or(benchmark.rules.threshold)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_stands_for_whole_words_and_a_star_for_any_text() {
+        let metric = "shop.BenchmarkSort/größe-8 B/op";
+        for given in ["BenchmarkSort", "BenchmarkSort/größe", "B/op", "*", "Bench*", "*Sort/g*", "shop*op"]
+        {
+            assert!(names(given, metric), "{given}");
+        }
+        for given in ["", "Sort", "Bench", "Sort*", "*Sor", "B/op*shop"] {
+            assert!(!names(given, metric), "{given}");
+        }
+    }
+}
