@@ -56,7 +56,7 @@ public_names! {
     MemorySource { LargestProcess = "largest_process", SampledPss = "sampled_pss", Unobserved = "unobserved" }
     MicrobenchTool {
         GoogleBenchmark = "google-benchmark", Jmh = "jmh", Go = "go", PytestBenchmark = "pytest-benchmark",
-        Criterion = "criterion",
+        Criterion = "criterion", Libtest = "libtest", Divan = "divan", Vitest = "vitest",
     }
     Phase {
         Created = "created", Building = "building", Measuring = "measuring", CleaningUp = "settling",

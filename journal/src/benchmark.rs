@@ -78,6 +78,9 @@ pub enum MicrobenchTool {
     Go,
     PytestBenchmark,
     Criterion,
+    Libtest,
+    Divan,
+    Vitest,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -50,13 +50,39 @@ impl Row {
             value: Ok(Some(value * nanoseconds(unit)?).filter(|value| value.is_finite())?),
         })
     }
+
+    pub fn without_figure(name: &str, origin: &impl ToString, reason: String) -> Self {
+        Self {
+            name: name.into(),
+            origin: origin.to_string(),
+            label: None,
+            unit: "ns".into(),
+            better: Some(Better::Lower),
+            value: Err(reason),
+        }
+    }
+
+    /// A further figure of the same benchmark.
+    pub fn beside(&self, what: &str, unit: &str, better: Option<Better>, value: Option<f64>) -> Self {
+        Self {
+            name: format!("{} {what}", self.name),
+            origin: self.origin.clone(),
+            label: self.label.clone(),
+            unit: unit.into(),
+            better,
+            value: value.filter(|value| value.is_finite()).ok_or_else(|| "it is not a finite number".into()),
+        }
+    }
+}
+
+pub fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is fixed")
 }
 
 /// Google Benchmark and Python write numbers that are not finite as bare words, which JSON lacks.
 fn with_null_for_non_finite(text: &str) -> String {
-    static STRING_OR_WORD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"("(?:[^"\\\n]|\\.)*")|-?\b(?:NaN|nan|Infinity|inf)\b"#).expect("the pattern is fixed")
-    });
+    static STRING_OR_WORD: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"("(?:[^"\\\n]|\\.)*")|-?\b(?:NaN|nan|Infinity|inf)\b"#));
     STRING_OR_WORD
         .replace_all(text, |found: &Captures| {
             found.get(1).map_or("null", |string| string.as_str()).to_owned()
@@ -67,7 +93,7 @@ fn with_null_for_non_finite(text: &str) -> String {
 /// Each document that starts a line, among whatever else was printed. `start` matches how the tool's own begin,
 /// so one of those that does not parse is an error.
 pub fn documents(text: &str, start: &Regex) -> Result<Vec<Value>, ParseError> {
-    let text = with_null_for_non_finite(text.trim_start_matches('\u{feff}'));
+    let text = with_null_for_non_finite(text);
     let mut documents = Vec::new();
     let mut position = 0;
     while let Some(found) = start.find_at(&text, position) {

@@ -4,13 +4,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::common::{ParseError, Row};
+use super::common::{ParseError, Row, pattern};
 
 /// The middle of each `time: [low estimate high]`. A long name stands on the line before. Criterion never
 /// repeats a benchmark, so each row is one of its own.
 pub fn read(text: &str) -> Result<Vec<Row>, ParseError> {
-    static ESTIMATES: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?m)^(\S.*?)\s+time: +\[(.*)\]").expect("the pattern is fixed"));
+    static ESTIMATES: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(\S.*?)\s+time: +\[(.*)\]"));
     // A change since Criterion's own last run has the same form, in percent.
     let estimates = ESTIMATES.captures_iter(text).filter(|found| !found[2].contains('%'));
     let row = |(position, found): (usize, regex::Captures)| {

@@ -1,4 +1,4 @@
-//! The output of `go test -bench`.
+//! The output of `go test -bench`, with or without `-json`.
 //!
 //! Go prints a row's name and a tab, runs the benchmark, and then prints its figures. Whatever the benchmark
 //! prints meanwhile lands inside the row.
@@ -6,15 +6,13 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use indexmap::IndexMap;
 use journal::Better;
 use regex::Regex;
+use serde::Deserialize;
 
-use super::common::{ParseError, Row};
+use super::common::{ParseError, Row, pattern};
 use crate::metrics::units;
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is fixed")
-}
 
 /// Output with no line end may stand before the name.
 static NAME: LazyLock<Regex> =
@@ -27,8 +25,47 @@ static AS_GO_PRINTS: LazyLock<Regex> =
 static FAILURE: LazyLock<Regex> = LazyLock::new(|| pattern(r"--- FAIL: \S+|^FAIL(?:\t.*)?$|^panic: .*"));
 static UNIT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^Unit\s+(\S+)\s.*\bbetter=(higher|lower)\b"));
 
-/// Rows such as `BenchmarkSort-8  1000  1234 ns/op  64 B/op`, under the `pkg:` that they belong to.
+/// A line of `go test -json`.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Event {
+    action: String,
+    #[serde(default, alias = "ImportPath")]
+    package: String,
+    test: Option<String>,
+    #[serde(default)]
+    output: String,
+}
+
 pub fn read(text: &str) -> Result<Vec<Row>, ParseError> {
+    let is_output = |line| serde_json::from_str::<Event>(line).is_ok_and(|event| event.action == "output");
+    let is_json = text.lines().any(is_output);
+    if is_json { read_rows(&printed(text)?) } else { read_rows(text) }
+}
+
+/// The text within the events. A row may be spread over several, with those of other packages between them.
+fn printed(text: &str) -> Result<String, ParseError> {
+    let mut by_package: IndexMap<String, String> = IndexMap::new();
+    for line in text.lines() {
+        match serde_json::from_str::<Event>(line) {
+            Ok(Event { action, package, test, .. }) if ["fail", "build-fail"].contains(&action.as_str()) => {
+                let message = format!("FAIL: {}", test.unwrap_or(package));
+                return Err(ParseError::Failed { benchmark: "go test".into(), message });
+            }
+            Ok(event) => by_package.entry(event.package).or_default().push_str(&event.output),
+            Err(_) if line.starts_with(r#"{""#) && line.contains(r#""Time""#) => {
+                return Err(ParseError::Unreadable(line.into()));
+            }
+            // Before Go 1.24, a build's failure is plain text. So is a `Unit` line that the user adds.
+            Err(_) => by_package.entry(String::new()).or_default().extend([line, "\n"]),
+        }
+    }
+    let whole = by_package.into_values().collect::<Vec<_>>().join("\n");
+    Ok(console::strip_ansi_codes(&whole).into_owned())
+}
+
+/// Rows such as `BenchmarkSort-8  1000  1234 ns/op  64 B/op`, under the `pkg:` that they belong to.
+fn read_rows(text: &str) -> Result<Vec<Row>, ParseError> {
     let declared: HashMap<&str, Better> = (UNIT.captures_iter(text).map(|found| found.extract().1))
         .map(|[unit, better]| (unit, if better == "higher" { Better::Higher } else { Better::Lower }))
         .collect();

@@ -3,10 +3,15 @@
 
 mod common;
 mod criterion;
+mod divan;
 mod go;
 mod google;
 mod jmh;
+mod libtest;
 mod pytest;
+#[cfg(test)]
+mod tests;
+mod vitest;
 
 use std::collections::HashSet;
 
@@ -26,12 +31,16 @@ pub struct Results {
 
 /// Times are in nanoseconds, whatever unit the tool chose for this run. A row that cannot be read is an error.
 pub fn read(kind: MicrobenchTool, text: &str) -> Result<Results, ParseError> {
+    let text = text.trim_start_matches('\u{feff}');
     let rows = match kind {
         MicrobenchTool::GoogleBenchmark => google::read(text),
         MicrobenchTool::Jmh => jmh::read(text),
         MicrobenchTool::PytestBenchmark => pytest::read(text),
         MicrobenchTool::Go => go::read(text),
         MicrobenchTool::Criterion => criterion::read(text),
+        MicrobenchTool::Libtest => libtest::read(text),
+        MicrobenchTool::Divan => divan::read(text),
+        MicrobenchTool::Vitest => vitest::read(text),
     }?;
     let mut by_name: IndexMap<&str, IndexMap<&str, Vec<&Row>>> = IndexMap::new();
     for row in &rows {
@@ -69,110 +78,4 @@ fn distinct_names(namesakes: &[&Row]) -> Vec<String> {
         _ => format!("{} ({position} of {count})", row.name),
     };
     (1..).zip(namesakes).map(name).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use journal::Better;
-    use serde_json::json;
-
-    use super::MicrobenchTool::{Criterion, Go, GoogleBenchmark, Jmh, PytestBenchmark};
-    use super::*;
-
-    /// Each figure as `name=value`, with `+` if higher is better and `?` if that is unknown.
-    fn shown(kind: MicrobenchTool, text: &str) -> String {
-        let one = |figure: &Figure| {
-            let direction = if figure.is_undirected {
-                "?"
-            } else if figure.better == Better::Higher {
-                "+"
-            } else {
-                ""
-            };
-            format!("{}={}{direction}", figure.name, figure.value)
-        };
-        read(kind, text).map_or_else(
-            |error| error.to_string(),
-            |all| all.figures.iter().map(one).collect::<Vec<_>>().join(", "),
-        )
-    }
-
-    #[test]
-    fn a_go_row_survives_whatever_its_benchmark_prints() {
-        let figures = "    1000\t       900 ns/op\n";
-        for text in [
-            format!("BenchmarkA-2 \t{figures}"),
-            format!("BenchmarkA-2 \t2027/01/02 13:00:00 cache miss\n{figures}"),
-            format!("BenchmarkA-2 \tread 5 10 MB\n5 10 MB\n{figures}"),
-            format!("BenchmarkA-2 \tno line end{figures}"),
-            format!("no line endBenchmarkA-2 \t{figures}"),
-            format!(
-                "BenchmarkA\n    a_test.go:9: with -v\nBenchmarkA-2 \t{figures}--- BENCH: BenchmarkA-2\nPASS\n"
-            ),
-            "BenchmarkA-2 10 800 ns/op\nBenchmarkA-2 10 900 ns/op\nBenchmarkA-2 10 2000 ns/op".into(),
-        ] {
-            assert_eq!(shown(Go, &text), "BenchmarkA-2=900", "{text}");
-        }
-    }
-
-    #[test]
-    fn a_go_failure_or_a_broken_row_is_an_error() {
-        for (more, problem) in [
-            ("BenchmarkB-2 \t--- FAIL: BenchmarkB-2\n", "FAIL: BenchmarkB-2"),
-            ("FAIL\tshop/other [build failed]\n", "build failed"),
-            ("BenchmarkB-2 \tpanic\n", "BenchmarkB-2 has no figures"),
-            ("    1000\t       900 ns/op\n", "cannot be read"),
-            ("BenchmarkB-2 \t    1000\t       NaN ns/op\n", "cannot be read"),
-        ] {
-            assert!(shown(Go, &format!("BenchmarkA-2 \t10\t5 ns/op\n{more}")).contains(problem), "{more}");
-        }
-    }
-
-    #[test]
-    fn a_go_unit_has_a_direction_only_if_that_is_plain_or_declared() {
-        let text = "BenchmarkA 1 2 ops/sec 3 MB/s 4 p99-ms 5 allocs/op 6 hits/op 7 hits 8 errors/s NaN ratio\n\
-            Unit hits assume=exact better=higher\nUnit errors/s better=lower";
-        let expected = "ops/sec=2+, MB/s=3+, p99-ms=4, allocs/op=5, hits/op=6?, hits=7+, errors/s=8";
-        assert_eq!(shown(Go, text).replace("BenchmarkA ", ""), expected);
-        assert_eq!(read(Go, text).unwrap().unavailable[0].0, "BenchmarkA ratio");
-    }
-
-    #[test]
-    fn namesakes_are_never_merged() {
-        let row = |time: u32| format!("parse                   time:   [1.0 ns {time}.0 ns 99.0 ns]\n");
-        let change = "                 change:\n      time:   [-1.0% +0.1% +1.0%] (p = 0.50 > 0.05)\n";
-        assert_eq!(shown(Criterion, &(row(10) + change + &row(20))), "parse (1 of 2)=10, parse (2 of 2)=20");
-        assert!(shown(Criterion, &row(10).replace("ns", "cycles")).contains("cannot be read"));
-
-        let row = |threads: u32| json!({ "benchmark": "a", "mode": "avgt", "threads": threads, "primaryMetric": { "score": threads, "scoreUnit": "ns/op" } });
-        assert_eq!(
-            shown(Jmh, &json!([row(1), row(4)]).to_string()),
-            "a avgt threads=1=1, a avgt threads=4=4"
-        );
-
-        let program =
-            |time: u32| json!({ "benchmarks": [{ "name": "a", "real_time": time, "time_unit": "ns" }] });
-        assert_eq!(
-            shown(GoogleBenchmark, &format!("{}\n{}", program(1), program(2))),
-            "a (1 of 2)=1, a (2 of 2)=2"
-        );
-    }
-
-    #[test]
-    fn google_rows_are_read_beside_bare_words_and_from_aggregates_alone() {
-        let text = r#"{"benchmarks": [
-            {"name": "NaN \"inf\"", "real_time": 1, "time_unit": "us", "rate": NaN, "other": -Infinity},
-            {"name": "b_mean", "run_name": "b", "run_type": "aggregate", "aggregate_name": "mean", "real_time": 9, "time_unit": "ns"},
-            {"name": "b_median", "run_name": "b", "run_type": "aggregate", "aggregate_name": "median", "real_time": 2, "time_unit": "ns"},
-            {"name": "b_BigO", "run_name": "b", "run_type": "aggregate", "big_o": "N"},
-            {"name": "c", "skipped": true, "skip_message": "no AVX"}]}"#;
-        assert_eq!(shown(GoogleBenchmark, text), r#"NaN "inf"=1000, b=2"#);
-        assert!(read(GoogleBenchmark, text).unwrap().unavailable[0].1.contains("no AVX"));
-        assert!(
-            shown(GoogleBenchmark, &text.replace("\"real_time\": 1", "\"real_time\": NaN"))
-                .contains("no finite time")
-        );
-        assert!(shown(GoogleBenchmark, &format!("{text}\n{}", &text[..90])).contains("cut short"));
-        assert!(shown(PytestBenchmark, r#"{"benchmarks": [{"fullname": "a"}]}"#).contains("cannot be read"));
-    }
 }

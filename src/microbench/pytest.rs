@@ -4,12 +4,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::common::{ParseError, Row, documents, items, unreadable};
+use super::common::{ParseError, Row, documents, items, pattern, unreadable};
 
 pub fn read(text: &str) -> Result<Vec<Row>, ParseError> {
-    static START: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?m)^\{\s*"(?:machine_info|benchmarks)""#).expect("the pattern is fixed")
-    });
+    static START: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?m)^\{\s*"(?:machine_info|benchmarks)""#));
     let documents = documents(text, &START)?;
     let all = documents.iter().flat_map(|document| items(&document["benchmarks"])).enumerate();
     all.map(|(position, item)| {

@@ -47,8 +47,8 @@ pub fn envelope(bytes: &[u8]) {
 
 /// Each microbenchmark tool's reader yields finite figures with distinct names, or an error.
 pub fn microbench(output: &[u8]) {
-    use MicrobenchTool::{Criterion, Go, GoogleBenchmark, Jmh, PytestBenchmark};
-    for kind in [GoogleBenchmark, Jmh, Go, PytestBenchmark, Criterion] {
+    use MicrobenchTool::{Criterion, Divan, Go, GoogleBenchmark, Jmh, Libtest, PytestBenchmark, Vitest};
+    for kind in [GoogleBenchmark, Jmh, Go, PytestBenchmark, Criterion, Libtest, Divan, Vitest] {
         let figures = read_microbench(kind, &String::from_utf8_lossy(output)).unwrap_or_default().figures;
         let mut names = std::collections::HashSet::new();
         assert!(

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
-use journal::{Benchmark, Bytes, Checkout, Failure, FailureKind, Microbench, Nanos, OsText};
+use journal::{Benchmark, Bytes, Checkout, Failure, FailureKind, Microbench, MicrobenchTool, Nanos, OsText};
 
 use super::output::plain;
 use crate::keeper::protocol::{CAPTURE_LIMIT, Execution};
@@ -40,6 +40,11 @@ pub fn read(
             }
             None => plain(&execution.printed.stdout),
         };
+        // Vitest 5 names each file by its absolute path, which would start a new series in every clone.
+        if microbench.kind == MicrobenchTool::Vitest {
+            let folder = benchmark.place.folder.as_path().canonicalize()?;
+            text = text.replace(&format!("\"{}/", folder.display()), "\"");
+        }
         // A name may hold the absolute path of a data file.
         if let Some(Checkout { path, repository, .. }) = checkout {
             text = text.replace(&path.to_string(), &repository.to_string());

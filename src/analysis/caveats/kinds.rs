@@ -22,7 +22,7 @@ pub enum Caveat {
     BusyCpus { queued_share: f64 },
     CounterUnavailable { counters: String, reason: String },
     NoFigure { metric: String, reason: String },
-    UnknownDirection { unit: String },
+    UnknownDirection { unit: String, can_declare: bool },
     ColdCache { first_round: Bytes, last_round: Bytes },
 
     // About the run.
@@ -247,9 +247,14 @@ impl From<Caveat> for CaveatReport {
                 let message = format!("{metric} has no figure: {reason}");
                 Self::new(Warn, "no-figure", ("metric", metric), message)
             }
-            Caveat::UnknownDirection { unit } => {
+            Caveat::UnknownDirection { unit, can_declare } => {
+                let remedy = if can_declare {
+                    format!("; a line such as `Unit {unit} better=lower` gives their direction")
+                } else {
+                    String::new()
+                };
                 let message = format!(
-                    "figures in {unit} get no verdict until a line such as `Unit {unit} better=lower` gives their direction"
+                    "figures in {unit} get no verdict, since a rise may be good, bad or chance{remedy}"
                 );
                 Self::new(Info, "unknown-direction", ("unit", unit), message)
             }

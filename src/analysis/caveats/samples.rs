@@ -1,7 +1,7 @@
 //! Finds the caveats that lie in the samples.
 
 use indexmap::{IndexMap, IndexSet};
-use journal::{BenchmarkId, Judgement, Nanos, ProcessExit, RunState};
+use journal::{BenchmarkId, Judgement, MicrobenchTool, Nanos, ProcessExit, RunState};
 
 use super::kinds::Caveat;
 use super::machine::NOTICEABLE;
@@ -135,9 +135,15 @@ fn figures_left_out(state: &RunState) -> Vec<Caveat> {
         .into_iter()
         .map(|(name, reason)| Caveat::NoFigure { metric: name.clone(), reason: reason.clone() })
         .collect();
-    let figures = state.benchmarks.iter().flat_map(|measured| metrics::reported(&measured.samples));
-    let units: IndexSet<&String> =
-        figures.filter(|figure| figure.is_undirected).map(|figure| &figure.unit).collect();
-    caveats.extend(units.into_iter().map(|unit| Caveat::UnknownDirection { unit: unit.clone() }));
+    let undirected = |id: BenchmarkId| {
+        let is_go =
+            state.plan.benchmarks[id].microbench.as_ref().is_some_and(|tool| tool.kind == MicrobenchTool::Go);
+        let figures = metrics::reported(&state.benchmarks[id].samples).iter();
+        figures.filter(|figure| figure.is_undirected).map(move |figure| (&figure.unit, is_go))
+    };
+    let units: IndexSet<_> = state.plan.benchmark_ids().flat_map(undirected).collect();
+    let caveat =
+        |(unit, can_declare): (&String, bool)| Caveat::UnknownDirection { unit: unit.clone(), can_declare };
+    caveats.extend(units.into_iter().map(caveat));
     caveats
 }
