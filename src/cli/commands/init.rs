@@ -1,7 +1,7 @@
 //! `runproof init`
 
 use std::fs::File;
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 
 use clap::Args;
 use serde_json::json;
@@ -10,30 +10,40 @@ use crate::cli::common::{Common, current_folder};
 use crate::cli::exit::{CommandResult, Error, Exit};
 use crate::cli::terminal;
 use crate::suite::FILE_NAME;
-use crate::suite::starter::{Kind, starter};
+use crate::suite::starter::{Kind, Starter, starter};
+use crate::words;
 
 #[derive(Args)]
 pub struct Init {
-    /// The kind of project [default: judged by the files in this folder]
+    /// The kind of project [default: every kind that the files in this folder show]
     kind: Option<Kind>,
 }
 
 impl Init {
     pub(super) fn run(self, common: &Common) -> CommandResult {
         let folder = current_folder()?;
-        let suite = starter(self.kind.unwrap_or_else(|| Kind::of(&folder)), &folder);
-        File::create_new(FILE_NAME).and_then(|mut file| file.write_all(suite.as_bytes())).map_err(
-            |error| match error.kind() {
-                ErrorKind::AlreadyExists => {
-                    Error::usage(format!("{FILE_NAME} is already here, and was left as it is"))
-                }
-                _ => Error::usage(format!("{FILE_NAME}: {error}")),
-            },
-        )?;
+        // Looking may take a while, so this comes first.
+        if folder.join(FILE_NAME).symlink_metadata().is_ok() {
+            return Err(Error::usage(format!("{FILE_NAME} is already here, and was left as it is")));
+        }
+        let Starter { text, found, notes } = starter(self.kind, &folder);
+        File::create_new(FILE_NAME)
+            .and_then(|mut file| file.write_all(text.as_bytes()))
+            .map_err(|error| Error::usage(format!("{FILE_NAME}: {error}")))?;
         if common.json {
-            terminal::print_json(&json!({ "suite": folder.join(FILE_NAME).to_string_lossy() }))?;
+            let suite = folder.join(FILE_NAME);
+            terminal::print_json(
+                &json!({ "suite": suite.to_string_lossy(), "found": found, "notes": notes }),
+            )?;
         } else {
-            terminal::print(&format!("{suite}\nWrote {FILE_NAME}. `runproof run` runs it.\n"))?;
+            let content = if found.is_empty() {
+                "a placeholder to replace, since no benchmark could be taken from this project".into()
+            } else {
+                format!("this project's benchmarks: {}", words::list(&found, "and"))
+            };
+            let next = "`runproof run` runs it, and `runproof compare HEAD` checks your uncommitted changes.";
+            let lines = [vec![text], notes, vec![format!("Wrote {FILE_NAME}, with {content}.\n{next}\n")]];
+            terminal::print(&lines.concat().join("\n"))?;
         }
         Ok(Exit::Success)
     }
