@@ -55,3 +55,26 @@ fn a_results_file_is_read_before_the_conclude_hook_takes_it_away() {
     assert_eq!(samples(&sandbox.json("run"), 0).len(), 16);
     assert!(sandbox.path("out-0").exists() && sandbox.path("out-15").exists());
 }
+
+#[test]
+fn a_rise_in_allocation_gates_and_one_of_unknown_direction_does_not() {
+    let google = |allocated: u32, other: u32| json!({ "benchmarks": [{ "name": "a", "real_time": 5, "time_unit": "ns", "allocs_per_iter": allocated, "hits": other }] });
+    let jmh = |allocated: u32, other: u32| {
+        let score = |score: u32, unit: &str| json!({ "score": score, "scoreUnit": unit });
+        let secondary =
+            json!({ "gc.alloc.rate.norm": score(allocated, "B/op"), "gc.count": score(other, "counts") });
+        json!([{ "benchmark": "a", "mode": "avgt", "primaryMetric": score(5, "ns/op"), "secondaryMetrics": secondary }])
+    };
+    for (harness, [before, harmless, worse]) in [
+        ("google-benchmark", [google(16, 1), google(16, 99), google(16 * 99, 1)]),
+        ("jmh", [jmh(16, 1), jmh(16, 99), jmh(16 * 99, 1)]),
+    ] {
+        let sandbox = suite(harness, "command = 'cat printed'");
+        sandbox.write("printed", before.to_string());
+        sandbox.commit();
+        sandbox.write("printed", harmless.to_string());
+        sandbox.run("compare HEAD").exits(0).says("get no verdict");
+        sandbox.write("printed", worse.to_string());
+        sandbox.run("compare HEAD --no-explain").exits(4).says("alloc");
+    }
+}

@@ -8,14 +8,30 @@ from junitparser import Failure, JUnitXml
 
 TIME = ("ns", "lower")
 BUILT_IN = {"wall_ns", "cpu_ns", "user_ns", "system_ns", "peak_memory_bytes", "largest_process_bytes"}
+BYTES = ("B/op", "lower")
+GO = {"sums.BenchmarkSum": TIME, "sums.BenchmarkSum MB/s": ("MB/s", "higher")}
+GOOGLE = {"Sum": TIME, "Sum allocs": ("allocs", "lower"), "Sum bytes_per_second": ("bytes_per_second", "higher")}
+JMH = "sums.Sum.sum times=1"
 SLOWED = {
-    "google": {"Sum": TIME},
-    "jmh": {"sums.Sum.sum times=1 thrpt": ("ops/s", "higher"), "sums.Sum.sum times=1 avgt": TIME},
-    "go": {"sums.BenchmarkSum": TIME, "sums.BenchmarkSum MB/s": ("MB/s", "higher")},
-    "pytest": {"test_sum.py::test_sum": TIME},
     "criterion": {"sum": TIME, "a name too long to share a line with its time": TIME},
+    "divan": {"divan::sum::two words": TIME, "divan::sum::two words B/op": BYTES},
+    "libtest": {"sum": TIME},
+    "bencher": {"sum": TIME},
+    "go": GO,
+    "go-json": GO,
+    "google": GOOGLE,
+    "aggregates": GOOGLE,
+    "pytest": {"test_sum.py::test_sum": TIME},
+    "vitest4": {"sum.bench.js > numbers > sum": TIME},
+    "vitest5": {"sum.bench.js > numbers > sum": TIME},
+    "jmh": {f"{JMH} thrpt": ("ops/s", "higher"), f"{JMH} avgt": TIME}
+    | {f"{JMH} {mode} gc.alloc.rate.norm": BYTES for mode in ["thrpt", "avgt"]},
 }
-UNCHANGED = {"go": {f"sums.BenchmarkSum {unit}": (unit, "lower") for unit in ["B/op", "allocs/op"]}}
+UNCHANGED = {
+    "go": {f"sums.BenchmarkSum {unit}": (unit, "lower") for unit in ["B/op", "allocs/op"]},
+    "divan": {"divan::sum::two words allocs/op": ("allocs/op", "lower")},
+}
+UNDIRECTED = (" numbers", " gc.alloc.rate", " gc.count", " gc.time")
 
 NUMBER, TEXT = {"type": "number"}, {"type": "string"}
 
@@ -45,7 +61,7 @@ def inner_figures():
         (result["name"], metric): summary
         for result in load("run.json")["results"]
         for metric, summary in result["summary"].items()
-        if metric not in BUILT_IN
+        if metric not in BUILT_IN and not metric.endswith(UNDIRECTED)
     }
 
 
@@ -61,7 +77,7 @@ def units_and_directions_are_right():
     assert found == expected, found
     for key, one in figures.items():
         assert one["n"] == 2, f"{key}: one process is one sample"
-        # 20,000 additions take from 1 µs to 5 ms, so a unit that is misread falls outside.
+        # Some thousands of additions take from 1 µs to 5 ms, so a unit that is misread falls outside.
         if one["unit"] in ("ns", "ops/s"):
             nanoseconds = one["median"] if one["unit"] == "ns" else 1e9 / one["median"]
             assert 1e3 < nanoseconds < 5e6, (key, one)
@@ -71,7 +87,7 @@ def each_slowdown_is_caught():
     report = load("compare.json")
     names = {result["label"]: result["name"] for result in report["results"]}
     gating = {(names[one["candidate"]], one["metric"]): one for one in report["comparisons"] if one["gating"]}
-    assert not any(metric in BUILT_IN for _, metric in gating), gating
+    assert not any(metric in BUILT_IN or metric.endswith(UNDIRECTED) for _, metric in gating), gating
     for name, metrics in SLOWED.items():
         for metric, (_, better) in metrics.items():
             one = gating[name, metric]

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Checks the recipes against the real tools: run.sh RUNPROOF_BINARY [CHECK]...
-# It needs root on Debian, cargo, and actionlint or micromamba, and installs the rest. JMH runs if
+# It needs root on Debian, cargo and micromamba, and installs the rest. JMH runs if
 # JMH_CLASSPATH names jmh-core, jmh-generator-annprocess and their dependencies.
 set -euo pipefail
 RUNPROOF=$(realpath -e "${1:?usage: run.sh RUNPROOF_BINARY [systemd|workflows|action|slurm|harnesses]...}")
@@ -12,7 +12,7 @@ trap 'rm -rf "$scratch"' EXIT
 
 install_packages() {
     local missing=() package
-    for package in cppcheck curl g++ git golang-go hostname iproute2 jq libbenchmark-dev munge procps python3-venv \
+    for package in cmake cppcheck curl g++ git golang-go hostname iproute2 jq libbenchmark-dev munge procps python3-venv \
         shellcheck slurm-client slurmctld slurmd systemd util-linux; do
         [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
     done
@@ -30,7 +30,7 @@ install_packages() {
 
 install_packages
 /usr/bin/python3 -m venv "$scratch/python"
-"$scratch/python/bin/pip" install -q check-jsonschema jsonschema junitparser pytest-benchmark pyyaml
+"$scratch/python/bin/pip" install -q check-jsonschema jsonschema junitparser pyyaml
 command -v actionlint >/dev/null || micromamba create -q -y -p "$scratch/conda" -c conda-forge actionlint
 export RUNPROOF PATH="$scratch/python/bin:$PATH:$scratch/conda/bin:/usr/sbin" PYTHONPYCACHEPREFIX=$scratch/bytecode
 export GIT_AUTHOR_NAME=Test GIT_AUTHOR_EMAIL=test@example.org

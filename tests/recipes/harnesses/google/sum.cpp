@@ -12,12 +12,15 @@ static void Sum(benchmark::State &state) {
             benchmark::DoNotOptimize(total += number);
         }
     }
+    state.SetBytesProcessed(state.iterations() << 20);
+    state.counters["allocs"] = benchmark::Counter(size * state.iterations(), benchmark::Counter::kAvgIterations);
+    state.counters["numbers"] = size;
     // This is written as a bare word, which is no JSON.
     state.counters["hit_rate"] = NAN;
 }
 
 int main(int argc, char **argv) {
-    benchmark::RegisterBenchmark("Sum", Sum)->Unit(benchmark::kMillisecond)->ReportAggregatesOnly();
+    benchmark::RegisterBenchmark("Sum", Sum)->Unit(benchmark::kMillisecond);
     benchmark::Initialize(&argc, argv);
     benchmark::RunSpecifiedBenchmarks();
 }

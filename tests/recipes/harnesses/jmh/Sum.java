@@ -29,7 +29,8 @@ public class Sum {
     @Benchmark
     @BenchmarkMode({Mode.Throughput, Mode.AverageTime})
     @OutputTimeUnit(TimeUnit.MILLISECONDS)
-    public void sum() {
+    public byte[] sum() {
         Blackhole.consumeCPU(size * times);
+        return new byte[(int) size];
     }
 }

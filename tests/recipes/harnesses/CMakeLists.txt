@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.14)
+project(sum CXX)
+option(SUM_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+if(SUM_BUILD_BENCHMARKS)
+  find_package(benchmark REQUIRED)
+  add_executable(google google/sum.cpp)
+  target_link_libraries(google benchmark::benchmark)
+endif()
