@@ -81,7 +81,9 @@ fn different_output(state: &RunState, judged: &Judgement) -> Option<Caveat> {
     let before = first(judged.pair.baseline)?.stdout?;
     let candidate = first(judged.pair.candidate)?;
     let after = candidate.stdout?;
-    (before != after).then(|| Caveat::DifferentOutput {
+    // A microbenchmark tool prints its timings, which always differ.
+    let is_of_tool = state.plan.benchmarks[judged.pair.candidate].microbench.is_some();
+    (before != after && !is_of_tool).then(|| Caveat::DifferentOutput {
         baseline: state.plan.label(judged.pair.baseline),
         candidate: state.plan.label(judged.pair.candidate),
         lengths: [before.length, after.length],
