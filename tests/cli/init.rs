@@ -130,7 +130,7 @@ fn a_crates_own_benchmarks_gate_before_the_suite_is_committed() {
 
 #[test]
 fn each_bench_of_a_workspace_gets_its_tool_and_its_features() {
-    let member = "[package]\nname = 'core'\n[features]\nslow = []\nnightly = []\n\
+    let member = "[package]\nname = 'core'\nedition = '2024'\n[features]\nslow = []\nnightly = []\n\
         [dev-dependencies]\ncriterion = '0.4'\ndivan = '0.1'\n\
         [[bench]]\nname = 'parse'\nharness = false\nrequired-features = ['slow']";
     let sandbox = project(&[
@@ -139,6 +139,8 @@ fn each_bench_of_a_workspace_gets_its_tool_and_its_features() {
         ("Cargo.toml", "[workspace]\nmembers = ['core', 'cli']"),
         ("cli/Cargo.toml", "[package]\nname = 'cli'"),
         ("cli/src/main.rs", ""),
+        ("perf/Cargo.toml", "[package]\nname = 'perf'\n[workspace]"),
+        ("perf/benches/all.rs", "#![feature(test)]"),
         ("core/Cargo.toml", member),
         ("core/src/lib.rs", "#![cfg_attr(all(test, feature = \"nightly\"), feature(test))]"),
         ("core/src/hash.rs", "    #[bench]\r\n"),
@@ -148,9 +150,13 @@ fn each_bench_of_a_workspace_gets_its_tool_and_its_features() {
     ]);
     sandbox.commit();
     let (suite, notes) = written(&sandbox);
-    assert_eq!(each(&suite["benchmark"], "name"), json!(["core/core", "core/parse", "core/sort"]));
-    assert_eq!(each(&suite["benchmark"], "harness"), json!(["libtest", "criterion", "divan"]));
-    let build = "cargo bench -p core --features nightly,slow --no-run --lib --bench parse --bench sort";
+    assert_eq!(
+        each(&suite["benchmark"], "name"),
+        json!(["core/core", "core/parse", "core/sort", "perf/all"])
+    );
+    assert_eq!(each(&suite["benchmark"], "harness"), json!(["libtest", "criterion", "divan", "libtest"]));
+    let build = "cargo bench -p core --features nightly,slow --no-run --lib --bench parse --bench sort\n\
+        (cd perf && cargo bench -p perf --no-run --bench '*')\n";
     let expected = json!({ "command": build, "env": { "RUSTC_BOOTSTRAP": "1" }, "incremental": true });
     assert_eq!((&suite["build"], &suite["inputs"]), (&expected, &json!(["Cargo.lock"])));
     assert!(suite["benchmark"][1]["command"].to_string().contains("--measurement-time 1 "));

@@ -15,7 +15,7 @@ use crate::words;
 
 #[derive(Args)]
 pub struct Init {
-    /// The kind of project [default: every kind that the files in this folder show]
+    /// The kind of project [default: every kind that has benchmarks here]
     kind: Option<Kind>,
 }
 

@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use journal::MicrobenchTool::{self, Criterion, Divan, Libtest};
 use serde::Deserialize;
 
-use super::project::{Project, captures, pattern, relative};
+use super::project::{Project, captures, pattern, relative, text};
 use super::recipe::{Entry, Recipe};
 use crate::quoting::word;
 use crate::words;
@@ -55,10 +55,10 @@ impl Target {
     }
 }
 
-fn metadata(project: &Project) -> Result<Metadata, String> {
+fn metadata(folder: &Path) -> Result<Metadata, String> {
     let output = Command::new("cargo")
         .args(["metadata", "--no-deps", "--offline", "--format-version=1"])
-        .current_dir(&project.folder)
+        .current_dir(folder)
         .output()
         .map_err(|error| error.to_string())?;
     serde_json::from_slice(&output.stdout).map_err(|_| words::last_lines(&output.stderr, 5))
@@ -70,18 +70,37 @@ fn lock_file(project: &Project, metadata: &Metadata) -> Vec<String> {
 }
 
 pub fn benchmarks(project: &Project) -> Recipe {
-    let metadata = match metadata(project) {
-        Ok(metadata) => metadata,
-        Err(problem) => {
-            return Recipe::noting(format!("Cargo could not list this project's benchmarks: {problem}"));
+    let mut recipe = Recipe { is_incremental: true, ..Recipe::default() };
+    // Benchmarks are often a package apart from the workspace, so that their dependencies are too.
+    let mut folders: Vec<&Path> =
+        project.files(r"(?:^|/)Cargo\.toml$").into_iter().filter_map(Path::parent).collect();
+    folders.retain(|folder| {
+        text(folder) == "."
+            || project.has(folder.join("benches"))
+            || project.read(folder.join("Cargo.toml")).contains("[[bench]]")
+    });
+    folders.sort_by_key(|folder| folder.iter().count());
+    let mut seen = IndexSet::new();
+    for folder in folders {
+        if seen.contains(&project.folder.join(folder).join("Cargo.toml")) {
+            continue;
         }
-    };
-    let mut recipe =
-        Recipe { is_incremental: true, inputs: lock_file(project, &metadata), ..Recipe::default() };
-    for package in
-        metadata.packages.iter().filter(|package| package.manifest_path.starts_with(&project.folder))
-    {
-        add_package(project, package, metadata.packages.len() > 1, &mut recipe);
+        match metadata(&project.folder.join(folder)) {
+            Ok(metadata) => {
+                recipe.inputs.extend(lock_file(project, &metadata));
+                let is_one_of_many = metadata.packages.len() > 1 || text(folder) != ".";
+                for package in metadata.packages {
+                    if package.manifest_path.starts_with(&project.folder)
+                        && seen.insert(package.manifest_path.clone())
+                    {
+                        add_package(project, folder, &package, is_one_of_many, &mut recipe);
+                    }
+                }
+            }
+            Err(problem) => recipe
+                .notes
+                .push(format!("Cargo could not list the benchmarks in {}: {problem}", text(folder))),
+        }
     }
     // This lets a stable compiler accept `#[bench]`. Cargo would build again if it differed between commands.
     if recipe.entries.iter().any(|entry| entry.harness == Some(Libtest))
@@ -99,7 +118,13 @@ fn with_bench_attribute(project: &Project) -> Vec<&Path> {
     project.files_with(r"\.rs$", r"(?m)^\s*#\[bench\]")
 }
 
-fn add_package(project: &Project, package: &Package, is_in_workspace: bool, recipe: &mut Recipe) {
+fn add_package(
+    project: &Project,
+    folder: &Path,
+    package: &Package,
+    is_one_of_many: bool,
+    recipe: &mut Recipe,
+) {
     let mut found = Vec::new();
     let mut features = IndexSet::new();
     let mut has_all = true;
@@ -117,7 +142,7 @@ fn add_package(project: &Project, package: &Package, is_in_workspace: bool, reci
     }
     // With the same package and features in each command, none of them builds again.
     let mut cargo = vec!["cargo bench".to_owned()];
-    cargo.extend(is_in_workspace.then(|| format!("-p {}", word(&package.name))));
+    cargo.extend(is_one_of_many.then(|| format!("-p {}", word(&package.name))));
     cargo.extend(
         (!features.is_empty()).then(|| format!("--features {}", word(Vec::from_iter(features).join(",")))),
     );
@@ -129,13 +154,13 @@ fn add_package(project: &Project, package: &Package, is_in_workspace: bool, reci
     };
     let selectors: IndexSet<String> = found.iter().map(to_build).collect();
     if !selectors.is_empty() {
-        recipe.build.push(format!("{cargo} --no-run {}", Vec::from_iter(selectors).join(" ")));
+        recipe.build_within(folder, format!("{cargo} --no-run {}", Vec::from_iter(selectors).join(" ")));
     }
     for (target, tool) in found {
         let name =
-            if is_in_workspace { format!("{}/{}", package.name, target.name) } else { target.name.clone() };
+            if is_one_of_many { format!("{}/{}", package.name, target.name) } else { target.name.clone() };
         let command = format!("{cargo} {}{}", target.selector(), arguments(tool, package));
-        recipe.entries.push(Entry::of_tool(tool, &name, &command));
+        recipe.entries.push(Entry::of_tool(tool, &name, &command).within(folder));
     }
 }
 
@@ -183,7 +208,7 @@ fn arguments(tool: MicrobenchTool, package: &Package) -> &'static str {
 }
 
 pub fn placeholder(project: &Project) -> Recipe {
-    let metadata = metadata(project).unwrap_or_default();
+    let metadata = metadata(&project.folder).unwrap_or_default();
     let packages =
         metadata.packages.iter().filter(|one| metadata.workspace_default_members.contains(&one.id));
     let mut targets = packages.flat_map(|package| &package.targets);

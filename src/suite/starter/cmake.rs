@@ -32,6 +32,8 @@ enum SearchError {
     Configure { command: String, output: String },
     #[error("CMake builds no program from them, even with its options for benchmarks and tests")]
     NoProgram,
+    #[error("there is no {LISTS}; add a [build] and a benchmark with harness = \"google-benchmark\"")]
+    NoLists,
 }
 
 /// The path of each program, by its target's name.
@@ -75,10 +77,14 @@ pub fn benchmarks(project: &Project) -> Recipe {
 
 /// The first command that configures any benchmark, and the programs.
 fn search(project: &Project, sources: &[&Path]) -> Result<(String, Programs), SearchError> {
+    let attempts = attempts(project, sources);
+    if attempts.is_empty() {
+        return Err(SearchError::NoLists);
+    }
     let scratch = tempfile::tempdir()?;
     let copy = copy(project, &scratch.path().canonicalize()?)?;
     let mut problem = None;
-    for command in attempts(project, sources) {
+    for command in attempts {
         files::remove(&copy.join(BUILD_FOLDER))?;
         let api = copy.join(BUILD_FOLDER).join(".cmake/api/v1");
         fs::create_dir_all(api.join("query"))?;
@@ -138,7 +144,7 @@ fn attempts(project: &Project, sources: &[&Path]) -> IndexSet<String> {
     let is_project =
         |folder: &&Path| pattern(r"(?im)^\s*project\s*\(").is_match(&project.read(folder.join(LISTS)));
     let own = sources.first().and_then(|file| file.ancestors().find(is_project));
-    let folders = [Path::new("")].into_iter().chain(own);
+    let folders = [Path::new("")].into_iter().chain(own).filter(|folder| project.has(folder.join(LISTS)));
     folders.flat_map(|folder| ["OFF", "ON"].map(|value| configure(folder, &with_tests(value)))).collect()
 }
 

@@ -15,15 +15,17 @@ const UNTRACKED: [&str; 3] = ["go.work", "go.work.sum", "vendor"];
 pub fn benchmarks(project: &Project) -> Recipe {
     let mut recipe =
         Recipe { is_incremental: true, inputs: project.untracked(UNTRACKED), ..Recipe::default() };
+    let above =
+        project.folder.ancestors().any(|folder| folder.join("go.mod").exists()).then_some(Path::new(""));
     let mut modules: IndexMap<&Path, IndexSet<&Path>> = IndexMap::new();
     for file in
         project.files_with(r"_test\.go$", r"(?m)^func Benchmark(?:[^\p{Ll}(]\w*)?\(\w+ \*testing\.B\)")
     {
-        if file.iter().any(|part| part.as_encoded_bytes().starts_with(b"_")) {
+        let is_hidden = file.iter().any(|part| part.as_encoded_bytes().starts_with(b"_"));
+        let Some(module) = project.holder(file, &["go.mod"]).or(above).filter(|_| !is_hidden) else {
             continue;
-        }
+        };
         if is_built(&project.read(file)) {
-            let module = project.holder(file, &["go.mod"]).unwrap_or(Path::new(""));
             modules.entry(module).or_default().extend(file.parent());
         } else {
             recipe.notes.push(format!("{} is left out: it needs a build tag.", file.display()));
@@ -32,12 +34,7 @@ pub fn benchmarks(project: &Project) -> Recipe {
     for (module, packages) in modules {
         let argument = |package: &&Path| from_here(&relative(module, package));
         let all: Vec<String> = packages.iter().map(argument).collect();
-        let build = format!("go test -vet=off -run '^$' {}", all.join(" "));
-        recipe.build.push(if text(module) == "." {
-            build
-        } else {
-            format!("(cd {} && {build})", word(module))
-        });
+        recipe.build_within(module, format!("go test -vet=off -run '^$' {}", all.join(" ")));
         for package in &packages {
             let name = if text(package) == "." { "go".into() } else { text(package) };
             let command = format!(

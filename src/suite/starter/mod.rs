@@ -16,10 +16,11 @@ mod recipe;
 
 use std::path::Path;
 
+use clap::ValueEnum;
 use project::Project;
 use recipe::{Entry, Recipe};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Kind {
     Cargo,
     Go,
@@ -34,8 +35,8 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// Those whose files are at the top of the project, the most telling first.
-    fn all_of(project: &Project) -> Vec<Self> {
+    /// By the most telling file at the top of the project.
+    fn of(project: &Project) -> Self {
         let signs: [(Self, &[&str]); 8] = [
             (Self::Cargo, &["Cargo.toml"]),
             (Self::Go, &["go.mod", "go.work"]),
@@ -46,12 +47,9 @@ impl Kind {
             (Self::Node, &["package.json"]),
             (Self::Make, &make::MAKEFILES),
         ];
-        let found = signs.into_iter().filter(|(_, files)| files.iter().any(|file| project.has(file)));
-        let mut kinds: Vec<Self> = found.map(|(kind, _)| kind).collect();
-        if !kinds.contains(&Self::Python) && python::is_used(project) {
-            kinds.push(Self::Python);
-        }
-        kinds
+        let found = signs.into_iter().find(|(_, files)| files.iter().any(|file| project.has(file)));
+        let otherwise = || if python::has_modules(project) { Self::Python } else { Self::Plain };
+        found.map_or_else(otherwise, |(kind, _)| kind)
     }
 
     fn benchmarks(self, project: &Project) -> Recipe {
@@ -90,15 +88,15 @@ pub struct Starter {
     pub notes: Vec<String>,
 }
 
-/// Without a kind, it takes the benchmarks of every ecosystem that the project uses.
+/// Without a kind, it takes the benchmarks of every ecosystem that the project uses, in any of its folders.
 pub fn starter(kind: Option<Kind>, folder: &Path) -> Starter {
     let project = Project::new(folder);
-    let kinds = kind.map_or_else(|| Kind::all_of(&project), |kind| vec![kind]);
+    let kinds = kind.map_or_else(|| Kind::value_variants().to_vec(), |kind| vec![kind]);
     let mut recipe = Recipe::default();
     kinds.iter().for_each(|kind| recipe.absorb(kind.benchmarks(&project)));
     let found: Vec<String> = recipe.entries.iter().map(|entry| entry.name.clone()).collect();
     if found.is_empty() {
-        recipe.absorb(kinds.first().unwrap_or(&Kind::Plain).placeholder(&project));
+        recipe.absorb(kind.unwrap_or_else(|| Kind::of(&project)).placeholder(&project));
     }
     Starter { text: recipe.suite(&project.name()), found, notes: recipe.notes }
 }

@@ -76,6 +76,13 @@ pub fn benchmarks(project: &Project) -> Recipe {
             .ancestors()
             .map(|above| above.join("node_modules"))
             .find(|all| project.has(all.join("vitest")));
+        if installation.is_none() && recipe.build.is_empty() {
+            let place = text(folder);
+            recipe
+                .notes
+                .push(format!("The benchmarks in {place} are left out: Vitest is not installed there."));
+            continue;
+        }
         let version =
             installation.as_ref().map(|all| manifest(project, &all.join("vitest"))["version"].to_string());
         let major = captures(version.as_ref().unwrap_or(declared), r"(\d+)")

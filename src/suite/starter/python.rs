@@ -13,12 +13,8 @@ use crate::quoting::word;
 const RESULTS: &str = "pytest-benchmark.json";
 const SETTINGS: [&str; 5] = ["pyproject.toml", "pytest.toml", "pytest.ini", "setup.cfg", "tox.ini"];
 
-pub fn is_used(project: &Project) -> bool {
-    !modules(project).is_empty() || !with_benchmarks(project).is_empty()
-}
-
-fn with_benchmarks(project: &Project) -> Vec<&Path> {
-    project.files_with(r"\.py$", r"(?m)^\s*(?:async )?def (?:test|bench)\w*\((?:[^)]*,)?\s*benchmark\s*[,:)]")
+pub fn has_modules(project: &Project) -> bool {
+    !modules(project).is_empty()
 }
 
 /// Importable packages, then plain modules, each with the folder that holds it.
@@ -77,7 +73,8 @@ fn importable(project: &Project, entry: Entry) -> Recipe {
 }
 
 pub fn benchmarks(project: &Project) -> Recipe {
-    let files = with_benchmarks(project);
+    let files = project
+        .files_with(r"\.py$", r"(?m)^\s*(?:async )?def (?:test|bench)\w*\((?:[^)]*,)?\s*benchmark\s*[,:)]");
     if files.is_empty() {
         return Recipe::default();
     }

@@ -8,6 +8,7 @@ use toml::Value;
 
 use super::project::text;
 use crate::public_names::Named;
+use crate::quoting::word;
 
 /// For the output of tools that have no customary folder.
 pub const BUILD_FOLDER: &str = "build-bench";
@@ -112,6 +113,14 @@ impl Recipe {
 
     pub fn making(self, artifact: &str) -> Self {
         Self { artifacts: vec![artifact.into()], ..self }
+    }
+
+    pub fn build_within(&mut self, folder: &Path, command: String) {
+        self.build.push(if text(folder) == "." {
+            command
+        } else {
+            format!("(cd {} && {command})", word(folder))
+        });
     }
 
     /// Of a recipe that measures nothing, only the notes count.
