@@ -19,6 +19,8 @@ use crate::quoting::word;
 use crate::words;
 
 const LISTS: &str = "CMakeLists.txt";
+/// Lines of progress would push a parallel build's error out of the lines that a failure shows.
+const SETTINGS: &str = "-DCMAKE_BUILD_TYPE=Release -DCMAKE_RULE_MESSAGES=OFF";
 
 #[derive(Debug, thiserror::Error)]
 enum SearchError {
@@ -40,7 +42,7 @@ enum SearchError {
 type Programs = IndexMap<String, String>;
 
 fn configure(source: &Path, options: &[String]) -> String {
-    let words = [format!("cmake -S {} -B {BUILD_FOLDER} -DCMAKE_BUILD_TYPE=Release", word(text(source)))];
+    let words = [format!("cmake -S {} -B {BUILD_FOLDER} {SETTINGS}", word(text(source)))];
     [&words, options].concat().join(" ")
 }
 
