@@ -1,7 +1,10 @@
 //! Lays out rows of text.
 
-use crate::words;
+use std::collections::HashMap;
+
 use console::{Alignment, measure_text_width, pad_str};
+
+use crate::words;
 
 /// The width to lay output out for. A pipe or a file has no edge.
 pub fn width() -> usize {
@@ -29,6 +32,39 @@ pub fn aligned(rows: &[Vec<String>], numeric: &[usize]) -> Vec<String> {
         cells.join("  ").trim_end().to_owned()
     };
     rows.iter().map(line).collect()
+}
+
+/// The same, with a first column of names that gives way to a narrow terminal. A name loses its middle, or if it
+/// could then be taken for another, gets a line of its own. Returns the text of each row.
+pub fn fitted(rows: &[Vec<String>], numeric: &[usize]) -> Vec<String> {
+    const MIN_NAME: usize = 12;
+    let with_names = |names: &mut dyn Iterator<Item = String>| {
+        let rows = rows.iter().zip(names).map(|(row, name)| [&[name], &row[1..]].concat());
+        aligned(&rows.collect::<Vec<_>>(), numeric)
+    };
+    let others = with_names(&mut std::iter::repeat_with(String::new));
+    let taken = others.iter().map(|line| measure_text_width(line)).max().unwrap_or(0);
+    let room = width().saturating_sub(taken).max(MIN_NAME);
+    let short: Vec<String> = rows.iter().map(|row| without_middle(&row[0], room)).collect();
+    let mut counts: HashMap<&String, usize> = HashMap::new();
+    short.iter().for_each(|name| *counts.entry(name).or_default() += 1);
+    let is_apart = |at: usize| short[at] != rows[at][0] && counts[&short[at]] > 1;
+    let lines = with_names(
+        &mut (0..rows.len()).map(|at| if is_apart(at) { String::new() } else { short[at].clone() }),
+    );
+    let whole =
+        |(at, line): (usize, String)| if is_apart(at) { format!("{}\n{line}", rows[at][0]) } else { line };
+    lines.into_iter().enumerate().map(whole).collect()
+}
+
+fn without_middle(name: &str, room: usize) -> String {
+    if measure_text_width(name) <= room {
+        return name.into();
+    }
+    let plain = console::strip_ansi_codes(name);
+    let reversed = |text: &str| text.chars().rev().collect::<String>();
+    let end = reversed(&console::truncate_str(&reversed(&plain), room / 2, ""));
+    format!("{}{end}", words::clip(&plain, room - room / 2))
 }
 
 /// Breaks text between words, with `first` before its first line and as much space before the others.
@@ -60,6 +96,14 @@ pub fn escaped(text: &str) -> String {
         _ => letter.into(),
     };
     words::inert(text).chars().map(escape).collect()
+}
+
+/// A block of commands, behind a fence that none of them can close.
+pub fn fenced(lines: &[String]) -> String {
+    let longest = lines.iter().flat_map(|line| line.split(|letter| letter != '`')).map(str::len).max();
+    let fence = "`".repeat(longest.unwrap_or(0).max(2) + 1);
+    let lines: String = lines.iter().map(|line| words::inert(line) + "\n").collect();
+    format!("{fence}sh\n{lines}{fence}\n")
 }
 
 /// The first row is the heading. The cells must be escaped already.

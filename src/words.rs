@@ -56,6 +56,13 @@ pub fn list(items: impl IntoIterator<Item = impl Display>, conjunction: &str) ->
     }
 }
 
+/// "a, b, c and 5 more"
+pub fn some(items: &[impl Display]) -> String {
+    const NAMED: usize = 3;
+    let others = (items.len() > NAMED).then(|| format!("{} more", items.len() - NAMED));
+    list(items.iter().take(NAMED).map(ToString::to_string).chain(others), "and")
+}
+
 pub fn processes(left: &LeftBehind) -> String {
     format!("{} ({})", count(left.count as usize, "process"), left.names.join(", "))
 }
@@ -114,10 +121,22 @@ pub fn percent(fraction: f64) -> String {
 
 /// A ratio as a signed change, such as `+5.1%`. Beyond tenfold, where percent says little, it is `×25` or `÷25`.
 pub fn signed(ratio: f64) -> String {
-    match ratio {
-        10.0.. => format!("×{}", number(ratio)),
-        _ if ratio > 0.0 && ratio <= 0.1 => format!("÷{}", number(1.0 / ratio)),
-        _ => format!("{}{}", if ratio <= 0.9995 { "-" } else { "+" }, percent((ratio - 1.0).abs())),
+    if is_tenfold(ratio) { factor(ratio) } else { signed_percent(ratio) }
+}
+
+pub fn signed_percent(ratio: f64) -> String {
+    format!("{}{}", if ratio <= 0.9995 { "-" } else { "+" }, percent((ratio - 1.0).abs()))
+}
+
+pub fn is_tenfold(ratio: f64) -> bool {
+    ratio >= 9.995 || (ratio > 0.0 && ratio <= 1.0 / 9.995)
+}
+
+pub fn factor(ratio: f64) -> String {
+    if ratio > 0.0 && ratio < 1.0 {
+        format!("÷{}", number(1.0 / ratio))
+    } else {
+        format!("×{}", number(ratio))
     }
 }
 

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Alarm, Benchmark, BenchmarkId, Binding, CleanupResult, Examination, Explanation, Failure, Finding,
-    Fingerprint, GateResult, Group, HostActivity, Judgement, Level, Nanos, Note, Origin, OsText, Overlap,
-    Pair, Plan, Resource, ResourceId, Side, SideId, Snapshot, Supervision, Task, TaskOutcome, Timestamp,
+    Alarm, Benchmark, BenchmarkId, Binding, CleanupResult, Commit, Examination, Explanation, Failure,
+    Finding, Fingerprint, GateResult, Group, HostActivity, Judgement, Level, Nanos, Note, Origin, OsText,
+    Overlap, Pair, Plan, Resource, ResourceId, Side, SideId, Snapshot, Supervision, Task, TaskOutcome,
+    Timestamp,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -63,6 +64,8 @@ pub enum Event {
         group: Group,
     },
     Found(Finding),
+    /// What git says of commits that a bisection has come to.
+    Described(Vec<Commit>),
     HostObserved(Box<HostActivity>),
     Noted(Note),
     Stopped(StopReason),

@@ -52,6 +52,7 @@ impl RunState {
             prolonged: BTreeMap::new(),
             gate: None,
             alarms: Vec::new(),
+            commits: BTreeMap::new(),
             findings: Vec::new(),
             explanations: Vec::new(),
             snapshots: Vec::new(),
@@ -138,6 +139,9 @@ impl RunState {
             Event::GroupFinished => self.group += 1,
             Event::Extended { sides, benchmarks, group } => self.extend(sides, benchmarks, vec![group])?,
             Event::Found(finding) => self.findings.push(finding),
+            Event::Described(commits) => {
+                self.commits.extend(commits.into_iter().map(|one| (one.id.clone(), one)))
+            }
             Event::Alarmed(alarm) => self.alarms.push(alarm),
             Event::HostObserved(activity) => self.host_activity.push(*activity),
             Event::UntrackedUsed(files) => self.untracked_used.extend(files),

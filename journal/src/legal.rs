@@ -100,6 +100,7 @@ impl RunState {
 
             Event::Created(..)
             | Event::Found(_)
+            | Event::Described(_)
             | Event::Diagnosed(_)
             | Event::Died(_)
             | Event::HostObserved(_)

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::{
-    Alarm, Answer, BenchmarkId, Binding, CleanupResult, Examination, Explanation, Failure, Finding,
+    Alarm, Answer, BenchmarkId, Binding, CleanupResult, Commit, Examination, Explanation, Failure, Finding,
     Fingerprint, GateResult, Group, HostActivity, Identity, Judgement, LeftBehind, Level, Likeness, Nanos,
     Note, Origin, OsText, OwnSuite, Pair, Phase, Plan, Reason, Resource, ResourceId, Reuse, Role, Sample,
     SideId, Snapshot, Source, Status, Step, StopReason, Supervision, Task, Timestamp, Traced,
@@ -55,6 +55,8 @@ pub struct RunState {
     pub alarms: Vec<Alarm>,
     /// One for each bisection that has ended.
     pub findings: Vec<Finding>,
+    /// The commits of those, by id.
+    pub commits: BTreeMap<String, Commit>,
     pub explanations: Vec<Explanation>,
     pub snapshots: Vec<Snapshot>,
     /// The batches in which a job was killed, until their snapshots have been looked for.

@@ -35,8 +35,11 @@ pub async fn run(mut inbox: mpsc::Receiver<Build>, mut pool: KeeperPool) {
             Build::PickCommit(repository, known, reply) => {
                 let next = block_in_place(|| bisect::next_commit(&repository, &known));
                 tracing::info!(?next, "commit picked");
-                let described = block_in_place(|| repository.describe([known.bad.as_str()]));
-                reply.send(next.and_then(|next| Ok((next, described?.pop()))));
+                reply.send(next.and_then(|next| {
+                    let commits = [&known.good[0], &known.bad, next.commit()];
+                    let described = block_in_place(|| repository.describe(commits))?;
+                    Ok((next, described))
+                }));
             }
             Build::DescribeAlarms(repository, onsets, reply) => {
                 reply.send(block_in_place(|| bisect::alarms(&repository, onsets)));

@@ -41,8 +41,8 @@ pub enum Build {
     Keep(Slot, Option<PathBuf>, Option<Nanos>, RunFolder, Reply<Result<(), FileError>>),
     /// Take back the slot of this checkout, and keep all within this size.
     Release(Store, RunFolder, PathBuf, Bytes, Reply<Result<(), FileError>>),
-    /// Choose what a bisection builds next, and describe its earliest slow commit.
-    PickCommit(Repository, BisectState, Reply<Result<(NextCommit, Option<Commit>), GitError>>),
+    /// Choose what a bisection builds next, and describe that commit and the ends of what is left.
+    PickCommit(Repository, BisectState, Reply<Result<(NextCommit, Vec<Commit>), GitError>>),
     /// List the commits in question for each alarm of a night.
     DescribeAlarms(Repository, Vec<(BenchmarkId, Onset)>, Reply<Vec<Alarm>>),
 }

@@ -69,6 +69,16 @@ impl Sought {
         row.interval.map(|(low, high)| if is_rise { (low, high) } else { (1.0 / high, 1.0 / low) })
     }
 
+    /// What people are told of a commit.
+    pub fn name_of(self, standing: Standing) -> &'static str {
+        match (standing, self.is_gain) {
+            (Standing::Good, false) => "good",
+            (Standing::Bad, false) | (Standing::Good, true) => "slow",
+            (Standing::Bad, true) => "fast",
+            (Standing::Skipped, _) => "skipped",
+        }
+    }
+
     pub fn word(self) -> &'static str {
         if self.is_gain { "faster" } else { "slower" }
     }
@@ -90,4 +100,10 @@ pub fn standing(state: &RunState, group: &Group) -> Standing {
     } else {
         Standing::Good
     }
+}
+
+/// The row that stands for a group: the change that is sought, or else the first that gates.
+pub fn deciding<'a>(state: &'a RunState, group: &Group) -> Option<&'a Comparison> {
+    let rows = state.judgements_of(group).flat_map(|judged| &judged.comparisons);
+    rows.filter(|one| one.gating).min_by_key(|one| !Sought::of(state).is_in(one))
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::{ArgAction, Args, ValueEnum};
+use journal::RunState;
 use tracing_subscriber::EnvFilter;
 
 use super::exit::Error;
@@ -10,6 +11,7 @@ use super::terminal;
 use crate::history::index;
 use crate::history::project::Project;
 use crate::quoting;
+use crate::report::Report;
 use crate::store::{ResolveError, RunFolder, Store};
 use crate::suite::values::{Time, ValueError};
 
@@ -22,7 +24,7 @@ pub struct Common {
     /// Print one JSON document on stdout, and nothing else
     #[arg(long, global = true)]
     pub json: bool,
-    /// Log what the actors do to stderr; twice for more. The variable `RUST_LOG` also works
+    /// Show every row and caveat, and log what the actors do to stderr; twice for more. The variable `RUST_LOG` also works
     #[arg(short, long, global = true, action = ArgAction::Count)]
     pub verbose: u8,
     /// The form of those logs
@@ -88,6 +90,16 @@ impl Common {
             Some(_) if in_default_store => run.id(),
             Some(store) => format!("{} --store {}", run.id(), quoting::word(store.root())),
             None => quoting::word(run.path()),
+        }
+    }
+
+    /// A run's report, as this user has asked to see it.
+    pub fn report<'a>(&self, state: &'a RunState, supervised: bool, run: Option<&RunFolder>) -> Report<'a> {
+        let mut report = Report::new(state, supervised);
+        report.details.is_verbose = self.verbose > 0;
+        match run {
+            Some(run) => report.named(&self.reference(run)),
+            None => report,
         }
     }
 

@@ -58,6 +58,19 @@ impl Exit {
         Self::Failed
     }
 
+    pub fn outcome(self) -> Outcome {
+        match self {
+            Self::Success | Self::Passed(0) => Outcome::Passed,
+            Self::Undecided => Outcome::Undecided,
+            Self::Regression => Outcome::Regressed,
+            Self::Failed | Self::Usage | Self::Unsupported | Self::Signal(_) | Self::Passed(_) => {
+                Outcome::Failed
+            }
+            Self::Fault => Outcome::Crashed,
+            Self::Unclean => Outcome::Unclean,
+        }
+    }
+
     /// The exit code tells the outcome, and of a failure, a little more.
     pub fn of_run(state: &RunState) -> Self {
         match (Outcome::of(state, false), &state.stop) {

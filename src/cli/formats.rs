@@ -11,8 +11,8 @@ use super::exit::{CommandResult, Error, Exit};
 use super::terminal;
 use crate::files;
 use crate::packets::HarnessReport;
-use crate::report::Report;
 use crate::report::formats::{csv, folded, html, hyperfine, junit, markdown, markup, text, trackers};
+use crate::report::{Report, RunKind};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -21,6 +21,9 @@ pub enum Format {
     Json,
     /// Fit for a pull request
     Markdown,
+    /// The same, but for `bench` it is hyperfine's table
+    #[value(skip)]
+    ExportedMarkdown,
     /// Raw measurements and scores, iteration by iteration
     HarnessJson,
     HarnessYaml,
@@ -47,7 +50,10 @@ impl Format {
         match self {
             Self::Text => out.write_all(text::summary(report).as_bytes()),
             Self::Json => terminal::write_json(out, report),
-            Self::Markdown => out.write_all(markdown::markdown(report).as_bytes()),
+            Self::ExportedMarkdown if report.kind == RunKind::Bench => {
+                out.write_all(markup::markdown(report).as_bytes())
+            }
+            Self::Markdown | Self::ExportedMarkdown => out.write_all(markdown::markdown(report).as_bytes()),
             Self::HarnessJson => terminal::write_json(out, &HarnessReport::of(report).as_json()),
             Self::Html => out.write_all(html::html(report, None).as_bytes()),
             Self::Svg => out.write_all(html::svg(report).as_bytes()),

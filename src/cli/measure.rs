@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use journal::{DuetRule, Plan, Status};
+use journal::{DuetRule, Plan};
 
 use super::common::{Common, block_on};
 use super::exit::{CommandResult, Error, Exit};
@@ -13,7 +13,6 @@ use super::{recovery, terminal};
 use crate::archive;
 use crate::engine::{self, Ended, Interrupts, Options, streams};
 use crate::public_names::Named;
-use crate::report::Report;
 use crate::report::formats::workload_summary;
 use crate::store::{RunFolder, Store};
 use crate::suite::inputs;
@@ -95,7 +94,22 @@ impl Measurement<'_> {
         reporter.finish();
         let (folder, (state, saved)) = concluded?;
 
-        let report = Report::new(&state, false);
+        let mut report = common.report(&state, false, Some(&folder));
+        // What else decides the exit code comes first, so that the outcome that is shown agrees with it.
+        let mut outside_the_run = match saved {
+            Err(error) => Some(notifier.show(&error.into())),
+            Ok(()) if presentation.validate => validate(&folder, notifier),
+            Ok(()) => None,
+        };
+        notifier.overrule(&mut report, outside_the_run);
+        if let Err(error) = presentation.export(&report) {
+            let exit = notifier.show(&error);
+            if outside_the_run.is_none() {
+                outside_the_run = Some(exit);
+                notifier.overrule(&mut report, outside_the_run);
+            }
+        }
+        report.next.retain(|_| folder.journal().exists());
         let mut shown = presentation.show(common, &report);
         match workload_summary::lines(&report, &folder) {
             Some(lines) if is_text => {
@@ -103,17 +117,7 @@ impl Measurement<'_> {
             }
             lines => lines.iter().for_each(|lines| terminal::to_stderr(lines)),
         }
-        if state.status.is_some_and(Status::is_resumable) && folder.journal().exists() {
-            terminal::to_stderr(&format!(
-                "`runproof resume {}` takes the missing samples",
-                common.reference(&folder)
-            ));
-        }
-        let outside_the_run = match saved.map_err(Error::from).and(shown) {
-            Err(error) => Some(notifier.show(&error)),
-            Ok(()) if presentation.validate => validate(&folder, notifier),
-            Ok(()) => None,
-        };
+        let outside_the_run = outside_the_run.or(shown.err().map(|error| notifier.show(&error)));
         let exit = Exit::of_run(&state);
         notifier.run_ended(state, folder);
         Ok(if exit == Exit::Unclean { exit } else { outside_the_run.unwrap_or(exit) })

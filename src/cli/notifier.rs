@@ -15,6 +15,7 @@ use crate::files::{FileError, MemoryFile};
 use crate::keeper::client::once;
 use crate::keeper::protocol::{After, Ending, Execution, Spec};
 use crate::public_names::Named;
+use crate::report::outcome::Outcome;
 use crate::report::{Report, RunKind, Unstarted};
 use crate::store::{RunFolder, Store, Untold, project_of};
 use crate::suite::shell::Shell;
@@ -43,20 +44,38 @@ struct EndedRun {
 }
 
 /// What the hook is handed.
-enum Document {
+struct Document {
+    outcome: Outcome,
+    headline: String,
+    report: ReportFile,
+}
+
+enum ReportFile {
     Saved(PathBuf),
     Unsaved(MemoryFile),
 }
 
-impl Document {
+impl ReportFile {
     fn unsaved(report: &impl serde::Serialize) -> io::Result<Self> {
         Ok(Self::Unsaved(MemoryFile::new(&serde_json::to_vec(report)?)?))
     }
+}
+
+impl Document {
+    /// `saved` is a file that holds this very report.
+    fn of(report: Report, saved: Option<PathBuf>) -> io::Result<Self> {
+        let file = saved.map_or_else(|| ReportFile::unsaved(&report), |path| Ok(ReportFile::Saved(path)))?;
+        Ok(Self { outcome: report.outcome, headline: report.headline, report: file })
+    }
+
+    fn of_unstarted(report: Unstarted) -> io::Result<Self> {
+        Ok(Self { report: ReportFile::unsaved(&report)?, outcome: report.outcome, headline: report.headline })
+    }
 
     fn path(&self) -> PathBuf {
-        match self {
-            Self::Saved(path) => path.clone(),
-            Self::Unsaved(file) => file.path(),
+        match &self.report {
+            ReportFile::Saved(path) => path.clone(),
+            ReportFile::Unsaved(file) => file.path(),
         }
     }
 }
@@ -148,6 +167,13 @@ impl Notifier {
         self.errors.push(console::strip_ansi_codes(error).trim_start_matches("error: ").trim_end().into());
     }
 
+    /// Makes a report agree with the exit that the errors so far lead to, if they lead to one.
+    pub fn overrule(&self, report: &mut Report, exit: Option<Exit>) {
+        if let (Some(exit), Some(error)) = (exit, self.errors.first()) {
+            report.overrule(exit.outcome(), error);
+        }
+    }
+
     /// Does a command's work, and then calls the hook if need be. Whatever becomes of the hook, the command's own
     /// exit stands, unless a signal ends it.
     pub fn around(mut self, work: impl FnOnce(&mut Self) -> CommandResult) -> Exit {
@@ -157,7 +183,7 @@ impl Notifier {
             let called = block_on(async {
                 let interrupts = Interrupts::listen(Nanos::from_secs(2), GRACE)?;
                 let run_id = self.ended.as_ref().map(|run| run.folder.id());
-                self.call(&self.own_document()?, run_id, &interrupts).await;
+                self.call(&self.own_document(exit)?, run_id, &interrupts).await;
                 Ok(interrupts.reason())
             });
             match called {
@@ -177,14 +203,19 @@ impl Notifier {
         exit
     }
 
-    fn own_document(&self) -> io::Result<Document> {
+    fn own_document(&self, exit: Exit) -> io::Result<Document> {
         let Some(EndedRun { state, folder }) = &self.ended else {
-            return Document::unsaved(&Unstarted::new(self.kind, &self.errors.join("; ")));
+            return Document::of_unstarted(Unstarted::new(
+                self.kind,
+                exit.outcome(),
+                &self.errors.join("; "),
+            ));
         };
-        if self.errors.is_empty() {
-            return Ok(Document::Saved(folder.report()));
-        }
         let mut report = Report::new(state, false);
+        if self.errors.is_empty() {
+            return Document::of(report, Some(folder.report()));
+        }
+        self.overrule(&mut report, Some(exit));
         let mut reasons: Vec<String> = report.stop_reason.take().into_iter().collect();
         for error in &self.errors {
             if !reasons.iter().any(|reason| reason.contains(error)) {
@@ -192,7 +223,7 @@ impl Notifier {
             }
         }
         report.stop_reason = Some(reasons.join("; "));
-        Document::unsaved(&report)
+        Document::of(report, None)
     }
 
     /// Call it once the store's crashed runs are recovered.
@@ -216,12 +247,14 @@ impl Notifier {
                 // It belongs to another host, where it may still be going on.
                 Ok(state) if state.phase != Phase::Finished => continue,
                 Ok(state) if [Exit::Success, CTRL_C].contains(&Exit::of_run(&state)) => None,
-                Ok(_) if run.report().exists() => Some(Ok(Document::Saved(run.report()))),
-                Ok(state) => Some(Document::unsaved(&Report::new(&state, false))),
+                Ok(state) => Some(Document::of(
+                    Report::new(&state, false),
+                    Some(run.report()).filter(|file| file.exists()),
+                )),
                 Err(_) => {
                     let reason =
                         format!("run {} was killed, and has left no journal that can be read", mark.run_id);
-                    Some(Document::unsaved(&Unstarted::new(self.kind, &reason)))
+                    Some(Document::of_unstarted(Unstarted::new(self.kind, Outcome::Crashed, &reason)))
                 }
             };
             match document {
@@ -243,6 +276,11 @@ impl Notifier {
     async fn call(&self, document: &Document, run_id: Option<String>, interrupts: &Interrupts) {
         let Some(command) = &self.command else { return };
         let env = vec![
+            ("RUNPROOF_OUTCOME".into(), document.outcome.name().into()),
+            (
+                "RUNPROOF_HEADLINE".into(),
+                words::clip(&words::inert(&document.headline), 500).into_owned().into(),
+            ),
             ("RUNPROOF_REPORT".into(), document.path().into()),
             ("RUNPROOF_RUN_ID".into(), run_id.unwrap_or_default().into()),
         ];

@@ -13,6 +13,8 @@ use super::formats::{Format, deliver};
 use super::terminal;
 use crate::files;
 use crate::report::Report;
+use crate::report::formats::text;
+use crate::report::outcome::Outcome;
 use crate::words;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -64,7 +66,7 @@ impl Presentation {
         let all = [
             (&self.export_json, Format::HyperfineJson),
             (&self.export_csv, Format::Csv),
-            (&self.export_markdown, Format::Markdown),
+            (&self.export_markdown, Format::ExportedMarkdown),
             (&self.export_asciidoc, Format::Asciidoc),
             (&self.export_orgmode, Format::Orgmode),
         ];
@@ -121,26 +123,25 @@ impl Presentation {
                 let tail: String = failure.output_tail.lines().flat_map(|line| ["\n  ", line]).collect();
                 terminal::to_stderr(&format!("error: {whose}{}{tail}", words::inert(&failure.message)));
             }
-            // The text has them itself, unless the style leaves it out.
-            if let (Some(gate), Status::ChecksPassed, false) =
-                (&report.gate, report.status, self.format(common) == Some(Format::Text))
-            {
-                gate.reasons.iter().for_each(|reason| {
-                    terminal::to_stderr(&format!("undecided: {}", words::inert(&reason.sentence())))
-                });
-            }
-            if let Some(reason) = &report.stop_reason
-                && report.failures.is_empty()
-            {
-                terminal::to_stderr(&format!("error: the run stopped because {}", words::inert(reason)));
-            }
         }
-        // One that fails does not keep the others from being written.
-        let shown = self.format(common).map(|format| deliver(None, |out| format.write(report, out)));
-        let exported: Vec<_> = self
-            .exports()
-            .map(|(file, format)| deliver(Some(file), |out| format.write(report, out)))
-            .collect();
-        shown.into_iter().chain(exported).try_for_each(|written| written.map(drop))
+        let format = self.format(common);
+        if format != Some(Format::Text) && report.outcome != Outcome::Passed {
+            terminal::to_stderr(&text::brief(report));
+        } else if report.outcome > Outcome::Regressed
+            && !io::stdout().is_terminal()
+            && report.stop_reason.is_some()
+        {
+            terminal::to_stderr(&words::inert(&report.headline));
+        }
+        format.map_or(Ok(()), |format| deliver(None, |out| format.write(report, out)).map(drop))
+    }
+
+    /// One that fails does not keep the others from being written.
+    pub fn export(&self, report: &Report) -> Result<(), Error> {
+        let has_colour = console::colors_enabled();
+        let write = |(file, format): (&Path, Format)| deliver(Some(file), |out| format.write(report, out));
+        let exported: Vec<_> = self.exports().map(write).collect();
+        console::set_colors_enabled(has_colour);
+        exported.into_iter().try_for_each(|written| written.map(drop))
     }
 }

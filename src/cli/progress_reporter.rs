@@ -24,7 +24,7 @@ pub struct ProgressReporter(JoinHandle<()>);
 /// How stderr is told.
 enum Display {
     Bar(Bar),
-    /// The heartbeat, and with `true` a line at each change of phase.
+    /// The heartbeat, and with `true` a line for each build and for the start of measuring.
     Lines(bool),
     /// A workload or the logs have the terminal.
     Silent,
@@ -48,6 +48,15 @@ struct ReporterState {
     estimate: Option<(TimeEstimate, Moment)>,
     mirror: Option<PathBuf>,
     heartbeat: (Nanos, Moment),
+    began: Moment,
+    has_milestones: bool,
+    main_step: Option<MainStep>,
+}
+
+#[derive(Clone, PartialEq)]
+enum MainStep {
+    Building(String),
+    Measuring,
 }
 
 impl ProgressReporter {
@@ -78,6 +87,9 @@ impl ProgressReporter {
             estimate: None,
             mirror,
             heartbeat: (interval, Moment::now() + interval),
+            began: Moment::now(),
+            has_milestones: false,
+            main_step: None,
         };
         (Self(thread::spawn(move || state.tell(&updates))), for_run)
     }
@@ -91,7 +103,6 @@ impl ProgressReporter {
 
 impl ReporterState {
     fn tell(mut self, updates: &Receiver<Update>) {
-        let began = Moment::now();
         let mut refresh_at = Moment::now() + REFRESH.0.times(0.5);
         loop {
             let is_stale =
@@ -106,7 +117,8 @@ impl ReporterState {
             if refresh_at.has_passed() {
                 self.save();
                 self.draw();
-                refresh_at = Moment::now() + began.elapsed().times(1.0 / 30.0).clamp(REFRESH.0, REFRESH.1);
+                refresh_at =
+                    Moment::now() + self.began.elapsed().times(1.0 / 30.0).clamp(REFRESH.0, REFRESH.1);
             }
             if self.heartbeat.1.has_passed() {
                 self.say();
@@ -115,24 +127,26 @@ impl ReporterState {
     }
 
     fn take(&mut self, update: Update) {
+        let mut has_begun = false;
         let (id, line, printed) = match update {
-            Update::Notice(text) => {
-                let say = || to_stderr(&words::inert(&text));
-                return if let Display::Bar(bar) = &self.display { bar.0.suspend(say) } else { say() };
+            Update::Notice(text) => return self.above_the_bar(&text),
+            Update::Milestone(text) => {
+                self.has_milestones = true;
+                return match self.display {
+                    Display::Bar(_) => self.above_the_bar(&text),
+                    Display::Lines(_) => self.log(&text),
+                    Display::Silent => {}
+                };
             }
             Update::Estimate(estimate) => return self.estimate = Some((estimate, Moment::now())),
             Update::Printed(id, line) => (id, line, true),
             Update::Own(subject, line) => {
                 let id = subject.id;
+                has_begun = self.begins(&subject);
+                let announced = self.subjects.remove(&id).map(|known| known.announced).unwrap_or_default();
                 let at = Moment::now();
-                self.subjects.entry(id).or_insert(Tracked {
-                    subject,
-                    line,
-                    at,
-                    printed: false,
-                    saved: false,
-                    announced: Vec::new(),
-                });
+                self.subjects
+                    .insert(id, Tracked { subject, line, at, printed: false, saved: false, announced });
                 (id, line, false)
             }
         };
@@ -147,14 +161,31 @@ impl ReporterState {
         tracked.at = Moment::now();
         tracked.printed = printed;
         tracked.saved = false;
+        let is_due = if tracked.subject.is_checked { is_news } else { has_begun };
         self.latest = id;
         // A workload's line may be the last thing that it does, so that one never waits.
         if printed {
             self.save();
         }
-        if is_news && matches!(self.display, Display::Lines(true)) {
+        if is_due && matches!(self.display, Display::Lines(true)) {
             self.say();
         }
+    }
+
+    /// Whether a side's build begins, or the measuring after it. A bisection tells of its own steps.
+    fn begins(&mut self, next: &Subject) -> bool {
+        let step =
+            if next.id.is_some() { MainStep::Measuring } else { MainStep::Building(next.label.clone()) };
+        next.is_main_step && !self.has_milestones && self.main_step.replace(step.clone()) != Some(step)
+    }
+
+    fn above_the_bar(&self, text: &str) {
+        let say = || to_stderr(&words::inert(text));
+        if let Display::Bar(bar) = &self.display { bar.0.suspend(say) } else { say() }
+    }
+
+    fn log(&self, text: &str) {
+        offer_to_stderr(&format!("[{}] {text}", clock(self.began.elapsed() - Nanos::from_millis(999))));
     }
 
     fn save(&mut self) {
@@ -171,14 +202,18 @@ impl ReporterState {
 
     fn say(&mut self) {
         self.heartbeat.1 = Moment::now() + self.heartbeat.0;
-        if let (Display::Lines(_), Some(Tracked { subject, line, at, .. })) =
-            (&self.display, self.subjects.get(&self.latest))
-        {
-            offer_to_stderr(&format!(
-                "{}: {}",
-                words::clip(&subject.label, 200),
-                Line { elapsed: line.elapsed + at.elapsed(), ..*line }
-            ));
+        let (Display::Lines(_), Some(tracked)) = (&self.display, self.subjects.get(&self.latest)) else {
+            return;
+        };
+        let Tracked { subject, line, at, .. } = tracked;
+        if subject.is_checked {
+            let label = if subject.id.is_some() { &subject.label } else { "build" };
+            let line = Line { elapsed: line.elapsed + at.elapsed(), ..*line };
+            offer_to_stderr(&format!("{}: {line}", words::clip(label, 200)));
+        } else {
+            let position =
+                subject.position.map(|(own, all)| format!(" ({own} of {all})")).unwrap_or_default();
+            self.log(&(activity(line, &words::clip(&subject.label, 200)) + &position));
         }
     }
 
@@ -230,16 +265,29 @@ impl Bar {
     }
 
     pub fn show_line(&self, line: &Line, label: &str) {
-        let count =
-            if line.total == 0 { String::new() } else { format!(" {}/{}", line.completed, line.total) };
-        let failed = if line.failed == 0 { String::new() } else { format!(", {} failed", line.failed) };
-        let activity = format!("{}{count}{failed}: {label}", line.stage.name());
         self.show(
             f64::from(line.completed) / f64::from(line.total.max(1)),
             &format!("{} so far", clock(line.elapsed)),
-            &activity,
+            &activity(line, label),
         );
     }
+}
+
+/// As in "measuring parse, 3 of 10 done".
+fn activity(line: &Line, label: &str) -> String {
+    let doing = match line.stage {
+        Stage::Build => "building",
+        Stage::Oracle => "computing the oracle of",
+        Stage::Initialize => "setting up",
+        Stage::Warmup => "warming up",
+        Stage::Prepare => "preparing",
+        Stage::Measure => "measuring",
+        Stage::Validate => "validating",
+        Stage::Complete => "finished",
+    };
+    let done = (line.completed > 0).then(|| format!(", {} of {} done", line.completed, line.total));
+    let failed = (line.failed > 0).then(|| format!(", {} failed", line.failed));
+    [format!("{doing} {label}").trim_end().into()].into_iter().chain(done).chain(failed).collect()
 }
 
 fn clock(time: Nanos) -> String {

@@ -357,7 +357,10 @@ impl Supervisor {
         let (repository, known) = bisect::search_state(self.state());
         let (next, described) =
             self.actors.build.ask(|reply| Build::PickCommit(repository, known.clone(), reply)).await??;
-        self.record(bisect::advance(self.state(), &self.claim.folder, &known, next, described))
+        self.record(Event::Described(described))?;
+        let event = bisect::advance(self.state(), &self.claim.folder, &known, next.clone());
+        announce::bisection(&self.updates, self.state(), &next, &event);
+        self.record(event)
     }
 
     async fn release(&mut self) -> Result<(), Fault> {

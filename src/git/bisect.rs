@@ -21,11 +21,20 @@ pub struct BisectState {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum NextCommit {
-    /// The commit that best halves what is left.
-    Try(String),
+    /// The commit that best halves what is left, and how many there are that may be tried.
+    Try { commit: String, open: usize },
     /// Nothing is left to try. `before` is the nearest measurable ancestor of the bad commit, and
     /// `untested` has the newest first.
     Exhausted { before: String, untested: Vec<String> },
+}
+
+impl NextCommit {
+    /// The commit that is built next.
+    pub fn commit(&self) -> &str {
+        match self {
+            Self::Try { commit, .. } | Self::Exhausted { before: commit, .. } => commit,
+        }
+    }
 }
 
 pub fn next_commit(repository: &Repository, known: &BisectState) -> Result<NextCommit, GitError> {
@@ -36,9 +45,10 @@ pub fn next_commit(repository: &Repository, known: &BisectState) -> Result<NextC
         let commits = listing.lines().filter_map(|line| line.split(' ').next());
         Ok(commits.filter(|&commit| commit != known.bad).map(str::to_owned).collect())
     };
-    if let Some(best) = candidates("--bisect-all")?.into_iter().find(|commit| !known.skipped.contains(commit))
-    {
-        return Ok(NextCommit::Try(best));
+    let mut open = candidates("--bisect-all")?;
+    open.retain(|commit| !known.skipped.contains(commit));
+    if let Some(best) = open.first() {
+        return Ok(NextCommit::Try { commit: best.clone(), open: open.len() });
     }
     let untested = candidates("--topo-order")?;
     let limit = format!("--max-count={}", known.skipped.len() + 1);

@@ -11,6 +11,7 @@ use super::measured::{Measured, Median};
 use super::summary::{Head, RunSummary};
 use crate::metrics::MetricId;
 use crate::report::RunKind;
+use crate::report::outcome::Outcome;
 use crate::stats::summary::median;
 use crate::strict_json;
 use crate::strict_json::JsonError;
@@ -216,7 +217,7 @@ pub fn summary(bytes: &[u8], given: &Circumstances) -> Result<(RunSummary, Optio
         order_ns: None,
         lineage: None,
         is_night: Some(false),
-        outcome: None,
+        outcome: Some(if passed.is_empty() { Outcome::Failed } else { Outcome::Passed }),
     };
     Ok((RunSummary { head, benchmarks: passed }, ours.map(|ours| ours.run_id)))
 }

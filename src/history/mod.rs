@@ -6,6 +6,7 @@ pub mod hyperfine;
 pub mod import;
 pub mod index;
 mod line;
+pub mod markdown;
 pub mod measured;
 pub mod nights;
 pub mod overview;

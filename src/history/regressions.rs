@@ -9,6 +9,7 @@ use super::series::Series;
 use crate::metrics::MetricId;
 use crate::quoting;
 use crate::report::RunKind;
+use crate::report::outcome::NextStep;
 
 /// A loss is mended once no more than a quarter of it is left, within these bounds, in logarithms.
 const LEFT_WHEN_MENDED: (f64, f64) = (0.01, 0.05);
@@ -212,14 +213,22 @@ impl<'a> Regression<'a> {
         culprit.map(|commit| CommitFields::new(Some(commit), series.timeline.commits.get(commit)))
     }
 
+    pub fn next_steps(&self) -> Vec<NextStep> {
+        let read = |commit| NextStep::new("read the commit", format!("git show {commit:.12}"));
+        let find = self.bisect_command().map(|command| NextStep::new("find the commit", command));
+        let accept = |command| NextStep::new("if it is intended, accept it", command);
+        let accept = self.acknowledge_commands().into_iter().map(accept);
+        self.largest().culprit.map(read).into_iter().chain(find).chain(accept).collect()
+    }
+
     /// `None` if the commit is known, or there are no commits to search.
-    pub fn bisect_command(&self) -> Option<String> {
+    fn bisect_command(&self) -> Option<String> {
         let loss = self.largest();
         loss.series.bisect_command(loss.index, loss.range.filter(|_| loss.culprit.is_none())?)
     }
 
     /// One for each run that shows it, since shards have their own. They accept no later regression.
-    pub fn acknowledge_commands(&self) -> Vec<String> {
+    fn acknowledge_commands(&self) -> Vec<String> {
         let mut runs: IndexMap<(&str, usize), IndexSet<&str>> = IndexMap::new();
         for loss in &self.losses {
             let mut later = loss.series.points[loss.last_index()..].iter().map(Point::entry);

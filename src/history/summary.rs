@@ -3,6 +3,7 @@
 
 use std::fs;
 
+use indexmap::IndexSet;
 use journal::{GateOutcome, Grade, Lineage, Mode, Nanos, RunState, SideRole, Status, Timestamp, Verdict};
 use serde::{Deserialize, Serialize};
 
@@ -100,7 +101,9 @@ impl RunSummary {
                 .filter(|&id| matches!(plan.role_of(id), SideRole::InPlace | SideRole::Baseline))
         };
         let titles = || {
-            first_side().take(4).map(|id| plan.benchmarks[id].title.as_str()).collect::<Vec<_>>().join(", ")
+            let titles: IndexSet<&str> =
+                first_side().take(4).map(|id| plan.benchmarks[id].title.as_str()).collect();
+            Vec::from_iter(titles).join(", ")
         };
 
         let revisions =

@@ -13,9 +13,9 @@ pub fn source_only(plan: &Plan) -> Option<CaveatReport> {
     plan.scoring()?;
     let mut metrics = plan.benchmarks.iter().flat_map(|benchmark| &benchmark.metrics);
     let message = "no phase reports model calls: this is local work alone, and no live agent's";
-    metrics
-        .all(|metric| metric.name != "model_calls")
-        .then(|| CaveatReport::new(Info, "source-only", ("execution_mode", "source-only"), message.into()))
+    metrics.all(|metric| metric.name != "model_calls").then(|| {
+        CaveatReport::new(Info, "source-only", ("execution_mode", "source-only"), message.into()).background()
+    })
 }
 
 /// The state of the page cache for the samples of one iteration, counted from 1.

@@ -15,14 +15,23 @@ pub enum Update {
     Estimate(TimeEstimate),
     /// A message that stays.
     Notice(String),
+    /// Progress that stays, such as a step of a bisection.
+    Milestone(String),
 }
 
 /// What a line is about: a benchmark, or with no id the build.
 #[derive(Debug, Clone)]
 pub struct Subject {
     pub id: Option<BenchmarkId>,
+    /// For the build, that of its side.
     pub label: String,
     pub folder: PathBuf,
+    /// Which of how many groups is being measured, if that says how far the run is.
+    pub position: Option<(usize, usize)>,
+    /// Whether this is a build or a sample, and not one of the steps around those.
+    pub is_main_step: bool,
+    /// Whether a checked worker's harness may be reading its lines from the log.
+    pub is_checked: bool,
 }
 
 #[derive(Debug, Clone, Default)]

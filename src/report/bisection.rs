@@ -15,6 +15,9 @@ pub struct Bisection<'a> {
     pub untested: &'a [String],
     pub explanation: Option<&'a str>,
     pub steps: Vec<BisectionStep<'a>>,
+    /// The commit's own ratio, if that is clearly less than the whole range's.
+    #[serde(skip)]
+    pub part: Option<f64>,
     #[serde(skip)]
     pub culprit: Option<&'a Commit>,
     /// The benchmarks of the two ends.
@@ -25,6 +28,9 @@ pub struct Bisection<'a> {
 #[derive(Serialize)]
 pub struct BisectionStep<'a> {
     pub commit: &'a str,
+    /// Earlier releases did not record these two.
+    pub subject: Option<&'a str>,
+    pub author: Option<&'a str>,
     pub against: &'a str,
     #[serde(with = "public_names")]
     pub standing: Standing,
@@ -51,8 +57,13 @@ impl<'a> Bisection<'a> {
             explanation: finding.map(|finding| finding.explanation.as_str()),
             steps: state.finished_groups().iter().map(|group| step(state, group)).collect(),
             culprit: finding.and_then(|finding| finding.culprit.as_ref()),
+            part: finding.and_then(|finding| finding.part),
             ends: &ends.members,
         })
+    }
+
+    pub fn word(&self, standing: Standing) -> &'static str {
+        Sought { is_gain: self.is_gain }.name_of(standing)
     }
 
     /// What the search has found, with its doubts; `None` until it has ended.
@@ -63,23 +74,45 @@ impl<'a> Bisection<'a> {
         let commit = self.culprit.map_or(format!("{first_bad:.10}"), |culprit| {
             words::commit(first_bad, &culprit.subject, &culprit.author)
         });
-        let kind = if self.is_gain { "fast" } else { "slow" };
+        let kind = self.word(Standing::Bad);
+        let part =
+            self.part.map(|ratio| format!(", but its {} is only a part of the change", words::signed(ratio)));
+        let commit = commit + &part.unwrap_or_default();
         Some(match self.untested.len() {
             0 => format!("the first {kind} commit is {commit}"),
             count => format!(
-                "the first {kind} commit is {commit}, unless it is among the {} before it that could not be measured",
-                words::count(count, "commit")
+                "the first {kind} commit is {commit}, or else {}, which could not be measured",
+                words::list(
+                    self.untested
+                        .iter()
+                        .take(3)
+                        .map(|id| format!("{id:.10}"))
+                        .chain((count > 3).then(|| format!("{} more", count - 3))),
+                    "or"
+                )
             ),
+        })
+    }
+}
+
+impl BisectionStep<'_> {
+    /// Its commit, with the subject and the author where those are known.
+    pub fn described(&self) -> String {
+        let known = self.subject.zip(self.author);
+        known.map_or(format!("{:.10}", self.commit), |(subject, author)| {
+            words::commit(self.commit, subject, author)
         })
     }
 }
 
 fn step<'a>(state: &'a RunState, group: &Group) -> BisectionStep<'a> {
     let (against, side) = bisect::sides(state, group);
-    let gating = state.judgements_of(group).flat_map(|judged| &judged.comparisons).filter(|one| one.gating);
-    let shown = gating.min_by_key(|one| !Sought::of(state).is_in(one));
+    let shown = bisect::deciding(state, group);
+    let described = state.commits.get(state.plan.commit(side));
     BisectionStep {
         commit: state.plan.commit(side),
+        subject: described.map(|one| one.subject.as_str()),
+        author: described.map(|one| one.author.as_str()),
         against: state.plan.commit(against),
         standing: bisect::standing(state, group),
         estimate: shown.and_then(|one| Some((one.ratio?, one.interval))),

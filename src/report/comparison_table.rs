@@ -8,8 +8,9 @@ use journal::{Better, Verdict};
 use super::comparisons::{ComparisonResult, Method};
 use super::model::Report;
 use super::results::BenchmarkResult;
+use super::wording;
 use crate::metrics::MetricId;
-use crate::words;
+use crate::{quoting, words};
 
 /// A table with more rows folds those that show no change.
 const MAX_UNFOLDED: usize = 12;
@@ -21,7 +22,7 @@ pub struct ComparisonTable<'r> {
     pub base: Option<&'r str>,
     /// The revision that every row is of, if that is one.
     pub head: Option<&'r str>,
-    /// Worst first: regressions, other changes for the worse, inconclusive, better, and the same.
+    /// Worst first: regressions, other changes for the worse, inconclusive, the same, and better.
     pub rows: Vec<Row<'r>>,
     pub geometric_mean: Option<GeometricMean>,
 }
@@ -107,7 +108,7 @@ impl<'r> Row<'r> {
             Verdict::Inconclusive if self.comparison.is_blocking => 2,
             Verdict::Inconclusive => 3,
             Verdict::Same => 4,
-            Verdict::Faster => 5,
+            Verdict::Faster => 5 + u8::from(!self.comparison.gating),
         }
     }
 }
@@ -137,7 +138,17 @@ impl<'r> ComparisonTable<'r> {
             |one: &ComparisonResult| -> &'r BenchmarkResult<'r> { report.result(one.pair.candidate) };
         let against = |one: &ComparisonResult| -> &'r str {
             let baseline = report.result(one.pair.baseline);
-            if baseline.side == candidate(one).side { &baseline.planned.title } else { baseline.side }
+            match baseline.planned {
+                _ if baseline.side != candidate(one).side => baseline.side,
+                // The row's own name has the values.
+                planned
+                    if !planned.parameters.is_empty()
+                        && planned.parameters == candidate(one).planned.parameters =>
+                {
+                    &planned.name_template
+                }
+                planned => &planned.title,
+            }
         };
         let base = only(chosen.iter().map(|one| against(one)));
         let head = only(chosen.iter().map(|one| candidate(one).side));
@@ -164,6 +175,12 @@ impl<'r> ComparisonTable<'r> {
         Self { base, head: head.filter(|side| !side.is_empty()), rows, geometric_mean }
     }
 
+    /// As in "HEAD compared with main".
+    pub fn caption(&self) -> Option<String> {
+        let base = self.base?;
+        Some(self.head.map_or(format!("Compared with {base}"), |head| format!("{head} compared with {base}")))
+    }
+
     /// The rows to show at first, which are `most` at the most, and the others.
     pub fn fold(&self, most: usize) -> (Vec<&Row<'r>>, Vec<&Row<'r>>) {
         let mut shown = 0;
@@ -185,6 +202,28 @@ pub fn tally<'r>(rows: impl IntoIterator<Item = &'r Row<'r>>) -> String {
 /// The marks that these rows bear, each once.
 pub fn marks<'r>(rows: impl IntoIterator<Item = &'r Row<'r>>) -> IndexSet<Mark> {
     rows.into_iter().filter_map(|row| row.head.as_ref().err().copied()).collect()
+}
+
+/// What a reader must know to read these rows: their marks, what does not gate, and what would decide them.
+pub fn notes(report: &Report, rows: &[&Row]) -> Vec<String> {
+    let marks =
+        marks(rows.iter().copied()).into_iter().map(|mark| format!("({}): {}", mark.name(), mark.meaning()));
+    let those = |test: fn(&ComparisonResult) -> bool| rows.iter().filter(move |row| test(row.comparison));
+    let uneven: Vec<&String> = those(|one| one.uneven).map(|row| &row.name).collect();
+    let uneven = (!uneven.is_empty())
+        .then(|| format!("only some samples changed, so the figures are means: {}", words::some(&uneven)));
+    let ungated: IndexSet<&str> = those(|one| !one.gating && one.verdict == Verdict::Slower)
+        .map(|row| row.comparison.metric.name())
+        .collect();
+    let ungated = ungated.first().filter(|_| report.gate.is_some()).map(|first| {
+        let names: Vec<&str> = ungated.iter().map(|name| MetricId::of(name).in_words()).collect();
+        format!("not gating: {}; --gate {} changes that", words::some(&names), quoting::word(first))
+    });
+    let needs = those(|one| one.gating).filter_map(|row| row.comparison.worth_sampling).max();
+    let advice = needs
+        .filter(|_| report.gate.is_none())
+        .map(|needs| format!("inconclusive: {}", wording::advice(needs)));
+    marks.chain(uneven).chain(ungated).chain(advice).collect()
 }
 
 /// Of the largest set of gating rows that have one unit and direction.

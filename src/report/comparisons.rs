@@ -180,8 +180,8 @@ impl<'a> ComparisonResult<'a> {
         self.ratio.map_or("—".into(), words::signed)
     }
 
-    /// As in "+4.2% to +6.0%"; `None` for a constant, and if the samples bound nothing.
+    /// As in "+4.2% to +6.0%"; `None` for a constant, and without a ratio.
     pub fn interval(&self) -> Option<String> {
-        self.low.zip(self.high).and_then(wording::interval)
+        wording::interval(self.ratio?, self.low.zip(self.high))
     }
 }

@@ -107,6 +107,10 @@ pub fn event(state: &RunState, entry: &Entry) -> EventReport {
         Event::Died(at) => ("died", words::timestamp(*at).to_string()),
         Event::GroupFinished => ("group_finished", String::new()),
         Event::Extended { group, .. } => ("extended", words::list(group.members.iter().map(label), "and")),
+        Event::Described(commits) => (
+            "described",
+            words::list(commits.iter().map(|one| words::commit(&one.id, &one.subject, &one.author)), "and"),
+        ),
         Event::Found(finding) => (
             "found",
             format!("{}: {}", finding.first_bad.as_deref().unwrap_or("nothing"), finding.explanation),

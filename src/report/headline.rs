@@ -8,8 +8,8 @@ use super::comparison_table::{ComparisonTable, Row, tally};
 use super::comparisons::ComparisonResult;
 use super::model::{Report, RunKind};
 use super::outcome::{NextStep, Outcome};
-use super::scan::Scan;
 use crate::metrics::MetricId;
+use crate::public_names::Named;
 use crate::words;
 
 /// What to advise, in seconds, where the samples give no estimate that is worth following.
@@ -37,7 +37,14 @@ impl<'a> Report<'a> {
     /// For what went wrong outside the run and decides the exit code, as an export that could not be written.
     pub fn overrule(&mut self, outcome: Outcome, error: &str) {
         if self.outcome != Outcome::Unclean {
-            self.headline = format!("{}: {error}; the run itself: {}", outcome.title(), self.reason());
+            if !self.headline.contains(error) {
+                self.headline = format!(
+                    "{}: {error}; otherwise {}: {}",
+                    outcome.title(),
+                    self.outcome.name(),
+                    self.reason()
+                );
+            }
             self.outcome = outcome;
         }
     }
@@ -86,6 +93,12 @@ fn passed(report: &Report, table: &ComparisonTable) -> String {
         return found;
     }
     let gating = || table.rows.iter().filter(|row| row.comparison.gating);
+    // A night that compared nothing says why.
+    if let Some([sentence]) = report.night.as_ref().map(super::night::NightReport::sentences).as_deref()
+        && table.rows.is_empty()
+    {
+        return sentence.clone();
+    }
     if let Some(gate) = &report.gate {
         let gains = tally(gating().filter(|row| row.comparison.verdict == Verdict::Faster));
         let unproven = (!gate.unproven.is_empty()).then_some(", apart from what is not proven");
@@ -97,20 +110,28 @@ fn passed(report: &Report, table: &ComparisonTable) -> String {
     let count = measured.map(|result| &result.planned.title).collect::<HashSet<_>>().len();
     match &report.results[..] {
         [] => "no benchmark falls to this shard".into(),
-        _ if gating().next().is_none() || !Scan::all(report).is_empty() => {
-            format!("{} measured", words::count(count, "benchmark"))
-        }
+        _ if gating().next().is_none() => format!("{} measured", words::count(count, "benchmark")),
         _ => fastest(report, table).unwrap_or_else(|| format!("{}; nothing gates", tally(gating()))),
     }
 }
 
 /// The winner of a shoot-out, if the intervals leave no doubt.
 fn fastest(report: &Report, table: &ComparisonTable) -> Option<String> {
-    let base = table.base.filter(|_| report.kind == RunKind::Bench)?;
-    let mut rivals: Vec<&Row> =
-        table.rows.iter().filter(|row| row.comparison.metric == MetricId::Wall).collect();
+    let walls = || table.rows.iter().filter(|row| row.comparison.metric == MetricId::Wall);
+    let base = table
+        .base
+        .filter(|_| report.kind == RunKind::Bench && report.results.len() == 1 + walls().count())?;
+    let mut rivals: Vec<&Row> = walls().collect();
     rivals.sort_by(|one, other| one.comparison.worsening.total_cmp(&other.comparison.worsening));
     let (best, others) = rivals.split_first()?;
+    if others.is_empty() && matches!(best.comparison.verdict, Verdict::Slower | Verdict::Faster) {
+        let [name, base] = [&best.name, base].map(|name| words::clip(name, 80));
+        return Some(format!(
+            "{name} is {} than {base} ({})",
+            best.comparison.word(),
+            best.comparison.change()
+        ));
+    }
     let is_behind =
         |row: &&Row| row.comparison.low.zip(best.comparison.high).is_some_and(|(low, high)| low > high);
     let winner = match best.comparison.verdict {
@@ -118,8 +139,7 @@ fn fastest(report: &Report, table: &ComparisonTable) -> Option<String> {
         _ if rivals.iter().all(|row| row.comparison.verdict == Verdict::Slower) => base,
         _ => return None,
     };
-    let rank = if others.is_empty() { "faster" } else { "fastest" };
-    Some(format!("{} is the {rank} of {}", words::clip(winner, 80), rivals.len() + 1))
+    Some(format!("{} is the fastest of {}", words::clip(winner, 80), rivals.len() + 1))
 }
 
 fn trouble(report: &Report) -> Option<String> {
@@ -153,10 +173,9 @@ fn unclean(report: &Report) -> Option<String> {
 fn next_steps(report: &Report, run: &str) -> Vec<NextStep> {
     let mut steps = Vec::new();
     match report.outcome {
-        Outcome::Passed => {}
+        Outcome::Passed => steps.extend(after_bisection(report)),
         Outcome::Regressed => steps.extend(after_regression(report, run)),
         Outcome::Undecided => steps.push(to_decide(report)),
-        Outcome::Running | Outcome::Unclean => steps.extend(report.outcome.next_step(run)),
         Outcome::Crashed if !report.details.is_at_rest => {
             steps.push(NextStep::new(
                 "end what it left, and write its report",
@@ -164,7 +183,7 @@ fn next_steps(report: &Report, run: &str) -> Vec<NextStep> {
             ));
         }
         Outcome::Failed | Outcome::Crashed if report.status.is_resumable() => {}
-        Outcome::Failed | Outcome::Crashed => steps.extend(report.outcome.next_step(run)),
+        outcome => steps.extend(outcome.next_step(run)),
     }
     if !report.owed_hooks.is_empty() {
         steps.push(NextStep::new("run the owed hooks", format!("runproof recover --run-hooks {run}")));
@@ -173,6 +192,26 @@ fn next_steps(report: &Report, run: &str) -> Vec<NextStep> {
         steps.push(NextStep::new("take the missing samples", format!("runproof resume {run}")));
     }
     steps
+}
+
+fn after_bisection(report: &Report) -> Vec<NextStep> {
+    let Some((search, culprit)) =
+        report.bisection.as_ref().and_then(|search| Some((search, search.first_bad?)))
+    else {
+        return Vec::new();
+    };
+    let bad =
+        search.steps.first().filter(|_| search.part.is_some()).map(|ends| format!("{:.12}", ends.commit));
+    let sought = if search.is_gain { Verdict::Faster } else { Verdict::Slower };
+    let changed = report.comparisons.iter().find(|one| one.gating && one.verdict == sought);
+    let title = changed.map(|one| &report.result(one.pair.candidate).planned.title);
+    let rest = bad.zip(title).map(|(bad, title)| {
+        NextStep::new(
+            "find the rest",
+            report.details.invocation.bisection(&format!("{culprit:.12}"), &bad, title),
+        )
+    });
+    [NextStep::new("read the commit", format!("git show {culprit:.12}"))].into_iter().chain(rest).collect()
 }
 
 fn after_regression(report: &Report, run: &str) -> Vec<NextStep> {

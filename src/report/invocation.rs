@@ -61,7 +61,8 @@ impl Invocation {
 
     /// The same command again, by hand, with `added` in the place of the flags `replaced`.
     pub fn again(&self, replaced: &[&str], added: &[&str]) -> Self {
-        let (_, mut options) = self.partition(&[replaced, &["--on-failure"]].concat());
+        let (_, mut options) = self.partition(&[replaced, &["--on-failure", "--format"]].concat());
+        options.retain(|word| word != b"--json");
         options.extend(added.iter().map(|&word| word.into()));
         Self { options, command: self.command.clone() }
     }

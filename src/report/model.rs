@@ -140,6 +140,8 @@ pub struct Details<'a> {
     /// For the formats that show logs, if the run has a folder.
     pub run_folder: Option<RunFolder>,
     pub scoring: Option<&'a PhaseScoring>,
+    /// Whether the reader has asked for all that a view would fold or leave out.
+    pub is_verbose: bool,
     pub(super) invocation: Invocation,
     origin: &'a Origin,
 }
@@ -187,7 +189,7 @@ impl<'a> Report<'a> {
             night: NightReport::of(state),
             failures: run_failures(state),
             bisection: Bisection::of(state),
-            results: plan.benchmark_ids().map(|id| BenchmarkResult::new(state, id, status)).collect(),
+            results: BenchmarkResult::all(state, status),
             comparisons: ComparisonResult::all(state),
             explanations: state.explanations.iter().map(|one| ExplanationReport::new(state, one)).collect(),
             snapshots: state.snapshots.iter().map(|one| SnapshotReport::new(state, one)).collect(),
@@ -281,6 +283,7 @@ impl<'a> Details<'a> {
             logs_in_flight: state.tasks_in_flight().into_iter().map(log).collect(),
             run_folder: None,
             scoring: plan.scoring(),
+            is_verbose: false,
             invocation: Invocation::of(origin),
             origin,
         }

@@ -121,7 +121,7 @@ impl<'a> NightReport<'a> {
             if labels.len() == self.benchmarks.len() {
                 sentence.into()
             } else {
-                format!("{}: {sentence}", words::list(labels, "and"))
+                format!("{}: {sentence}", words::some(&labels))
             }
         };
         labels.into_iter().map(with_labels).collect()
@@ -188,7 +188,7 @@ impl<'a> AlarmReport<'a> {
         } else {
             format!("first seen on {}, in run {}", self.first_seen.strftime("%F"), self.first_night)
         };
-        format!("{} regressed, {since}", words::list(&self.benchmarks, "and"))
+        format!("{} regressed, {since}", words::some(&self.benchmarks))
     }
 
     /// The culprit, or else the commits in question.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
-use journal::{Benchmark, BenchmarkId, OsText, Parameter, RunState, SideRole, Status, Task};
+use journal::{Benchmark, BenchmarkId, OsText, Parameter, Purpose, RunState, SideRole, Status, Task};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -12,10 +12,11 @@ use super::failure::FailureReport;
 use super::provenance::{FileReport, Known};
 use super::samples::{MetricSummary, Samples};
 use super::worker::WorkerReport;
-use crate::analysis::coverage;
+use crate::analysis::{coverage, night};
 use crate::metrics::MetricId;
 use crate::public_names::{self, public_names};
 use crate::store::RunFolder;
+use crate::words;
 
 #[derive(Serialize)]
 pub struct BenchmarkResult<'a> {
@@ -25,6 +26,9 @@ pub struct BenchmarkResult<'a> {
     pub planned: &'a Benchmark,
     #[serde(skip)]
     pub role: SideRole,
+    /// Why follow-up work has measured it, as in "bisection step 2". It tells apart results with one label.
+    #[serde(skip)]
+    pub occasion: Option<String>,
     /// Whether it failed before it had all its samples.
     #[serde(skip)]
     pub is_cut_short: bool,
@@ -75,7 +79,37 @@ pub fn parameter(value: &Parameter) -> Value {
 }
 
 impl<'a> BenchmarkResult<'a> {
-    pub(super) fn new(state: &'a RunState, id: BenchmarkId, run: Status) -> Self {
+    pub(super) fn all(state: &'a RunState, run: Status) -> Vec<Self> {
+        let mut all: Vec<Self> = state.plan.benchmark_ids().map(|id| Self::new(state, id, run)).collect();
+        let mut steps = 0;
+        for group in &state.plan.groups {
+            steps += usize::from(group.purpose.is_bisection());
+            let occasion = match group.purpose {
+                Purpose::Measure | Purpose::Iterations(_) | Purpose::Case | Purpose::Control => continue,
+                Purpose::BisectEnds | Purpose::BisectStep | Purpose::BisectConfirm => {
+                    format!("bisection step {steps}")
+                }
+                Purpose::HistoryCheck(_) => {
+                    format!("the gate against {:.10}", night::base_commit(state, group))
+                }
+                Purpose::NewFigures(_) => {
+                    format!("new figures against {:.10}", night::base_commit(state, group))
+                }
+                Purpose::Probe(_) => "whether it runs there".into(),
+                Purpose::Backfill(_) => format!("the backfill of {}", all[group.pairs[0].candidate.0].side),
+            };
+            group.members.iter().for_each(|id| all[id.0].occasion = Some(occasion.clone()));
+        }
+        all
+    }
+
+    /// A metric's median, with its unit.
+    pub fn median(&self, metric: MetricId) -> Option<String> {
+        let summary = self.summary.as_ref()?.get(&metric)?;
+        Some(words::figure(summary.figures.median, summary.unit))
+    }
+
+    fn new(state: &'a RunState, id: BenchmarkId, run: Status) -> Self {
         let planned = &state.plan.benchmarks[id];
         let measured = &state.benchmarks[id];
         let samples = Samples { all: &measured.samples };
@@ -110,6 +144,7 @@ impl<'a> BenchmarkResult<'a> {
             id,
             planned,
             role: state.plan.role_of(id),
+            occasion: None,
             is_cut_short: measured.has_failed() && !measured.is_done && !is_new,
             name: &planned.name,
             label: state.plan.label(id),

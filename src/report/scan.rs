@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 use journal::{BenchmarkId, SideRole};
 
-use super::comparison_table::Row;
+use super::comparison_table::{ComparisonTable, Row};
 use super::model::Report;
 use super::results::BenchmarkResult;
 use crate::metrics::{MetricId, shown};
@@ -100,6 +100,37 @@ impl<'r> Scan<'r> {
         let is_grid = results.len() > 1 && 2 * results.len() > rows.len() * columns.len();
         let rows = is_grid.then(|| rows.into_iter().map(row).collect())?;
         Some(Self { parameters, columns: columns.into_iter().collect(), rows, metric })
+    }
+
+    /// As in "Median wall time, and its change from gzip".
+    pub fn caption(&self) -> String {
+        let ids = |cell: &Cell| cell.compared.as_ref().map(|row| row.comparison.pair.baseline);
+        let baselines: HashSet<BenchmarkId> = self.cells().filter_map(ids).collect();
+        let is_baseline =
+            |cell: &Option<Cell>| cell.as_ref().is_some_and(|cell| baselines.contains(&cell.result.id));
+        let columns: Vec<&String> = (self.columns.iter().enumerate())
+            .filter(|(at, _)| self.rows.iter().any(|row| is_baseline(&row.cells[*at])))
+            .map(|(_, name)| name)
+            .collect();
+        let against = match (&columns[..], self.rows.iter().find(|row| row.cells.iter().any(is_baseline))) {
+            _ if baselines.is_empty() => String::new(),
+            ([_], Some(row)) if self.columns.len() == 1 => {
+                format!(", and its change from {}", row.values.join(", "))
+            }
+            ([column], _) => format!(", and its change from {column}"),
+            _ => ", and its change from its baseline".into(),
+        };
+        format!("Median {}{against}", self.metric.in_words())
+    }
+
+    /// The table of what the grids do not show. With `is_whole`, it has every comparison.
+    pub fn table_beside(all: &[Self], report: &'r Report<'r>, is_whole: bool) -> ComparisonTable<'r> {
+        let compared = all.iter().flat_map(Self::cells).filter_map(|cell| cell.compared.as_ref());
+        let shown: HashSet<_> =
+            compared.map(|row| (row.comparison.pair.candidate, row.comparison.metric)).collect();
+        ComparisonTable::of_chosen(report, |one| {
+            is_whole || (one.is_news && !shown.contains(&(one.pair.candidate, one.metric)))
+        })
     }
 
     pub fn cells(&self) -> impl Iterator<Item = &Cell<'r>> {

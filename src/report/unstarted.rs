@@ -5,10 +5,15 @@ use serde::Serialize;
 
 use super::failure::FailureReport;
 use super::model::{RunKind, SCHEMA};
+use super::outcome::Outcome;
 use crate::public_names;
 
 #[derive(Serialize)]
 pub struct Unstarted<'a> {
+    #[serde(with = "public_names")]
+    pub outcome: Outcome,
+    pub headline: String,
+    next: [(); 0],
     schema: u32,
     run_id: Option<&'a str>,
     #[serde(with = "public_names")]
@@ -26,7 +31,7 @@ pub struct Unstarted<'a> {
 }
 
 impl<'a> Unstarted<'a> {
-    pub fn new(kind: RunKind, reason: &'a str) -> Self {
+    pub fn new(kind: RunKind, outcome: Outcome, reason: &'a str) -> Self {
         let failure = FailureReport {
             step: "start",
             kind: FailureKind::NotStarted,
@@ -40,6 +45,9 @@ impl<'a> Unstarted<'a> {
             log: None,
         };
         Self {
+            outcome,
+            headline: format!("{}: {reason}", outcome.title()),
+            next: [],
             schema: SCHEMA,
             run_id: None,
             kind,

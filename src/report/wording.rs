@@ -11,6 +11,8 @@ use crate::words::{self, percent, signed};
 
 /// Nobody is advised to sample one comparison for longer.
 const MAX_ADVISED: Nanos = Nanos::from_secs(600);
+/// An interval whose ends are further apart than this factor, as after two rounds, says nothing.
+const MAX_SPAN: f64 = 1000.0;
 
 /// A time or a rate is slower or faster, whoever measured it. Any other figure is worse or better.
 pub fn verdict(unit: &str, verdict: Verdict) -> &'static str {
@@ -22,15 +24,21 @@ pub fn verdict(unit: &str, verdict: Verdict) -> &'static str {
     }
 }
 
-/// As in "+4.2% to +6.0%". A constant has none.
-pub fn interval((low, high): (f64, f64)) -> Option<String> {
-    (high - low > 1e-9).then(|| format!("{} to {}", signed(low), signed(high)))
+/// As in "+4.2% to +6.0%", or in factors if the change is one. A constant has none.
+pub fn interval(ratio: f64, bounds: Option<(f64, f64)>) -> Option<String> {
+    let Some((low, high)) =
+        bounds.filter(|&(low, high)| high <= MAX_SPAN * if low > 0.0 { low } else { 1.0 })
+    else {
+        return Some("unbounded".into());
+    };
+    let [low, high] =
+        [low, high].map(if words::is_tenfold(ratio) { words::factor } else { words::signed_percent });
+    (low != high).then(|| format!("{low} to {high}"))
 }
 
 /// As in "+5.1% (+4.2% to +6.0%)".
 pub fn change(ratio: f64, bounds: Option<(f64, f64)>) -> String {
-    let interval = bounds.map_or(Some("too few rounds for an interval".into()), interval);
-    signed(ratio) + &interval.map(|interval| format!(" ({interval})")).unwrap_or_default()
+    signed(ratio) + &interval(ratio, bounds).map(|interval| format!(" ({interval})")).unwrap_or_default()
 }
 
 /// As in "20 duets".
@@ -42,6 +50,12 @@ pub fn rounds(judgement: &Judgement) -> String {
 pub fn worth_sampling(comparison: &Comparison) -> Option<(u64, u64)> {
     let (rounds, time) = comparison.needs.filter(|(_, time)| *time <= MAX_ADVISED)?;
     Some((rounds, time.0.div_ceil(1_000_000_000)))
+}
+
+pub fn advice((rounds, seconds): (u64, u64)) -> String {
+    format!(
+        "about {rounds} rounds would decide it (--runs {rounds}, or --budget {seconds}s with no fixed count)"
+    )
 }
 
 /// What the candidate's metric does, as in "is slower: +5.1% (+4.2% to +6.0%)".
@@ -64,9 +78,7 @@ pub fn predicate(judgement: &Judgement, comparison: &Comparison, unit: &str) -> 
         text += " on average; only some samples changed";
     }
     match worth_sampling(comparison) {
-        Some((rounds, seconds)) if comparison.gating => format!(
-            "{text}; about {rounds} rounds would decide it (--runs {rounds}, or --budget {seconds}s with no fixed count)"
-        ),
+        Some(needs) if comparison.gating => format!("{text}; {}", advice(needs)),
         _ => text,
     }
 }
@@ -75,5 +87,37 @@ pub fn sentence(candidate: &str, metric: MetricId, predicate: &str) -> String {
     match metric {
         MetricId::Wall => format!("{candidate} {predicate}"),
         _ => format!("the {} of {candidate} {predicate}", metric.in_words()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use journal::Better;
+
+    use super::*;
+
+    #[test]
+    fn a_change_is_that_of_the_figure_itself() {
+        assert_eq!(change(1.0 / 1.81, Some((0.54, 0.57))), "-44.8% (-46.0% to -43.0%)");
+        assert_eq!(change(10.5, Some((9.5, 11.5))), "×10.5 (×9.50 to ×11.5)");
+        assert_eq!(change(0.04, Some((0.04, 0.04))), "÷25");
+        assert_eq!(change(1.5, Some((1e-9, 1e9))), "+50.0% (unbounded)");
+    }
+
+    #[test]
+    fn nobody_is_advised_to_sample_for_hours() {
+        let needing = |seconds| Comparison {
+            metric: "wall_ns".into(),
+            better: Better::Lower,
+            gating: true,
+            ratio: Some(1.02),
+            interval: Some((0.9, 1.1)),
+            verdict: Verdict::Inconclusive,
+            uneven: false,
+            threshold: None,
+            needs: Some((900, Nanos::from_secs(seconds))),
+        };
+        assert_eq!(worth_sampling(&needing(90)), Some((900, 90)));
+        assert_eq!(worth_sampling(&needing(31 * 3600)), None);
     }
 }

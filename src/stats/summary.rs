@@ -41,6 +41,11 @@ impl Stability {
 }
 
 impl Summary {
+    /// The one that people are shown, as by hyperfine. A single value has none.
+    pub fn sample_stddev(&self) -> Option<f64> {
+        (self.n > 1).then(|| self.stddev * (self.n as f64 / (self.n - 1) as f64).sqrt())
+    }
+
     pub fn of(values: &[f64]) -> Option<Self> {
         let min = values.iter().copied().reduce(f64::min)?;
         let max = values.iter().copied().reduce(f64::max)?;

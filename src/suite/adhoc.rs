@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use journal::{
-    Benchmark, BenchmarkId, Bytes, ExitCodes, Expect, Hooks, Leftovers, Limits, MetricRules, Mode, OsText,
-    Output, Pair, Place, Plan, Side, SideId,
+    Benchmark, BenchmarkId, Bytes, DuetRule, ExitCodes, Expect, Hooks, Leftovers, Limits, MetricRules, Mode,
+    OsText, Output, Pair, Place, Plan, Side, SideId,
 };
 
 use super::assemble::{AssemblyError, Draft, assemble};
@@ -33,7 +33,7 @@ pub struct Flags {
     /// Run commands through this shell, such as 'bash --norc'; or `default`, or `none`
     #[arg(long)]
     pub shell: Option<Shell>,
-    /// Name a command in the results
+    /// Name a command in the results, at every value of a parameter
     #[arg(short = 'n', long, value_name = "NAME")]
     pub command_name: Vec<String>,
     /// Set variables, as in 'A=1 B="two words"'
@@ -101,17 +101,27 @@ fn exit_codes(text: &str) -> Result<ExitCodes, FlagError> {
     Ok(ExitCodes::Only([Ok(0)].into_iter().chain(text.split(',').map(code)).collect::<Result<_, _>>()?))
 }
 
-/// The value of a flag for one of `count` commands.
-fn for_command<'a, T>(
-    flag: &'static str,
-    values: &'a [T],
+/// Where a benchmark stands in the grid of commands by values, in which the command varies fastest.
+#[derive(Clone, Copy)]
+struct Cell {
     index: usize,
+    commands: usize,
     count: usize,
-) -> Result<Option<&'a T>, FlagError> {
-    match values {
-        [] | [_] => Ok(values.first()),
-        _ if values.len() == count => Ok(values.get(index)),
-        _ => Err(FlagError::Count { flag, given: values.len(), commands: count }),
+}
+
+impl Cell {
+    /// The value of a flag that is given once, once for each command, or once for each benchmark.
+    fn value<'a, T>(self, flag: &'static str, values: &'a [T]) -> Result<Option<&'a T>, FlagError> {
+        match values.len() {
+            0 => Ok(None),
+            given if [1, self.commands, self.count].contains(&given) => Ok(values.get(self.index % given)),
+            given => Err(FlagError::Count { flag, given, commands: self.commands }),
+        }
+    }
+
+    /// A name stands for its command at every value, unless there are more names than commands.
+    fn name(self, names: &[String]) -> Option<&String> {
+        names.get(if names.len() > self.commands { self.index } else { self.index % self.commands })
     }
 }
 
@@ -152,23 +162,17 @@ impl Flags {
         &self,
         typed: &OsText,
         parameters: &Parameters,
-        index: usize,
-        count: usize,
+        cell: Cell,
         folder: &Path,
     ) -> Result<Draft, FlagError> {
         let shell = self.shell();
         let text = fill(&typed.0, parameters);
         let hook = |flag, values| {
-            let given = for_command::<OsString>(flag, values, index, count)?.filter(|text| !text.is_empty());
+            let given = cell.value::<OsString>(flag, values)?.filter(|text| !text.is_empty());
             Ok::<_, FlagError>(given.map(|text| shell.script(fill(text.as_bytes(), parameters))))
         };
-        let given = self.command_name.get(if parameters.is_empty() || self.command_name.len() > 1 {
-            index
-        } else {
-            0
-        });
-        let name_template = given.cloned().unwrap_or_else(|| typed.to_string());
-        let env = for_command("--env", &self.env, index, count)?.map(assignments).transpose()?;
+        let name_template = cell.name(&self.command_name).cloned().unwrap_or_else(|| typed.to_string());
+        let env = cell.value("--env", &self.env)?.map(assignments).transpose()?;
         let benchmark = Benchmark {
             name: template::fill_text(&name_template, parameters),
             title: template::title(&name_template, parameters),
@@ -194,7 +198,7 @@ impl Flags {
                 .as_deref()
                 .filter(|path| *path != Path::new("null"))
                 .map(|path| within(folder, &path.into())),
-            output: self.output(for_command("--output", &self.output, index, count)?, folder)?,
+            output: self.output(cell.value("--output", &self.output)?, folder)?,
             hooks: Hooks {
                 setup: hook("--setup", &self.setup)?,
                 prepare: hook("--prepare", &self.prepare)?,
@@ -219,7 +223,23 @@ impl Flags {
     }
 }
 
-/// Each command is compared with the first.
+/// Each command is compared with the first, at the same values. A single command is compared across the values of
+/// one parameter.
+fn pairs(drafts: &[Draft], commands: usize, across: Option<&str>) -> Vec<Pair> {
+    let mut firsts = std::collections::HashMap::new();
+    let pair = |(index, draft): (usize, &Draft)| {
+        let others = draft.benchmark.parameters.iter().filter(|(name, _)| Some(name.as_str()) != across);
+        let baseline = match commands {
+            1 => {
+                *firsts.entry(others.map(|(_, value)| value.to_string()).collect::<Vec<_>>()).or_insert(index)
+            }
+            _ => index - index % commands,
+        };
+        (baseline != index).then_some(Pair { baseline: BenchmarkId(baseline), candidate: BenchmarkId(index) })
+    };
+    drafts.iter().enumerate().filter_map(pair).collect()
+}
+
 pub fn plan(commands: &[OsText], flags: &Flags, tuning: &Tuning, folder: &Path) -> Result<Plan, FlagError> {
     let combinations = flags.parameters.combinations(commands.len())?;
     let count = commands.len() * combinations.len();
@@ -227,15 +247,19 @@ pub fn plan(commands: &[OsText], flags: &Flags, tuning: &Tuning, folder: &Path) 
         return Err(FlagError::Names { names: flags.command_name.len(), commands: count });
     }
     let all = combinations.iter().flat_map(|parameters| commands.iter().map(move |text| (text, parameters)));
-    let drafts = all
-        .enumerate()
-        .map(|(index, (text, parameters))| flags.draft(text, parameters, index, count, folder));
+    let drafts = all.enumerate().map(|(index, (text, parameters))| {
+        flags.draft(text, parameters, Cell { index, commands: commands.len(), count }, folder)
+    });
     let mut drafts = drafts.collect::<Result<Vec<_>, _>>()?;
     number_namesakes(&mut drafts);
     drafts.iter_mut().for_each(|draft| tuning.apply(&mut draft.benchmark));
-    let pairs: Vec<Pair> =
-        (1..count).map(|index| Pair { baseline: BenchmarkId(0), candidate: BenchmarkId(index) }).collect();
+    let pairs = pairs(&drafts, commands.len(), flags.parameters.compared_across());
     let (benchmarks, groups) = assemble(drafts, &pairs, tuning)?;
+    let mut settings = tuning.settings(false, LOG_LIMIT)?;
+    // A scan is asked for its times, of which duets would leave few.
+    if combinations.len() > 1 && settings.duets == DuetRule::IfSafe {
+        settings.duets = DuetRule::Never;
+    }
     Ok(Plan {
         mode: Mode::Bench,
         name: None,
@@ -243,8 +267,7 @@ pub fn plan(commands: &[OsText], flags: &Flags, tuning: &Tuning, folder: &Path) 
         sides: vec![Side::in_place(None)],
         benchmarks,
         groups,
-
-        settings: tuning.settings(false, LOG_LIMIT)?,
+        settings,
     })
 }
 

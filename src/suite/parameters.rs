@@ -66,6 +66,13 @@ impl ParameterFlags {
         Ok(all)
     }
 
+    /// The parameter whose values are the rivals, if there is only one command. Words are likelier than numbers.
+    pub fn compared_across(&self) -> Option<&str> {
+        let has_words = |list: &&[String]| list[1].split(',').any(|value| value.parse::<f64>().is_err());
+        let of_words = self.parameter_list.chunks(2).find(has_words).and_then(<[String]>::first);
+        of_words.or(self.parameter_list.first()).or(self.parameter_scan.first()).map(String::as_str)
+    }
+
     /// Decimals are exact, so that 0.3 and two steps of 0.2 make 0.7.
     fn scan(&self, min: &str, max: &str) -> Result<Vec<Parameter>, ParameterError> {
         let number = |text: &str| text.parse::<Decimal>().map_err(|_| ParameterError::NoNumber(text.into()));

@@ -20,7 +20,7 @@ fn the_summary_shows_time_memory_and_the_cleanup_grade_without_colour_in_a_pipe(
         .says("mean")
         .says("cpu")
         .says("memory")
-        .says("checks_passed · cleanup proven");
+        .says("passed · cleanup proven");
     assert!(!done.stdout.contains('\x1b') && done.stderr.is_empty(), "{done:?}");
 }
 

@@ -30,7 +30,7 @@ fn the_first_slow_commit_is_found_and_confirmed_against_its_parent() {
         assert!(
             steps.len() <= 5
                 && steps[steps.len() - 1]
-                    == json!({ "commit": commits[culprit], "against": commits[culprit - 1], "standing": "bad" })
+                    == json!({ "commit": commits[culprit], "subject": "change", "author": "test", "against": commits[culprit - 1], "standing": "bad" })
         );
     }
 }
@@ -45,8 +45,13 @@ fn commits_that_do_not_build_are_skipped() {
     let (sandbox, commits) = history(&[Some(10), Some(10), None, Some(100)]);
     let done = sandbox.run(&format!("bisect {}", commits[0]));
     done.exits(0)
-        .says(&format!("The first slow commit is {}", commits[3]))
-        .says(&format!("may also have come in {:.10}", commits[2]));
+        .says(&format!(
+            "the first slow commit is {:.10} \"change\" by test, or else {:.10}",
+            commits[3], commits[2]
+        ))
+        .says("about 3 steps left, for 3 commits: trying")
+        .says(&format!("{:.10} change (test)  skipped", commits[2]));
+    sandbox.run("report --format markdown").says(&format!("or else {:.10}", commits[2])).says("skipped");
 }
 
 #[test]

@@ -26,7 +26,7 @@ fn only_a_gate_has_a_result_and_every_format_shows_it() {
     for format in ["text", "markdown", "html", "junit"] {
         sandbox.run(&format!("report --format {format}")).exits(0).says("BenchmarkB-2").says("retire");
     }
-    sandbox.run("inspect latest").says("Gate undecided");
+    sandbox.run("inspect latest").says("Undecided: go @ HEAD lacks BenchmarkB-2");
 }
 
 #[test]

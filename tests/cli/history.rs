@@ -150,7 +150,7 @@ fn a_creep_is_a_drift() {
     let cost = &series(&sandbox, "cost")[0];
     assert_eq!((ratios(&cost["change_points"]), list(&cost["drifts"]).len()), (vec![], 1), "{cost}");
     assert_eq!(cost["environment_changes"], json!([]));
-    sandbox.run("history").says("worse in a drift");
+    sandbox.run("history").says(") in a drift");
 }
 
 #[test]

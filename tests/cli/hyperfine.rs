@@ -62,19 +62,17 @@ fn an_export_to_stdout_stands_alone_in_version_2() {
 #[test]
 fn the_exports_are_the_reports_own_formats() {
     let sandbox = Sandbox::new();
-    for (flag, format) in [
-        ("json", "hyperfine-json"),
-        ("csv", "csv"),
-        ("markdown", "markdown"),
-        ("asciidoc", "asciidoc"),
-        ("orgmode", "orgmode"),
-    ] {
+    for (flag, format) in
+        [("json", "hyperfine-json"), ("csv", "csv"), ("asciidoc", "asciidoc"), ("orgmode", "orgmode")]
+    {
         sandbox.json(&format!("bench -r 2 --export-{flag} out true 'sleep 0.001'"));
         assert_eq!(
             sandbox.run(&format!("report latest --format {format}")).exits(0).stdout,
             sandbox.read("out")
         );
     }
+    sandbox.json("bench -r 2 --export-markdown out true 'sleep 0.001'");
+    assert!(sandbox.read("out").starts_with("| Command | Mean Wall Time"));
 }
 
 #[test]

@@ -24,6 +24,7 @@ fn what_cannot_be_killed_is_named_and_a_later_recovery_confirms_its_end() {
             && report["survivors"][0]["name"] == "raised"
             && report["status"] == "failed"
     );
+    sandbox.shows_everywhere(report["run_id"].as_str().unwrap(), "unclean", "survivors");
     wait_for("it to end by itself", || sandbox.is_deserted());
     sandbox.shell(&format!("exec {AS_NOBODY} recover")).exits(0).says("cleanup none_found");
 }
@@ -82,7 +83,7 @@ fn a_full_store_is_told_of_and_can_be_pruned() {
         test $code = 70
         $RUNPROOF prune --keep 0 --json
         test $(ls ../store/runs/*/* | wc -l) = 1
-        $RUNPROOF list | grep -q checks_passed",
+        $RUNPROOF list | grep -q ^passed",
     );
     let pruned = sandbox.shell("unshare --mount sh -e script").exits(0).json();
     assert!(pruned["pruned"][0]["run_id"].is_string() && sandbox.read("told").contains("No space left"));

@@ -30,14 +30,8 @@ fn only_a_whole_valid_line_reaches_the_channel_and_it_survives_a_failure() {
     let sandbox = printing(&format!(
         "echo '{good}' >&2; sleep 0.05; printf '{split}'; echo '{good} hunter2'; echo 'hunter2 {good}'; exit 1"
     ));
-    let done = sandbox.run("run");
-    let told: Vec<&str> = done
-        .exits(1)
-        .stderr
-        .lines()
-        .filter_map(|told| told.strip_prefix("a: RUNPROOF_PROGRESS/1 phase=")?.split(' ').next())
-        .collect();
-    assert_eq!((told, saved(&sandbox)), (vec!["measure", "oracle", "validate"], line("validate") + "\n"));
+    sandbox.run("run").exits(1);
+    assert_eq!(saved(&sandbox), line("validate") + "\n");
     sandbox.run("inspect latest").says(&line("validate"));
 }
 
@@ -58,21 +52,41 @@ fn the_latest_line_survives_cancellation_in_each_phase_and_a_crash() {
 
 #[test]
 fn each_of_our_own_phases_has_a_line_and_a_heartbeat_even_when_silent() {
-    for (phase, keys) in [
-        ("build", "build.command = 'HANG'"),
-        ("initialize", "defaults.setup = 'HANG'"),
-        ("warmup", ""),
-        ("measure", "defaults.warmups = 0"),
+    for (phase, said, keys) in [
+        ("build", "building", "build.command = 'HANG'"),
+        ("initialize", "setting up a", "defaults.setup = 'HANG'"),
+        ("warmup", "warming up a", ""),
+        ("measure", "measuring a", "defaults.warmups = 0"),
     ] {
         let suite = format!("heartbeat = '20ms'\n{keys}\nbenchmark = [{{ name = 'a', command = 'HANG' }}]");
         let sandbox = Sandbox::with_suite(&suite.replace("HANG", "./workload hang"));
         let running = sandbox.start("run");
-        let said = format!("phase={phase}");
-        wait_for("three heartbeats", || running.stderr().matches(&said).count() > 3);
+        wait_for("three heartbeats", || running.stderr().matches(said).count() > 3);
         running.signal(Signal::SIGTERM);
         running.finish().exits(143);
-        assert!(saved(&sandbox).contains(&said));
+        assert!(saved(&sandbox).contains(&format!("phase={phase}")));
     }
+}
+
+#[test]
+fn a_log_gets_a_few_readable_lines_however_many_benchmarks_there_are() {
+    let sandbox = Sandbox::with_suite(
+        "build.command = 'true'\n[[benchmark]]\nname = 'a{n}'\ncommand = 'true'\nmatrix.n = [1, 2, 3, 4, 5, 6]",
+    );
+    let done = sandbox.run("run -r 1 --heartbeat 1h");
+    let told: Vec<&str> = done.exits(0).stderr.lines().map(|line| line.split_once("] ").unwrap().1).collect();
+    assert_eq!(told, ["building", "measuring a1 (1 of 6)"]);
+}
+
+#[test]
+fn a_checked_workers_phases_stay_machine_lines() {
+    let sandbox = Sandbox::with_suite("benchmark = [{ name = 'w', worker = true, command = './print' }]");
+    sandbox
+        .script("print", &format!("echo '{}'; echo '{} hunter2'; exit 1", line("oracle"), line("validate")));
+    let done = sandbox.run("run");
+    let phase =
+        |told: &str| Some(told.strip_prefix("w: RUNPROOF_PROGRESS/1 phase=")?.split(' ').next()?.to_owned());
+    assert_eq!(done.exits(1).stderr.lines().filter_map(phase).collect::<Vec<_>>(), ["measure", "oracle"]);
 }
 
 #[test]
@@ -93,7 +107,7 @@ fn watch_follows_a_run_until_it_ends_or_crashes() {
             running.kill_supervisor();
         }
         sandbox.remove("trap");
-        watcher.finish().exits(0).says(if crashes { "crashed" } else { "checks_passed" });
+        watcher.finish().exits(0).says(if crashes { "crashed" } else { "Passed" });
     }
 }
 

@@ -183,6 +183,7 @@ fn a_process_that_merely_has_a_recorded_pid_is_never_signalled() {
         forge(&sandbox, Identity { start_time: identity.start_time - earlier, ..identity }, alter);
         assert_eq!(sandbox.run("recover --json").exits(code).json()["runs"][0]["cleanup"], grade);
         assert_ne!(bystander.state(), 'Z');
+        sandbox.shows_everywhere("latest", if code == 5 { "unclean" } else { "crashed" }, grade);
         if code == 5 {
             sandbox.run("resume latest").exits(5);
         }

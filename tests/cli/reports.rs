@@ -17,8 +17,11 @@ fn a_command_stays_text_in_every_format() {
         csv::Reader::from_reader(report("csv").as_bytes()).records().map(Result::unwrap).collect();
     assert_eq!((&rows[0][0], &rows[1][0]), ("'=1+1", "a|`b`\n<script>"));
     let markdown = report("markdown");
-    let widths: Vec<_> =
-        markdown.lines().take(4).map(|row| row.replace("\\|", "").matches('|').count()).collect();
+    let widths: Vec<_> = markdown
+        .lines()
+        .filter(|line| line.starts_with('|'))
+        .map(|row| row.replace("\\|", "").matches('|').count())
+        .collect();
     assert!(widths[0] > 2 && widths.iter().all(|&width| width == widths[0]), "{markdown}");
 }
 

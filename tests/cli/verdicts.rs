@@ -39,17 +39,17 @@ fn a_gross_change_is_told_in_a_sentence_and_fails_a_gate_only_on_request() {
             && number(&wall["low"]) <= number(&wall["ratio"])
             && number(&wall["ratio"]) <= number(&wall["high"])
     );
-    sandbox.run("bench --fail-on slower 'sleep 0.01' 'sleep 0.2'").exits(4).says("times as slow");
-    sandbox.run("bench --fail-on slower 'sleep 0.2' 'sleep 0.01'").exits(0).says("times as fast");
+    sandbox
+        .run("bench --fail-on slower 'sleep 0.01' 'sleep 0.2'")
+        .exits(4)
+        .says("Regressed: sleep 0.2 is slower (");
+    sandbox.run("bench --fail-on slower 'sleep 0.2' 'sleep 0.01'").exits(0).says("; 1 faster");
 }
 
 #[test]
 fn a_metric_is_judged_by_its_direction() {
     let higher = costs("15500 + i % 3", "14000 + i % 2", "better = 'higher', gate = true");
-    higher
-        .run("run -r 12 --fail-on slower")
-        .exits(4)
-        .says("its cost is 9.7% lower (9.7% to 9.7%), which is worse");
+    higher.run("run -r 12 --fail-on slower").exits(4).says("cost is worse (-9.7%)");
     let lower = costs("15500 + i % 3", "14000 + i % 2", GATING);
     assert_eq!(comparison(&lower.json("run -r 12"), "cost")["verdict"], "faster");
 }
@@ -93,7 +93,7 @@ fn a_change_in_one_sample_of_five_is_not_the_same() {
 #[test]
 fn an_open_question_ends_at_the_budget_with_what_more_it_needs() {
     let sandbox = costs("1000", "i % 2 ? 1 : 2000", GATING);
-    sandbox.run("run --budget 0.2").exits(0).says("its cost is inconclusive").says("rounds would decide it");
+    sandbox.run("run --budget 0.2").exits(0).says("inconclusive: about").says("rounds would decide it");
     sandbox.run("run -r 3 --require-verdict").exits(6);
 }
 

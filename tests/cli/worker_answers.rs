@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::outcome::TELL;
 use crate::support::worker::{declared, good};
 use crate::support::{LEVELS, Sandbox, samples};
 
@@ -227,8 +228,9 @@ fn a_failed_or_unsupported_answer_is_bound_to_its_request_too() {
         let ended = altered(altered(good(schema), "/iterations", None), "/outcome", Some(json!(outcome)));
         altered(ended, "/reason", Some(json!("no O_DIRECT")))
     };
-    let unsupported = Sandbox::with_worker(&answer("unsupported", 2), "exit 3", "").run("run --json");
-    assert_eq!(unsupported.exits(3).says("no O_DIRECT").json()["status"], "unsupported");
+    let unsupported = Sandbox::with_worker(&answer("unsupported", 2), "exit 3", "");
+    unsupported.ends_as(&unsupported.run(&format!("run {TELL}")), 3, "failed").says("no O_DIRECT");
+    assert_eq!(unsupported.json("inspect")["status"], "unsupported");
     Sandbox::with_worker(&answer("failed", 2), "exit 1", "")
         .run("run")
         .exits(1)

@@ -15,7 +15,7 @@ pub enum Caveat {
     ExitCodes { benchmark: String, failing: usize, samples: usize, are_mixed: bool },
     ColdStart { benchmark: String, first: Nanos, median: Nanos, cold_samples: usize, warmups: usize },
     Drift { benchmark: String, ratio: f64 },
-    DifferentOutput { baseline: String, candidate: String, lengths: [Bytes; 2], holds_metrics: bool },
+    DifferentOutput { baseline: String, candidate: String, lengths: [Bytes; 2] },
     DifferentCorpus { baseline: String, candidate: String },
     Unpaired,
     DuetFailed(String),
@@ -73,9 +73,9 @@ pub struct CaveatReport {
     pub message: String,
     pub machine_key: String,
     pub machine_value: String,
-    /// Whether every run on this machine has it.
+    /// Whether it only describes the run, and should change nothing that the reader does. Views leave those out at first.
     #[serde(skip)]
-    pub is_permanent: bool,
+    pub is_background: bool,
 }
 
 impl CaveatReport {
@@ -86,12 +86,12 @@ impl CaveatReport {
             message,
             machine_key: key.into(),
             machine_value: value.to_string(),
-            is_permanent: false,
+            is_background: false,
         }
     }
 
-    fn permanent(self) -> Self {
-        Self { is_permanent: true, ..self }
+    pub fn background(self) -> Self {
+        Self { is_background: true, ..self }
     }
 }
 
@@ -147,16 +147,14 @@ impl From<Caveat> for CaveatReport {
                 );
                 Self::new(Warn, "drift", ("drift_ratio", format!("{ratio:.3}")), message)
             }
-            Caveat::DifferentOutput { baseline, candidate, lengths, holds_metrics } => {
+            Caveat::DifferentOutput { baseline, candidate, lengths } => {
                 let [before, after] = lengths.map(words::size);
                 let sizes =
                     if lengths[0] == lengths[1] { String::new() } else { format!(" ({before} and {after})") };
                 let message = format!(
                     "{baseline} and {candidate} print different output{sizes}, so they may not do the same work"
                 );
-                // Output that holds metrics differs by design.
-                let severity = if holds_metrics { Info } else { Warn };
-                Self::new(severity, "different-output", ("candidate", candidate), message)
+                Self::new(Warn, "different-output", ("candidate", candidate), message)
             }
             Caveat::DifferentCorpus { baseline, candidate } => {
                 let message = format!(
@@ -312,15 +310,15 @@ impl From<Caveat> for CaveatReport {
             }
             Caveat::Hardware(hardware) => {
                 let message = format!("these figures are of {hardware}");
-                Self::new(Info, "hardware-profile", ("hardware_profile", hardware), message).permanent()
+                Self::new(Info, "hardware-profile", ("hardware_profile", hardware), message)
             }
             Caveat::VirtualMachine => {
                 let fact = ("runtime_environment", "virtual_machine");
-                Self::new(Info, "virtual-machine", fact, "in a virtual machine".into()).permanent()
+                Self::new(Info, "virtual-machine", fact, "the run was in a virtual machine".into())
             }
             Caveat::Container { sign } => {
-                let message = format!("in a container ({sign} is there)");
-                Self::new(Warn, "container", ("runtime_environment", "container"), message).permanent()
+                let message = format!("the run was in a container ({sign} is there)");
+                Self::new(Warn, "container", ("runtime_environment", "container"), message)
             }
             Caveat::CpuQuota { cpus } => {
                 let message = format!("a quota limits the run to {} CPUs", words::number(cpus));

@@ -2,6 +2,7 @@
 
 mod kinds;
 pub mod machine;
+mod relevance;
 mod run;
 mod samples;
 
@@ -12,5 +13,7 @@ pub use kinds::{Caveat, CaveatReport};
 pub fn all(state: &RunState) -> Vec<CaveatReport> {
     let derived = [samples::all(state), run::all(state), machine::all(state)];
     let recorded = state.notes.iter().cloned().map(CaveatReport::from);
-    recorded.chain(derived.into_iter().flatten().map(CaveatReport::from)).collect()
+    let context = relevance::Context::of(state);
+    let weigh = |caveat: Caveat| CaveatReport { is_background: !context.matters(&caveat), ..caveat.into() };
+    recorded.chain(derived.into_iter().flatten().map(weigh)).collect()
 }

@@ -1,7 +1,7 @@
 //! Finds the caveats that lie in the samples.
 
 use indexmap::{IndexMap, IndexSet};
-use journal::{BenchmarkId, Judgement, MicrobenchTool, Nanos, ProcessExit, RunState};
+use journal::{BenchmarkId, Judgement, MicrobenchTool, Mode, Nanos, ProcessExit, RunState};
 
 use super::kinds::Caveat;
 use super::machine::NOTICEABLE;
@@ -28,12 +28,7 @@ pub fn all(state: &RunState) -> Vec<Caveat> {
         }
     }
     caveats.extend(state.sides.iter().filter_map(|side| side.leftovers.clone()).map(Caveat::BuildLeftovers));
-    caveats.extend(
-        state
-            .standing_judgements()
-            .filter(|judged| !judged.is_identical)
-            .filter_map(|judged| different_output(state, judged)),
-    );
+    caveats.extend(different_outputs(state));
     caveats.extend(state.standing_judgements().filter_map(|judged| different_corpus(state, judged)));
     if state.standing_judgements().any(|judged| !judged.paired) {
         caveats.push(Caveat::Unpaired);
@@ -76,18 +71,38 @@ fn cold_start(state: &RunState, id: BenchmarkId, walls: &[f64]) -> Option<Caveat
     })
 }
 
+/// Two commands of a scan get one for all their values.
+fn different_outputs(state: &RunState) -> Vec<Caveat> {
+    let mut by_commands = IndexMap::new();
+    for judged in state.standing_judgements().filter(|judged| !judged.is_identical) {
+        let commands = [judged.pair.baseline, judged.pair.candidate].map(|id| {
+            let planned = &state.plan.benchmarks[id];
+            (
+                planned.side,
+                if state.plan.mode == Mode::Bench { &planned.name_template } else { &planned.title },
+            )
+        });
+        if let Some(caveat) = different_output(state, judged) {
+            by_commands.entry(commands).or_insert(caveat);
+        }
+    }
+    by_commands.into_values().collect()
+}
+
 fn different_output(state: &RunState, judged: &Judgement) -> Option<Caveat> {
     let first = |id: BenchmarkId| state.benchmarks[id].samples.first();
     let before = first(judged.pair.baseline)?.stdout?;
     let candidate = first(judged.pair.candidate)?;
     let after = candidate.stdout?;
-    // A microbenchmark tool prints its timings, which always differ.
+    let sides = [judged.pair.baseline, judged.pair.candidate];
+    let [of_baseline, of_candidate] = sides.map(|id| &state.plan.benchmarks[id].parameters);
     let is_of_tool = state.plan.benchmarks[judged.pair.candidate].microbench.is_some();
-    (before != after && !is_of_tool).then(|| Caveat::DifferentOutput {
+    // Output differs by design if it holds figures, and across a parameter's values.
+    let is_expected = is_of_tool || !candidate.metrics.is_empty() || of_baseline != of_candidate;
+    (before != after && !is_expected).then(|| Caveat::DifferentOutput {
         baseline: state.plan.label(judged.pair.baseline),
         candidate: state.plan.label(judged.pair.candidate),
         lengths: [before.length, after.length],
-        holds_metrics: !candidate.metrics.is_empty(),
     })
 }
 

@@ -16,7 +16,6 @@ use crate::cli::notifier::Notifier;
 use crate::cli::presentation::Presentation;
 use crate::engine;
 use crate::quoting;
-use crate::report::Report;
 use crate::report::RunKind;
 use crate::suite::revisions::Ends;
 use crate::suite::shell::Shell;
@@ -81,7 +80,9 @@ impl Compare {
         settings.require_verdict = tuning.require_verdict;
         settings.gate = tuning.gate_rules();
         both.gate = gate::result(&both);
-        presentation.show(common, &Report::new(&both, false))?;
+        let report = common.report(&both, false, None);
+        let exported = presentation.export(&report);
+        presentation.show(common, &report).and(exported)?;
         Ok(Exit::of_run(&both))
     }
 }

@@ -15,10 +15,11 @@ use crate::history::project::Project;
 use crate::history::selection::{self, Selected, Selection, Since};
 use crate::history::series::{self, Series, Source};
 use crate::history::timeline;
-use crate::history::{page, text};
+use crate::history::{markdown, page, text};
 use crate::metrics::MetricId;
 use crate::report::{RunKind, SCHEMA};
 use crate::suite::revisions;
+use crate::table::wrapped;
 use crate::words;
 
 #[derive(Args)]
@@ -56,6 +57,8 @@ pub struct History {
 enum Format {
     Text,
     Json,
+    /// Last night and what is open, for a chat
+    Markdown,
     Html,
 }
 
@@ -138,13 +141,10 @@ impl History {
         deliver(self.output.as_deref(), |out| {
             match if common.json { Format::Json } else { self.format.unwrap_or(Format::Text) } {
                 Format::Text => {
-                    let text = if series.is_empty() {
-                        "No run that passed has measured that yet.\n".into()
-                    } else {
-                        text::text(&series)
-                    };
+                    let text = text::text(&overview(), &series, !self.names.is_empty(), common.verbose > 0);
                     out.write_all((text + &left_out(selected)).as_bytes())
                 }
+                Format::Markdown => out.write_all(markdown::markdown(&overview(), &series).as_bytes()),
                 Format::Json => terminal::write_json(out, &Document { schema: SCHEMA, series: &series }),
                 Format::Html => out.write_all(page::html(&overview(), &series, false).as_bytes()),
             }
@@ -176,7 +176,10 @@ fn left_out(selected: &Selected) -> String {
         (selected.ad_hoc, "of `bench`; --bench shows those"),
     ];
     let line = |(count, why): (usize, &str)| {
-        format!("{}\n", console::style(format!("Left out: {} {why}.", words::count(count, "run"))).dim())
+        format!(
+            "{}\n",
+            console::style(wrapped("", &format!("Left out: {} {why}.", words::count(count, "run")))).dim()
+        )
     };
     both.into_iter().filter(|(count, _)| *count > 0).map(line).collect()
 }

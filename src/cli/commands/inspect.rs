@@ -10,9 +10,8 @@ use crate::cli::exit::{CommandResult, Error, Exit};
 use crate::cli::terminal;
 use crate::engine::{self, RunView};
 use crate::history::summary::RunSummary;
-use crate::public_names::Named;
 use crate::report::formats::story;
-use crate::report::{Report, SCHEMA, events};
+use crate::report::{SCHEMA, events};
 use crate::store::RunFolder;
 use crate::words;
 
@@ -36,11 +35,11 @@ impl Inspect {
             return print_events(common, &folder);
         }
         let RunView { state, supervised } = engine::view(&folder)?;
-        let report = Report::new(&state, supervised);
+        let report = common.report(&state, supervised, Some(&folder));
         if common.json {
             terminal::print_json(&report)?;
         } else {
-            terminal::print(&story::story(&report, &folder, &common.reference(&folder)))?;
+            terminal::print(&story::story(&report, &folder))?;
         }
         Ok(Exit::Success)
     }
@@ -53,8 +52,12 @@ fn print_summary(common: &Common, summary: &RunSummary) -> CommandResult {
         return Ok(Exit::Success);
     }
     let head = &summary.head;
-    let heading =
-        format!("Run {}  {}, on {}; only its summary is kept", head.run_id, head.status.name(), head.machine);
+    let heading = format!(
+        "{}: run {}, on {}; only its summary is kept",
+        head.outcome().title(),
+        head.run_id,
+        head.machine
+    );
     let medians = summary.benchmarks.iter().flat_map(|one| {
         one.metrics.iter().map(|median| {
             format!("  {}: {} {}", one.title, median.metric, words::figure(median.value, &median.unit))

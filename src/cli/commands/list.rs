@@ -2,6 +2,7 @@
 
 use clap::Args;
 use console::style;
+use journal::Timestamp;
 use serde::Serialize;
 
 use crate::cli::common::Common;
@@ -65,25 +66,47 @@ fn cause(error: Fault) -> String {
     if let Fault::Journal(error) = error { error.problem.to_string() } else { error.to_string() }
 }
 
+/// As in "5 min ago". The id has the time itself.
+fn age(started: Timestamp) -> String {
+    match (Timestamp::now().0 - started.0).0 / 60_000_000_000 {
+        0 => "just now".into(),
+        minutes @ ..120 => format!("{minutes} min ago"),
+        minutes @ ..2880 => format!("{} h ago", minutes / 60),
+        minutes => format!("{} d ago", minutes / 1440),
+    }
+}
+
 fn cells(row: &Row) -> Vec<String> {
     match row {
         Row::Run(head) => vec![
+            text::in_colour_of(head.outcome(), head.outcome().name()).to_string(),
             words::inert(&head.run_id),
-            words::local_time(words::timestamp(head.started_ns)),
-            text::status(head.status).to_string(),
+            age(head.started_ns),
             words::time(head.duration_ns),
-            head.samples.to_string(),
             format!(
                 "{} {}{}",
-                style(head.kind.name()).dim(),
+                style(if head.is_night == Some(true) { "night" } else { head.kind.name() }).dim(),
                 words::inert(&head.subject),
                 style(if head.pruned { " (summary only)" } else { "" }).dim()
             ),
         ],
         Row::Damaged { run_id, error, .. } => {
-            vec![words::inert(run_id), String::new(), format!("{}  {error}", style("damaged").red())]
+            vec![
+                style("damaged").red().to_string(),
+                words::inert(run_id),
+                String::new(),
+                String::new(),
+                words::inert(error),
+            ]
         }
     }
+}
+
+/// What to do about the newest run.
+fn advice(common: &Common, store: &Store, newest: &Row) -> Option<String> {
+    let Row::Run(head) = newest else { return None };
+    let step = head.outcome().next_step(&common.reference(&store.run(&head.run_id)))?;
+    Some(format!("\nThe newest run: {}.\n{}\n", head.outcome().meaning(), text::steps(&[step]).join("\n")))
 }
 
 impl List {
@@ -107,17 +130,16 @@ impl List {
             };
             terminal::print(&format!("{whose}\n"))?;
         } else {
-            let heading = ["RUN", "STARTED", "STATUS", "TOOK", "SAMPLES", "WHAT"]
-                .map(|title| style(title).bold().to_string());
+            let heading =
+                ["OUTCOME", "RUN", "STARTED", "TOOK", "WHAT"].map(|title| style(title).bold().to_string());
             let cells: Vec<Vec<String>> =
                 [heading.into()].into_iter().chain(rows.iter().map(cells)).collect();
-            let mut lines = table::aligned(&cells, &[3, 4]);
+            let mut lines = table::aligned(&cells, &[2, 3]);
             if all.next().is_some() {
                 lines.push(style("There are older runs; --limit shows more.").dim().to_string());
             }
-            terminal::print(
-                &lines.iter().map(|line| words::clip(line, table::width()) + "\n").collect::<String>(),
-            )?;
+            let table: String = lines.iter().map(|line| words::clip(line, table::width()) + "\n").collect();
+            terminal::print(&(table + &advice(common, &store, &rows[0]).unwrap_or_default()))?;
         }
         Ok(Exit::Success)
     }

@@ -10,7 +10,6 @@ use crate::cli::exit::{CommandResult, Error, Exit};
 use crate::cli::formats::{Format, deliver};
 use crate::cli::terminal;
 use crate::engine::{self, RunView};
-use crate::report::Report;
 use crate::report::formats::trackers;
 
 #[derive(Args)]
@@ -27,8 +26,9 @@ pub struct Render {
 
 impl Render {
     pub(super) fn run(self, common: &Common) -> CommandResult {
-        let RunView { state, supervised } = engine::view(&common.find_whole_run(&self.run)?)?;
-        let report = Report::new(&state, supervised);
+        let folder = common.find_whole_run(&self.run)?;
+        let RunView { state, supervised } = engine::view(&folder)?;
+        let report = common.report(&state, supervised, Some(&folder));
         let format = if common.json { Format::Json } else { self.format };
         if let (Some(folder), Format::GithubActionBenchmark) = (&self.output, format) {
             std::fs::create_dir_all(folder)

@@ -7,12 +7,12 @@ use journal::{RunState, SideRole};
 
 use crate::archive::{self, Verified};
 use crate::cli::formats::Format;
-use crate::report::Report;
 
 use crate::cli::common::Common;
 use crate::cli::exit::{CommandResult, Exit};
 use crate::cli::terminal;
 use crate::public_names::Named;
+use crate::report::Report;
 use crate::words;
 
 /// The fewest digits of a commit or a fingerprint that `--expect-source` takes.
@@ -53,7 +53,7 @@ impl Verify {
         if let Err(problem) = self.check_expectations(&state) {
             return Ok(Exit::refusing(&folder, &problem));
         }
-        let report = Report::new(&state, false);
+        let report = common.report(&state, false, Some(&folder));
         let format = if common.json { Format::Json } else { self.format };
         terminal::to_stdout(|stdout| format.write(&report, stdout))?;
         terminal::to_stderr(&format!(

@@ -21,7 +21,6 @@ use crate::cli::terminal::offer_to_stderr;
 use crate::engine;
 use crate::linux::clock::Moment;
 use crate::progress::{self, FILE_VARIABLE, Line};
-use crate::report::Report;
 use crate::suite::tuning::DEFAULT_HEARTBEAT;
 use crate::suite::values::Allowance;
 
@@ -93,7 +92,7 @@ impl Watch {
         observer.bar = None;
         progress::latest_in(&folder).into_iter().for_each(|line| observer.observe(Ok(line), true));
         let view = engine::view(&folder)?;
-        Presentation::default().show(common, &Report::new(&view.state, view.supervised))?;
+        Presentation::default().show(common, &common.report(&view.state, view.supervised, Some(&folder)))?;
         Ok(Exit::Success)
     }
 }

@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use journal::{BenchmarkId, Commit, Event, Finding, Group, Mode, Pair, Purpose, RunState, SideId};
+use journal::{BenchmarkId, Event, Finding, Group, Mode, Pair, Purpose, RunState, SideId};
 
 use super::sides::NewSides;
 use crate::analysis::bisect::{Sought, Standing, sides, standing, worsening};
@@ -72,14 +72,8 @@ pub fn search_state(state: &RunState) -> (Repository, BisectState) {
     (Repository { top: top.unwrap_or_default() }, known)
 }
 
-/// The next comparison, or the end of the search. `described` is the earliest slow commit.
-pub fn advance(
-    state: &RunState,
-    folder: &RunFolder,
-    known: &BisectState,
-    next: NextCommit,
-    described: Option<Commit>,
-) -> Event {
+/// The next comparison, or the end of the search.
+pub fn advance(state: &RunState, folder: &RunFolder, known: &BisectState, next: NextCommit) -> Event {
     let titles = |group: &Group, is_wanted: &dyn Fn(&Pair) -> bool| {
         let pairs = group.pairs.iter().filter(|pair| is_wanted(pair));
         pairs.map(|pair| state.plan.benchmarks[pair.candidate].title.clone()).collect()
@@ -111,8 +105,8 @@ pub fn advance(
         (Standing::Skipped, _) => {
             return nothing(Vec::new(), format!("{good} and {bad} could not be compared"));
         }
-        (Standing::Bad, NextCommit::Try(next)) => {
-            return extend(state, folder, [state.plan.commit(good_side), &next], Purpose::BisectStep);
+        (Standing::Bad, NextCommit::Try { commit, .. }) => {
+            return extend(state, folder, [state.plan.commit(good_side), &commit], Purpose::BisectStep);
         }
         (Standing::Bad, NextCommit::Exhausted { before, untested }) => (before, untested),
     };
@@ -136,7 +130,7 @@ pub fn advance(
                 },
                 untested,
                 part: part(state, confirmation),
-                culprit: described,
+                culprit: state.commits.get(suspect).cloned(),
                 is_gain,
                 titles: titles(confirmation, &is_slower),
             })

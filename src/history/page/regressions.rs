@@ -10,7 +10,6 @@ use crate::history::regressions::{Loss, Regression, Standing};
 use crate::history::series::Series;
 use crate::history::text;
 use crate::report::formats::html::layout::{self, Tone, badge};
-use crate::report::outcome::NextStep;
 use crate::report::wording;
 use crate::words;
 
@@ -38,12 +37,6 @@ pub fn open(overview: &Overview, links: &Links) -> Markup {
 
 fn card(regression: &Regression, chart: &Markup, links: &Links) -> Markup {
     let largest = regression.largest();
-    let read =
-        largest.culprit.map(|commit| NextStep::new("read the commit", format!("git show {commit:.12}")));
-    let find = regression.bisect_command().map(|command| NextStep::new("find the commit", command));
-    let accept = |command| NextStep::new("if it is intended, accept it", command);
-    let accept = regression.acknowledge_commands().into_iter().map(accept);
-    let steps: Vec<NextStep> = read.into_iter().chain(find).chain(accept).collect();
     html! {
         article.card.bad.regression {
             div {
@@ -54,7 +47,7 @@ fn card(regression: &Regression, chart: &Markup, links: &Links) -> Markup {
                     @if !largest.paired { " The commits were not measured together, so the machine may be the cause." }
                 }
                 (others(regression, links))
-                (layout::steps(&steps))
+                (layout::steps(&regression.next_steps()))
             }
             (chart)
         }

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use indexmap::IndexMap;
 use journal::Status;
 
-use super::hyperfine::{name, sample_stddev, summary};
+use super::hyperfine::{name, summary};
 use crate::metrics::{MetricId, shown};
 use crate::public_names::Named;
 use crate::report::model::Report;
@@ -66,7 +66,7 @@ fn figures(result: &BenchmarkResult, columns: &Columns) -> Vec<String> {
     for (&metric, chosen) in columns {
         let (unit, size) = chosen.unwrap_or((own_units.get(metric.name()).unwrap_or(&""), 1.0));
         let figures = summary(result, metric).map_or([None; 5], |all| {
-            [Some(all.mean), sample_stddev(&all), Some(all.median), Some(all.min), Some(all.max)]
+            [Some(all.mean), all.sample_stddev(), Some(all.median), Some(all.min), Some(all.max)]
         });
         cells.push(as_text(unit));
         cells

@@ -9,11 +9,6 @@ use crate::report::model::Report;
 use crate::report::results::BenchmarkResult;
 use crate::stats::summary::Summary;
 
-/// hyperfine's is that of a sample, and has none for a single value.
-pub fn sample_stddev(summary: &Summary) -> Option<f64> {
-    (summary.n > 1).then(|| summary.stddev * (summary.n as f64 / (summary.n - 1) as f64).sqrt())
-}
-
 /// In seconds, bytes or counts. `None` for a benchmark that failed.
 pub fn summary(result: &BenchmarkResult, metric: MetricId) -> Option<Summary> {
     let summary = result.summary.as_ref()?.get(&metric)?.figures;
@@ -47,7 +42,7 @@ fn entry(result: &BenchmarkResult) -> Value {
     };
     let summaries = shown::all().filter_map(|metric| {
         let one = summary(result, metric)?;
-        let figures = json!({ "count": one.n, "mean": one.mean, "stddev": sample_stddev(&one), "median": one.median, "min": one.min, "max": one.max });
+        let figures = json!({ "count": one.n, "mean": one.mean, "stddev": one.sample_stddev(), "median": one.median, "min": one.min, "max": one.max });
         Some((metric.hyperfine_name().to_owned(), with_unit(metric, figures)))
     });
     let planned = result.planned;

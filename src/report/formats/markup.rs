@@ -2,7 +2,7 @@
 
 use journal::{Status, Verdict};
 
-use super::hyperfine::{sample_stddev, summary};
+use super::hyperfine::summary;
 use crate::metrics::{MetricId, shown};
 use crate::public_names::Named;
 use crate::report::model::Report;
@@ -20,7 +20,8 @@ fn rows(report: &Report, code: fn(&str) -> String) -> Vec<[String; 4]> {
     let row = |result: &BenchmarkResult| {
         let digits = if size >= 1.0 && unit.len() == 1 { 3 } else { 1 };
         let mean = summary(result, metric).map_or("—".into(), |one| {
-            let spread = sample_stddev(&one)
+            let spread = one
+                .sample_stddev()
                 .map(|stddev| format!(" ± {:.digits$}", stddev / size))
                 .unwrap_or_default();
             format!("{:.digits$}{spread}", one.mean / size)

@@ -75,7 +75,7 @@ pub fn github_action_benchmark(report: &Report, direction: Better) -> Value {
             };
             let unit = if one.unit.is_empty() { metric.name() } else { one.unit };
             let extra = format!("median of {}", one.figures.n);
-            json!({ "name": name, "unit": unit, "value": one.figures.median, "range": format!("± {}", words::number(one.figures.stddev)), "extra": extra })
+            json!({ "name": name, "unit": unit, "value": one.figures.median, "range": format!("± {}", words::number(one.figures.sample_stddev().unwrap_or(0.0))), "extra": extra })
         };
         tracked(result).filter(|(_, one)| one.better == direction).map(entry).collect::<Vec<_>>()
     };

@@ -1,8 +1,10 @@
 //! A private folder and store for each test, and ways to run and watch runproof in it.
 
 pub mod nights;
+pub mod outcome;
 mod process;
 pub mod project;
+pub mod terminal;
 pub mod worker;
 
 use std::fs::{self, File};
