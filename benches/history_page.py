@@ -1,7 +1,7 @@
 """Times Chromium opening the history page of 365 nights and 1,002 series: history_page.py RUNPROOF [FOLDER]
 
 It needs `pip install playwright`. One night is real, and the others are its summary with other commits and figures:
-334 benchmarks of three metrics, each with a paired line, and a step in every tenth. FOLDER keeps the store and the page.
+334 benchmarks of three metrics, each with a paired line, and a step in every tenth. FOLDER keeps all that it makes.
 """
 
 import json
@@ -52,14 +52,17 @@ def fill(project: Project) -> None:
         (project.store / "runs" / run / "summary.json").write_text(json.dumps(summary))
 
 
-def seconds_to_open(browser: Browser, path: Path) -> float:
-    """From the start of navigation until the script has run and a frame is painted, in a new profile."""
+def opening(browser: Browser, path: Path) -> tuple[float, float]:
+    """Wall time until the script has run and a frame is painted, and the renderer's CPU time, in a new profile."""
     with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
         page = context.new_page()
+        session = context.new_cdp_session(page)
+        session.send("Performance.enable")
         page.goto(path.as_uri())
-        milliseconds: float = page.evaluate(f"{PAINTED}.then(() => performance.now())")
+        milliseconds = page.evaluate(f"{PAINTED}.then(() => performance.now())")
+        metrics = {one["name"]: one["value"] for one in session.send("Performance.getMetrics")["metrics"]}
         assert page.evaluate("document.querySelectorAll('[data-name]').length") == 3 * BENCHMARKS
-        return milliseconds / 1000
+        return milliseconds / 1000, metrics["ProcessTime"]
 
 
 def main(folder: Path) -> None:
@@ -67,8 +70,9 @@ def main(folder: Path) -> None:
     fill(project)
     project.runproof("history", "--format", "html", "--output", path)
     with chromium() as browser:
-        times = [seconds_to_open(browser, path) for _ in range(OPENINGS)]
-    print(f"{path.stat().st_size / 1e6:.1f} MB open in {median(times):.2f} s ({min(times):.2f} to {max(times):.2f} s)")
+        walls, cpus = zip(*(opening(browser, path) for _ in range(OPENINGS)), strict=True)
+    print(f"{path.stat().st_size / 1e6:.1f} MB, with {median(cpus):.2f} s of the renderer's CPU time,", end=" ")
+    print(f"open in {median(walls):.2f} s ({min(walls):.2f} to {max(walls):.2f} s)")
 
 
 if __name__ == "__main__":

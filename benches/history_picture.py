@@ -1,18 +1,17 @@
 """Redraws docs/history.png from a month of real nights of examples/compress: history_picture.py RUNPROOF [FOLDER]
 
-It needs `pip install playwright pillow`, and some minutes. Only the clock is set back. FOLDER keeps the store and the pages.
+It needs `pip install playwright`, and some minutes. Only the clock is set back. FOLDER keeps the store and the pages.
 """
 
-import io
 import shutil
 import sys
 import tempfile
 from pathlib import Path
 
 from browser import ROOT, Project, chromium
-from PIL import Image
+from playwright.sync_api import FloatRect
 
-NIGHTS = 30
+NIGHTS, WIDTH = 30, 1100
 SUITE = """name = "squeeze"
 threshold = "5%"
 build = { command = "mkdir -p out && cc -O2 -g -o out/squeeze squeeze.c", artifacts = ["out/squeeze"] }
@@ -33,7 +32,7 @@ command = "out/squeeze first 1"
 CHANGES = {
     9: ("Try a second match in fast mode", "Sam", "? 1 : 16", "? 3 : 16"),
     12: ("Take the first match again", "Sam", "? 3 : 16", "? 1 : 16"),
-    27: ("Search longer match chains", "Kim", "? 1 : 16", "? 1 : 28"),
+    27: ("Search longer match chains", "Kim", "? 1 : 16", "? 1 : 48"),
 }
 
 
@@ -57,12 +56,12 @@ def main(folder: Path) -> None:
     run_nights(project)
     project.runproof("history", "--metric", "wall_ns", "--output-dir", folder / "site")
     with chromium() as browser:
-        page = browser.new_page(viewport={"width": 1000, "height": 600}, device_scale_factor=1.5)
+        page = browser.new_page(viewport={"width": WIDTH, "height": 600}, device_scale_factor=1.25)
         page.goto((folder / "site/index.html").as_uri())
         page.evaluate("document.querySelectorAll('.item').forEach(row => row.open = false)")
         height = page.evaluate("document.querySelector('.series').getBoundingClientRect().bottom + 16")
-        picture = page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 1000, "height": height})
-    Image.open(io.BytesIO(picture)).convert("RGB").quantize(128).save(ROOT / "docs/history.png", optimize=True)
+        clip: FloatRect = {"x": 0, "y": 0, "width": WIDTH, "height": height}
+        page.screenshot(path=ROOT / "docs/history.png", full_page=True, clip=clip)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Makes every kind of page and uses it in Chromium: pages.py RUNPROOF [FOLDER]
 
-Each is opened on a phone and on a desk, in light and dark, and without script. FOLDER keeps the pages, with screenshots.
+Each is opened on a phone and on a desk, in light and dark, and without script. FOLDER keeps them, with screenshots.
 """
 
 import random
@@ -43,7 +43,7 @@ FAULTS = """() => {
       if (new Set(labels.map(one => one.textContent)).size < labels.length) faults.push('labels repeat');
       labels.map(one => one.getBoundingClientRect()).forEach((box, at, boxes) => {
         if (box.left < frame.left || box.right > frame.right) faults.push(`${labels[at].textContent} is cut`);
-        if (axis == '.across' && at && box.left < boxes[at - 1].right) faults.push(`${labels[at].textContent} overlaps`);
+        if (axis == '.across' && box.left < boxes[at - 1]?.right) faults.push(`${labels[at].textContent} overlaps`);
       });
     }
   }
@@ -132,6 +132,8 @@ def make_benches(folder, pages):
     modes = ",".join(f"{HOSTILE}{number}" if number == 0 else f"mode{number}" for number in range(10))
     scan = ["-L", "n", "1000,10000,100000,1000000", "-L", "mode", modes, "-n", "count {mode}", "-N", "seq {n}"]
     report(project, pages / "scan.html", "bench", "-r", "2", *scan)
+    tools = ["-L", "text", "short,a much longer text", "-n", "echo", "-n", "printf", "echo {text}", "printf '{text}'"]
+    report(project, pages / "words.html", "bench", "-r", "8", *tools)
     report(project, pages / "rivals.html", "bench", "-r", "8", "sleep 0.04", "sleep 0.01", "sleep 0.02")
     report(project, pages / "large.html", "bench", "-r", "10000", "true")
     report(project, pages / "stopped.html", "bench", "--deadline", "1s", "echo halfway; sleep 9", exits=1)
@@ -152,7 +154,8 @@ def faults_of(browser, path, is_keeping):
                 expect(page.locator(".steps code").first).to_be_in_viewport(ratio=1)
             red = page.evaluate("parseInt(getComputedStyle(document.body).backgroundColor.slice(4))")
             assert (red < 128) == (scheme == "dark")
-            yield from (f"{path.name}, {size['width']} px, {scheme}: {fault}" for fault in page.evaluate(FAULTS) + errors)
+            for fault in page.evaluate(FAULTS) + errors:
+                yield f"{path.name}, {size['width']} px, {scheme}: {fault}"
 
 
 def use_history(browser, pages):
@@ -171,8 +174,7 @@ def use_history(browser, pages):
 
     plot.focus()
     for night in reversed(range(8, 12)):
-        day = time.strftime("%F", time.gmtime(time.time() - (11 - night) * DAY))[:4]
-        shown = rf'{"1.30" if night >= 9 else "1"} µs.*\n{day}-.* UTC\n\w{{10}} "Change number {night}" by Kim'
+        shown = rf'{"1.30" if night >= 9 else "1"} µs.*\n[\d-]+ [\d:]+ UTC\n\w{{10}} "Change number {night}" by Kim'
         expect(plot.locator(".cursor")).to_have_text(re.compile(shown))
         page.keyboard.press("ArrowLeft")
     plot.hover(position={"x": 2, "y": 50})
@@ -212,10 +214,9 @@ def use_reports(browser, pages):
 
 def main(folder):
     pages = folder / "pages"
-    if not pages.exists():
-        pages.mkdir(parents=True)
-        for make in (make_history, make_comparisons, make_bisection, make_benches):
-            make(folder / make.__name__, pages)
+    pages.mkdir(parents=True)
+    for make in (make_history, make_comparisons, make_bisection, make_benches):
+        make(folder / make.__name__, pages)
     with chromium() as browser:
         paths = [*sorted(pages.glob("*.html")), max(pages.glob("site/runs/*.html"))]
         faults = [fault for path in paths for fault in faults_of(browser, path, len(sys.argv) > 2)]

@@ -97,6 +97,7 @@ impl Common {
     pub fn report<'a>(&self, state: &'a RunState, supervised: bool, run: Option<&RunFolder>) -> Report<'a> {
         let mut report = Report::new(state, supervised);
         report.details.is_verbose = self.verbose > 0;
+        report.details.run_folder = run.cloned();
         match run {
             Some(run) => report.named(&self.reference(run)),
             None => report,

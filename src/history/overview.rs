@@ -190,31 +190,31 @@ impl<'a> Overview<'a> {
     fn of_night(&self, night: &Night, store: &Store) -> Headline {
         let (outcome, id) = (night.outcome(), &night.head().run_id);
         let open = self.open().count();
-        let mut reason = night.reason();
-        let mut next = Vec::from_iter(outcome.next_step(id));
-        match outcome {
-            Outcome::Passed if open > 0 => {
-                reason = format!("the gate held, with {} still open", words::count(open, "regression"));
+        // A run that was pruned has only its summary.
+        let is_explained = outcome == Outcome::Passed || night.gap().is_some();
+        let view = (!is_explained).then(|| engine::view(&store.run(id)).ok()).flatten();
+        let report = view.as_ref().map(|view| Report::new(&view.state, view.supervised));
+        let limit =
+            report.as_ref().and_then(|report| Some(report.gate.as_ref()?.broken_limits().next()?.sentence()));
+        let (reason, inspect) = (night.reason(), Vec::from_iter(outcome.next_step(id)));
+        let (reason, next) = match (outcome, limit, report) {
+            (Outcome::Passed, ..) if open == 0 => (reason + ", and nothing is open", Vec::new()),
+            (Outcome::Passed, ..) => {
+                (format!("the gate held, with {} still open", words::count(open, "regression")), Vec::new())
             }
+            (Outcome::Regressed, Some(limit), _) => (limit, inspect),
             // Each open regression comes with its own commands.
-            Outcome::Regressed if open > 0 => next.clear(),
-            Outcome::Regressed if self.is_accepted(night) => {
-                reason += ", which has since been accepted";
-                next.clear();
+            (Outcome::Regressed, ..) if open > 0 => (reason, Vec::new()),
+            (Outcome::Regressed, ..) if self.is_accepted(night) => {
+                (reason + ", which has since been accepted", Vec::new())
             }
-            _ if !night.absent.is_empty() && night.gap().is_some() => {
-                next =
-                    vec![NextStep::new("once the missing runs are there, join them", "runproof import PATH")];
-            }
-            Outcome::Passed | Outcome::Regressed => {}
-            // A run that was pruned has only its summary.
-            _ => {
-                if let (Ok(view), None) = (engine::view(&store.run(id)), night.gap()) {
-                    let report = Report::new(&view.state, view.supervised);
-                    (reason, next) = (report.reason().into(), report.next);
-                }
-            }
-        }
+            (.., Some(report)) => (report.reason().into(), report.next),
+            _ if !night.absent.is_empty() && night.gap().is_some() => (
+                reason,
+                vec![NextStep::new("once the missing runs are there, join them", "runproof import PATH")],
+            ),
+            _ => (reason, inspect),
+        };
         Headline { outcome: Some(outcome), reason, next }
     }
 

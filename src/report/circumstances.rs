@@ -4,9 +4,10 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
-use journal::{Nanos, Phase, Status};
+use journal::{FailureKind, Nanos, Phase, Status};
 
-use super::model::{Report, Transition};
+use super::failure::FailureReport;
+use super::model::{Report, RunKind, Transition};
 use crate::public_names::Named;
 use crate::store::RunFolder;
 use crate::{progress, words};
@@ -99,4 +100,11 @@ pub fn ending(report: &Report) -> Vec<Fact> {
         report.containment.map(|level| format!(" (contained by {})", level.name())).unwrap_or_default();
     facts.push(("cleanup", format!("{}{grounds}{level}", report.cleanup)));
     facts
+}
+
+pub fn exit_code_hint(report: &Report) -> Option<&'static str> {
+    let is_ignorable =
+        |one: &FailureReport| one.kind == FailureKind::ExitCode && ["sample", "warmup"].contains(&one.step);
+    (report.kind == RunKind::Bench && report.all_failures().any(|(_, one)| is_ignorable(one)))
+        .then_some("If that exit code is as it should be, --ignore-failure accepts it.")
 }

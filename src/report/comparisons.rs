@@ -47,7 +47,7 @@ pub struct ComparisonResult<'a> {
     lone_rounds: Option<u32>,
     /// For wall time: both sides' own times in each duet.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    duets_ns: Vec<(f64, f64)>,
+    pub duets_ns: Vec<(f64, f64)>,
     pub why_not_duets: Option<String>,
     pub adjusted_rounds: u32,
     pub uneven: bool,

@@ -204,10 +204,10 @@ fn a_bisection_has_its_commits_in_order_and_keeps_its_doubts() {
     let with = |word: &str| -> Vec<usize> {
         positions.iter().zip(&rows[1..]).filter(|(_, row)| row.contains(word)).map(|(at, _)| *at).collect()
     };
-    assert_eq!((with("may be guilty"), with("first seen slow")), (vec![2, 3, 4], vec![5]));
+    assert_eq!((with("may be the one"), with("first seen slow")), (vec![2, 3, 4], vec![5]));
 
     sandbox.run(&format!("bisect {} HEAD", commits[5]));
-    assert!(texts(&report(&sandbox, "html"), "h1")[0].contains("was not found slower"));
+    assert!(texts(&report(&sandbox, "html"), "h1")[0].contains("so there is nothing to search for"));
 }
 
 fn texts_of_table(page: &str) -> String {
@@ -217,7 +217,7 @@ fn texts_of_table(page: &str) -> String {
 #[test]
 fn a_stopped_runs_page_has_what_inspect_shows() {
     let sandbox = Sandbox::with_suite(
-        "[[benchmark]]\nname = 'a'\nsetup = 'echo half$((0))way; ./workload trapped 0'\ncleanup = 'echo tidy'\ncommand = 'true'",
+        "[[benchmark]]\nname = 'a'\nsetup = 'echo half$((0))way; RUNPROOF_ITERATION=0 ./workload trapped 0'\ncleanup = 'echo tidy'\ncommand = 'true'",
     );
     sandbox.crash("run");
     let (page, told) = (report(&sandbox, "html"), sandbox.run("inspect"));

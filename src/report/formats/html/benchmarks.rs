@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use indexmap::{IndexMap, IndexSet};
-use journal::{BenchmarkId, Sample, Tick, Verdict};
+use journal::{BenchmarkId, Sample, SideRole, Tick, Verdict};
 use maud::{Markup, html};
 
 use super::axis::{self, Axis};
@@ -22,7 +22,7 @@ use crate::words;
 
 /// The most candidates that stand beside one baseline. Further ones have it again.
 const MAX_CANDIDATES: usize = 5;
-/// With more groups, all start closed.
+/// With more groups, only so many start open, and only if they have regressed.
 const MAX_OPEN: usize = 3;
 /// Beyond so many groups, only their distributions are drawn.
 const MAX_CHARTED: usize = 100;
@@ -30,7 +30,7 @@ const MAX_CHARTED: usize = 100;
 const MAX_METRICS: usize = 20;
 
 pub struct Groups {
-    /// Each with its baseline first.
+    /// Each with its baseline first. Regressions come first, and then the other comparisons.
     all: Vec<Vec<BenchmarkId>>,
     positions: HashMap<BenchmarkId, usize>,
 }
@@ -41,6 +41,8 @@ impl Groups {
         for result in report.results.iter().filter(|result| result.status != ResultStatus::NotRun) {
             match report.comparisons_of(result).first() {
                 Some(one) => candidates.entry(one.pair.baseline).or_default().push(result.id),
+                // A night's search for a commit shows in its alarm.
+                None if result.role == SideRole::Added && result.failures.is_empty() => {}
                 None => drop(candidates.entry(result.id).or_default()),
             }
         }
@@ -49,6 +51,7 @@ impl Groups {
             let chunks = candidates.chunks(MAX_CANDIDATES).chain(candidates.is_empty().then_some(&[][..]));
             all.extend(chunks.map(|chunk| [&[baseline], chunk].concat()));
         }
+        all.sort_by_key(|ids| (!has_regressed(report, ids), ids.len() == 1));
         let members =
             all.iter().enumerate().flat_map(|(position, ids)| ids.iter().map(move |&id| (id, position)));
         Self { positions: members.collect(), all }
@@ -65,7 +68,7 @@ impl Groups {
                 div.card.items {
                     @for (position, ids) in self.all.iter().enumerate() {
                         @let results: Vec<&BenchmarkResult> = ids.iter().map(|&id| report.result(id)).collect();
-                        details.item open[self.all.len() <= MAX_OPEN] {
+                        details.item open[self.all.len() <= MAX_OPEN || (position < MAX_OPEN && has_regressed(report, ids))] {
                             summary { (heading(&results)) }
                             div.body id={ "benchmark-" (position + 1) } { (group(report, &results, position < MAX_CHARTED)) }
                         }
@@ -74,6 +77,10 @@ impl Groups {
             }
         }
     }
+}
+
+fn has_regressed(report: &Report, ids: &[BenchmarkId]) -> bool {
+    ids[1..].iter().flat_map(|&id| report.comparisons_of(report.result(id))).any(|one| one.is_regression)
 }
 
 fn heading(results: &[&BenchmarkResult]) -> Markup {
@@ -119,6 +126,7 @@ fn group(report: &Report, results: &[&BenchmarkResult], with_charts: bool) -> Ma
     html! {
         @for command in commands { p.soft { code { (command) } } }
         div.charts {
+            (duets(report, results).unwrap_or_default())
             @for &metric in &drawn { (distribution(results, metric).unwrap_or_default()) }
             @if with_charts { (in_order(results, drawn[0]).unwrap_or_default()) (over_time(results)) }
         }
@@ -176,7 +184,19 @@ fn values<'r>(
 
 fn distribution(results: &[&BenchmarkResult], metric: MetricId) -> Option<Markup> {
     let (&MetricSummary { unit, better, .. }, all) = values(results, metric)?;
-    let caption = layout::caption(metric, unit, better);
+    histograms(results, all, unit, &format!("Distribution of {}", layout::caption(metric, unit, better)))
+}
+
+/// The times that the verdict rests on, where that is not the samples.
+fn duets(report: &Report, results: &[&BenchmarkResult]) -> Option<Markup> {
+    let [_, candidate] = results else { return None };
+    let compared = report.comparisons_of(candidate).iter().find(|one| !one.duets_ns.is_empty())?;
+    let (base, head) = compared.duets_ns.iter().copied().unzip();
+    let caption = format!("Each side's own time in {}", words::count(compared.duets_ns.len(), "duet"));
+    histograms(results, vec![base, head], "ns", &caption)
+}
+
+fn histograms(results: &[&BenchmarkResult], all: Vec<Vec<f64>>, unit: &str, caption: &str) -> Option<Markup> {
     // The slowest hundredth would squeeze all the rest into one bar, so it is counted in the last.
     let ends = all.iter().filter(|values| !values.is_empty()).flat_map(|values| {
         let sorted = summary::sorted(values);
@@ -190,7 +210,7 @@ fn distribution(results: &[&BenchmarkResult], metric: MetricId) -> Option<Markup
         shape: if values.is_empty() { Shape::Nothing } else { Shape::Histogram(values) },
     };
     let rows = results.iter().zip(all).enumerate().map(row).collect();
-    Some(Rows { axis, groups: vec![(String::new(), rows)] }.figure(&format!("Distribution of {caption}")))
+    Some(Rows { axis, groups: vec![(String::new(), rows)] }.figure(caption))
 }
 
 fn lines(results: &[&BenchmarkResult], all: impl Iterator<Item = Vec<(f64, f64)>>) -> Vec<Line> {

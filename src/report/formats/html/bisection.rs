@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use maud::{Markup, html};
 
 use super::axis::{self, Axis};
+use super::comparison::MAX_REACH;
 use super::layout::{self, Tone, badge};
 use super::strip::{self, Shape};
 use crate::analysis::bisect::Standing;
@@ -38,12 +39,16 @@ fn shape(step: &BisectionStep) -> Shape {
 pub fn section(search: &Bisection) -> Markup {
     let Some(ends) = search.steps.first() else { return html! {} };
     let commits = in_order(search, ends);
-    let estimates = commits.values().flatten().filter_map(|step| step.estimate);
-    let reach = estimates.flat_map(|(ratio, ends)| [ratio, ends.map_or(ratio, |ends| ends.1)]);
-    let axis = Axis::of_ratios(axis::extent(reach.filter(|&ratio| ratio > 0.0)).unwrap_or((1.0, 1.0)));
+    let estimates =
+        commits.values().flatten().filter_map(|step| step.estimate).filter(|(ratio, _)| *ratio > 0.0);
+    let reach = estimates.flat_map(|(ratio, ends)| {
+        <[f64; 2]>::from(ends.unwrap_or((ratio, ratio)))
+            .map(|end| end.clamp(ratio / MAX_REACH, ratio * MAX_REACH))
+    });
+    let axis = Axis::of_ratios(axis::extent(reach).unwrap_or((1.0, 1.0)));
     let elsewhere = search.steps.iter().filter(|step| !commits.contains_key(step.commit));
     html! {
-        h2 { "Commits " span.soft { "oldest first, each against the good end" } }
+        h2 { "Commits " span.soft { "oldest first, each against the start" } }
         div.card {
             table.changes {
                 thead { tr { th { "Commit" } th { "Found" } th { "Change" } th.drawn { div { (strip::scale(&axis)) } } } }
@@ -56,10 +61,10 @@ pub fn section(search: &Bisection) -> Markup {
                 }
             }
             @if !search.untested.is_empty() {
-                p { (badge(Tone::Warn, "in doubt")) " The slowdown may also have come in " (words::count(search.untested.len(), "commit")) " that could not be measured." }
+                p { (badge(Tone::Warn, "in doubt")) " The change may also have come in " (words::count(search.untested.len(), "commit")) " that could not be measured." }
             }
             @for step in elsewhere {
-                p.soft { "Skipped, since it could not be built or measured: " (layout::commit(step.commit, described(step))) }
+                p.soft { "Skipped, since it could not be built or measured: " (layout::commit(step.commit, step.subject.zip(step.author))) }
             }
         }
     }
@@ -68,26 +73,26 @@ pub fn section(search: &Bisection) -> Markup {
 fn row(search: &Bisection, commit: &str, step: Option<&BisectionStep>, axis: &Axis) -> Markup {
     let is_culprit = search.first_bad == Some(commit);
     let is_untested = search.untested.iter().any(|other| other == commit);
+    let changed = if search.is_gain { Tone::Good } else { Tone::Bad };
     let (tone, word) = match step.map(|step| step.standing) {
-        _ if is_culprit && search.untested.is_empty() => (Tone::Bad, "first slow"),
-        _ if is_culprit => (Tone::Bad, "first seen slow"),
-        _ if is_untested => (Tone::Warn, "may be guilty"),
-        None => (Tone::Plain, "good end"),
-        Some(Standing::Good) => (Tone::Good, "good"),
-        Some(Standing::Bad) => (Tone::Bad, "slow"),
-        Some(Standing::Skipped) => (Tone::Warn, "skipped"),
+        _ if is_culprit => {
+            let seen = if search.untested.is_empty() { "" } else { " seen" };
+            (changed, format!("first{seen} {}", search.word(Standing::Bad)))
+        }
+        _ if is_untested => (Tone::Warn, "may be the one".into()),
+        None => (Tone::Plain, "start".into()),
+        Some(Standing::Good) => (Tone::Plain, search.word(Standing::Good).into()),
+        Some(Standing::Bad) => (changed, search.word(Standing::Bad).into()),
+        Some(Standing::Skipped) => (Tone::Warn, search.word(Standing::Skipped).into()),
     };
     let change = step.map(|step| step.change.as_deref().unwrap_or("could not be built or measured"));
     let drawn = step.map_or(Shape::Change { ratio: 1.0, interval: None, threshold: 0.0 }, shape);
     html! {
         tr.(tone).suspect[is_culprit || is_untested] {
-            td.wraps { (layout::commit(commit, step.and_then(|step| described(step)))) }
-            td { (badge(tone, word)) }
+            td.wraps { (layout::commit(commit, step.and_then(|step| step.subject.zip(step.author)))) }
+            td { (badge(tone, &word)) }
             td { (change.unwrap_or_default()) }
             td.drawn { @if !is_untested { (drawn.strip(axis, tone.class())) } }
         }
     }
-}
-fn described<'a>(_: &BisectionStep) -> Option<(&'a str, &'a str)> {
-    None
 }

@@ -72,12 +72,16 @@ pub fn thinned(points: &[(f64, f64)]) -> Vec<(f64, f64)> {
 
 /// The labels of a horizontal axis. Where there is little room, the page hides every other one.
 pub fn labels(axis: &Axis, y: &str, offset: i32) -> Markup {
-    let is_crowded = axis.ticks.len() * (axis.label_length() + 2) > 30;
+    let spare = match axis.ticks.len() * (axis.label_length() + 2) {
+        ..=30 => "",
+        31..=48 => " spare-if-narrow",
+        _ => " spare-unless-wide",
+    };
     // Zero is the label to keep, if there is one.
     let kept = axis.ticks.iter().position(|(_, label)| label == "0").unwrap_or(0);
     html! {
         @for (position, (value, label)) in axis.ticks.iter().enumerate() {
-            text.across.minor[is_crowded && position % 2 != kept % 2] x=(percent(axis.place(*value))) y=(y) dy=(offset) { (label) }
+            text class={ "across" @if position % 2 != kept % 2 { (spare) } } x=(percent(axis.place(*value))) y=(y) dy=(offset) { (label) }
         }
     }
 }

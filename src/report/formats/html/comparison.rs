@@ -16,7 +16,7 @@ use crate::words;
 /// A table with more rows gets a filter.
 const MAX_UNFILTERED: usize = 12;
 /// An interval may leave the chart beyond this factor from all the changes, so that one does not flatten the rest.
-const MAX_REACH: f64 = 1.5;
+pub const MAX_REACH: f64 = 1.5;
 
 pub const CAPTION: &str =
     "Each dot is a change, and its line the interval. Within the band, a change counts as the same.";
@@ -108,7 +108,7 @@ fn row(row: &Row, axis: &Axis, groups: &Groups) -> Markup {
             td.wraps { a href={ "#" (groups.anchor(one.pair.candidate)) } { (row.name) } @if !one.paired { " " span.soft { "unpaired" } } }
             td { (badge(tone(one), one.word())) }
             td.number { (row.base) }
-            td.number.head { @match &row.head { Ok(figure) => (figure), Err(mark) => span.soft { (mark.name()) } } }
+            td.number.head[row.head.is_ok()] { @match &row.head { Ok(figure) => (figure), Err(mark) => span.soft { (mark.name()) } } }
             td.number.change.(tone(one)) { b { (one.change()) } }
             td.soft { (one.interval().unwrap_or_default()) }
             td.drawn { (shape(one).strip(axis, tone(one).class())) }

@@ -8,7 +8,7 @@
  * @returns {T[]}
  */
 function all(parent, selector, kind) {
-  return [...parent.querySelectorAll(selector)].filter((element) => element instanceof kind);
+  return [...parent.querySelectorAll(selector)].flatMap((element) => (element instanceof kind ? [element] : []));
 }
 
 /** @type {Record<string, (one: HTMLElement, other: HTMLElement) => number>} */

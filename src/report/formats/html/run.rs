@@ -8,9 +8,11 @@ use super::{benchmarks, bisection, comparison, flame, scan, stopped};
 use crate::public_names::Named;
 use crate::report::circumstances;
 use crate::report::formats::tables;
+use crate::report::gate::{GateReport, LimitReport};
 use crate::report::model::Report;
 use crate::report::night::NightReport;
 use crate::report::scan::Scan;
+use crate::words;
 
 /// Further alarms and reasons fold.
 const MAX_IN_BANNER: usize = 3;
@@ -45,8 +47,8 @@ pub fn html(report: &Report, history: Option<&str>) -> String {
         }
         (gate(report))
         (figures(report))
-        (groups.section(report))
         (caveats(report))
+        (groups.section(report))
         (provenance(report))
     };
     layout::page(&banner, &format!("{subject} {}", report.run_id), &body)
@@ -57,7 +59,13 @@ fn causes(report: &Report) -> Markup {
     let alarms = report.night.iter().flat_map(|night| &night.alarms).map(|alarm| {
         html! { p { b { (alarm.heading()) } @for line in alarm.details() { br; (line) } } }
     });
-    let reasons = report.gate.iter().flat_map(|gate| &gate.reasons).map(|reason| {
+    let broken = report.gate.iter().flat_map(GateReport::broken_limits).map(LimitReport::sentence);
+    let notes = broken
+        .filter(|limit| !report.headline.contains(limit))
+        .chain(circumstances::exit_code_hint(report).map(Into::into));
+    // After a failure, the reasons repeat it.
+    let gate = report.gate.iter().filter(|_| !stopped::is_stopped(report));
+    let reasons = gate.flat_map(|gate| &gate.reasons).map(|reason| {
         let is_told = report.headline.contains(reason.cause);
         html! { p { @if !is_told { (reason.cause) br; } b { "To fix: " } (reason.remedy) } }
     });
@@ -65,7 +73,8 @@ fn causes(report: &Report) -> Markup {
         let line = explained.lines().into_iter().next().filter(|_| !explained.whole.functions.is_empty())?;
         Some(html! { p { b { (report.result(explained.pair.candidate).planned.title) } ", " (line) } })
     });
-    let all: Vec<Markup> = alarms.chain(reasons).chain(functions).collect();
+    let all: Vec<Markup> =
+        alarms.chain(notes.map(|note| html! { p { (note) } })).chain(reasons).chain(functions).collect();
     let (first, rest) = all.split_at(all.len().min(MAX_IN_BANNER));
     html! {
         @for one in first { (one) }
@@ -73,11 +82,13 @@ fn causes(report: &Report) -> Markup {
     }
 }
 
-/// What was accepted, what needed no comparison, and what could not be watched.
+/// What was accepted, what needed no comparison, the limits, and what could not be watched.
 fn gate(report: &Report) -> Markup {
     let unproven =
         report.gate.iter().flat_map(|gate| gate.unproven).map(|what| format!("not proven: {what}"));
-    let lines: Vec<String> = report.night.iter().flat_map(NightReport::sentences).chain(unproven).collect();
+    let limits = report.gate.iter().flat_map(|gate| &gate.limits).map(LimitReport::sentence);
+    let lines: Vec<String> =
+        report.night.iter().flat_map(NightReport::sentences).chain(limits).chain(unproven).collect();
     html! { @if !lines.is_empty() { h2 { "The gate" } ul.card.tall { @for line in lines { li { (line) } } } } }
 }
 
@@ -93,14 +104,21 @@ fn figures(report: &Report) -> Markup {
     }
 }
 
+/// Those that should change nothing that the reader does are folded.
 fn caveats(report: &Report) -> Markup {
+    let (background, relevant): (Vec<_>, Vec<_>) =
+        report.caveats.iter().partition(|caveat| caveat.is_background);
     html! {
-        @if !report.caveats.is_empty() {
-            h2 { "Caveats" }
-            ul.card.tall {
-                @for caveat in &report.caveats {
-                    li { @if caveat.severity == Severity::Warn { (badge(Tone::Warn, "warning")) " " } (caveat.message) }
-                }
+        @if !report.caveats.is_empty() { h2 { "Caveats" } }
+        @if !relevant.is_empty() {
+            ul.card.tall { @for caveat in relevant {
+                li { @if caveat.severity == Severity::Warn { (badge(Tone::Warn, "warning")) " " } (caveat.message) }
+            } }
+        }
+        @if !background.is_empty() {
+            details.card {
+                summary { (words::count(background.len(), "note")) " on the background" }
+                ul.tall { @for caveat in background { li { (caveat.message) } } }
             }
         }
     }

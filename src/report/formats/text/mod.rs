@@ -7,12 +7,12 @@ use std::collections::{HashMap, HashSet};
 
 use console::{StyledObject, measure_text_width, style};
 pub use figures::BARS;
-use journal::{FailureKind, Severity, SideRole};
+use journal::{Severity, SideRole};
 
 use super::tables;
 use crate::public_names::Named;
-use crate::report::failure::FailureReport;
-use crate::report::model::{Report, RunKind};
+use crate::report::circumstances;
+use crate::report::model::Report;
 use crate::report::outcome::{NextStep, Outcome};
 use crate::report::provenance::SurvivorReport;
 use crate::report::results::{BenchmarkResult, ResultStatus};
@@ -125,11 +125,7 @@ pub(super) fn opening(report: &Report, next: &[NextStep]) -> Vec<String> {
         let unproven = gate.unproven.iter().map(|what| vec![note(style("· not proven:").dim(), what)]);
         lines.extend(first_of(report, unproven.collect(), "gap"));
     }
-    let is_ignorable =
-        |one: &FailureReport| one.kind == FailureKind::ExitCode && ["sample", "warmup"].contains(&one.step);
-    if report.kind == RunKind::Bench && report.all_failures().any(|(_, one)| is_ignorable(one)) {
-        lines.push("  If that exit code is as it should be, --ignore-failure accepts it.".into());
-    }
+    lines.extend(circumstances::exit_code_hint(report).map(|hint| format!("  {hint}")));
     lines.extend(steps(next));
     lines
 }
