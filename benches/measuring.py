@@ -12,6 +12,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 HERE = Path(__file__).resolve().parent
+TRIALS = Path(os.environ.get("SHARED", HERE.parent.parent / "shared")).resolve() / "trials"
 Measure = Callable[[], Iterator[str]]
 MEASURES: dict[str, Measure] = {}
 

@@ -1,7 +1,7 @@
 """Times runproof through its command line, beside the peers: python3 benches/peers.py [MEASURE...]
 
 It needs runproof, hyperfine 2, runexec, GNU time, gzip, cc and git on PATH, and 2 GB in the temporary folder.
-All measures together take some 20 minutes, on a machine that is otherwise idle.
+The verdicts take some three hours, and the other measures half an hour, on a machine that is otherwise idle.
 """
 
 import os
@@ -14,12 +14,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
+import revisions
 import verdicts
 from measuring import MEASURES, compiled, measure, medians, once, printed, reported, with_memory
 
 RUNEXEC = "runexec --no-container --output /dev/null --"
 
 measure(verdicts.verdicts)
+measure(revisions.builds)
+measure(revisions.false_alarms)
 
 
 @measure

@@ -9,19 +9,23 @@ import subprocess
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 from statistics import geometric_mean
 
-from measuring import HERE
+from measuring import HERE, TRIALS
 
-TRIAL = Path(os.environ.get("SHARED", HERE.parent.parent / "shared")).resolve() / "trials" / "verdicts.py"
+TRIAL, UNTUNED = TRIALS / "verdicts.py", HERE / "untuned.py"
 SMALL = "--change 0 --change 1 --threshold 0.5 --busy --program gzip --program cc --program xz"
-CASES = {"quiet": "", "busy": "--busy", "busy, 1% more work": SMALL}
+CASES = {
+    "quiet": (TRIAL, ""),
+    "busy": (TRIAL, "--busy"),
+    "busy, 1% more work": (TRIAL, SMALL),
+    "untuned": (UNTUNED, ""),
+}
 
 
 def verdicts() -> Iterator[str]:
-    for case, flags in CASES.items():
-        argv = [sys.executable, str(TRIAL), "--trials", os.environ.get("TRIALS", "10"), *flags.split()]
+    for case, (trial, flags) in CASES.items():
+        argv = [sys.executable, str(trial), "--trials", os.environ.get("TRIALS", "10"), *flags.split()]
         seconds: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
         answers: dict[str, Counter[str]] = defaultdict(Counter)
         for line in subprocess.run(argv, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines():

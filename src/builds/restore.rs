@@ -11,6 +11,7 @@ use super::tree::{self, Tree, is_same};
 use crate::files::{self, FileError, at};
 use crate::git::Repository;
 use crate::trace::Content;
+use crate::trace::digest::Digest;
 
 /// The revision is in the slot's `incoming` folder. Also returns why the last build is not enough, if there was one.
 pub fn restore(
@@ -22,49 +23,34 @@ pub fn restore(
     let slot = Slot::of_checkout(checkout.path.as_path());
     let recipe = recipe::digest(origin, checkout, build, &slot.incoming(), is_base);
     let source = incoming(&slot)?;
-    let mut why = None;
     let mut last = slot.record().filter(Record::is_of_use).unwrap_or_default();
     let mut now = slot.trim_to(&last.files)?;
-    let mut reuse = None;
-    if !last.files.is_empty() {
-        let obstacle = obstacle(&slot, &last, &now, recipe);
-        why = obstacle.clone().or_else(|| reason_to_build(&last, &source));
-        reuse = match (&why, last.build_time) {
-            (None, Some(time)) => Some(Reuse::Whole(time)),
-            _ => {
-                (obstacle.is_none() && build.incremental && last.is_incremental).then_some(Reuse::Incremental)
-            }
-        };
-    }
+    let (reuse, why) = match (obstacle(&slot, &last, &now, recipe), reason_to_build(&last, &source)) {
+        _ if last.files.is_empty() => (None, None),
+        (Some(obstacle), _) => (None, Some(obstacle)),
+        (None, None) => (last.build_time.map(Reuse::Whole), None),
+        (None, why) => ((build.incremental && last.is_incremental).then_some(Reuse::Incremental), why),
+    };
     if reuse.is_none() {
         slot.forget()?;
         last = Record::default();
         now = slot.trim_to(&last.files)?;
     }
     let is_whole = matches!(reuse, Some(Reuse::Whole(_)));
-    for gone in last.source.keys().filter(|name| !source.contains_key(name)) {
+    for gone in last.source.keys().filter(|name| now.contains_key(name) && !source.contains_key(name)) {
         files::remove(&slot.path().join(gone.as_path())).map_err(at(gone.as_path()))?;
     }
     // A file that stays keeps its time, and one that is replaced is newer than all that was built.
     let wanted = if is_whole { &last.files } else { &source };
     for (name, content) in &source {
-        if is_bookkeeping(name) || !is_same(now.get(name), wanted.get(name)) {
+        if !is_same(now.get(name), wanted.get(name)) || (is_bookkeeping(name) && now.contains_key(name)) {
             move_in(&slot, name.as_path(), content)?;
         }
     }
     files::remove(&slot.incoming()).map_err(at(slot.path()))?;
     // It fails if the checkout has uncommitted changes.
     let _ = Repository { top: slot.checkout() }.bytes(&["update-index", "-q", "--refresh"]);
-    let known: Tree = now
-        .into_iter()
-        .chain(
-            source
-                .iter()
-                .filter(|(name, _)| !last.files.contains_key(name))
-                .map(|(name, content)| (name.clone(), content.clone())),
-        )
-        .collect();
-    let files = tree::scan(slot.path(), &known, |within| !Slot::is_own(within))?;
+    let files = tree::scan(slot.path(), &now, |within| !Slot::is_own(within))?;
     let build_time = last.build_time.filter(|_| is_whole);
     slot.save(Record { recipe, is_incremental: build.incremental, source, files, build_time, ..last })?;
     Ok((reuse, why))
@@ -83,7 +69,7 @@ fn is_bookkeeping(name: &OsText) -> bool {
 }
 
 /// Why nothing of the last build can be trusted.
-fn obstacle(slot: &Slot, last: &Record, now: &Tree, recipe: u128) -> Option<String> {
+fn obstacle(slot: &Slot, last: &Record, now: &Tree, recipe: Digest) -> Option<String> {
     if last.recipe != recipe {
         return Some("the command, its variables or the machine changed".into());
     }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::analysis::acceptance::{self, NightResult};
 use crate::analysis::gate;
+use crate::analysis::limits;
 use crate::analysis::night::{self, Course};
 use crate::metrics::{self, Column, MetricId};
 use crate::public_names;
@@ -39,6 +40,9 @@ pub struct Measured {
     #[serde(default)]
     pub night: Option<Box<NightResult>>,
 }
+
+/// What a build is called among the benchmarks.
+const BUILD: &str = "[build]";
 
 /// Checksums of what decides a benchmark's work besides its command.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -180,7 +184,32 @@ fn in_place(state: &RunState) -> Vec<Measured> {
             _ => one,
         }
     };
-    completed(state).map(with_night).collect()
+    completed(state).map(with_night).chain(of_build(state)).collect()
+}
+
+/// A build's own figures are a series only if the suite has a gate on any.
+fn of_build(state: &RunState) -> Option<Measured> {
+    let side = state.plan.side(SideRole::InPlace)?;
+    let build = state.plan.sides[side]
+        .build
+        .as_ref()
+        .filter(|build| !build.limits.is_empty() || build.size_threshold.is_some())?;
+    let median = |(metric, unit, value): (&str, &str, f64)| Median {
+        metric: metric.into(),
+        unit: unit.into(),
+        better: Better::Lower,
+        value,
+        paired: None,
+    };
+    let built = Measured {
+        name: BUILD.into(),
+        title: BUILD.into(),
+        parameters: "{}".into(),
+        command: build.command.text.to_string(),
+        metrics: limits::of_build(state, side).into_iter().map(median).collect(),
+        ..Measured::default()
+    };
+    state.sides[side].artifacts.is_some().then_some(built)
 }
 
 /// Those of one commit stand together.
@@ -238,11 +267,14 @@ fn definition(state: &RunState, id: BenchmarkId) -> Definition {
     }
     let planned = &state.plan.benchmarks[id];
     let Hooks { setup, prepare, conclude, cleanup } = &planned.hooks;
+    let service = planned.service.iter().map(|service| &service.command.text.0[..]);
     let input = state.benchmarks[id].binding.iter().flat_map(|binding| &binding.input);
     Definition {
         hooks: checksum(
             [setup, prepare, conclude, cleanup]
-                .map(|hook| hook.as_ref().map_or(&[][..], |hook| &hook.text.0)),
+                .map(|hook| hook.as_ref().map_or(&[][..], |hook| &hook.text.0))
+                .into_iter()
+                .chain(service),
         ),
         variables: checksum(planned.place.env.iter().flat_map(|(name, value)| [&name.0[..], &value.0])),
         // What a hook writes may be random.

@@ -80,6 +80,16 @@ fn the_builds_time_and_the_size_of_its_artifacts_can_gate() {
     assert_eq!(each(&report["sides"], "artifact_bytes"), json!([9, 13]));
     with("size_threshold = '10%'").exits(4).says("artifact size");
     with("limits.build_ns = '1us'").exits(4).says("build time");
+
+    let sandbox = project(
+        ["1", "1"],
+        ["2", "1"],
+        "[build]\ncommand = 'cp costs out'\nartifacts = ['out']\nsize_threshold = '5%'",
+    );
+    sandbox.write(".gitignore", "out");
+    sandbox.commit();
+    sandbox.run("run -r 1").exits(0);
+    sandbox.run("history --json").exits(0).says("[build]").says("artifact_bytes");
 }
 
 #[test]
