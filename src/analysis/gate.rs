@@ -11,6 +11,9 @@ use super::{coverage, limits};
 use crate::metrics::MetricId;
 use crate::words;
 
+/// A bound of a thousand times, as two rounds give, is as good as none.
+const NO_BOUND: f64 = 1000.0;
+
 #[derive(Debug, thiserror::Error)]
 #[error("--gate: there is no metric `{name}`; choose {}", words::list(known, "or"))]
 pub struct UnknownGate {
@@ -207,8 +210,9 @@ fn subject(state: &RunState, judgement: &Judgement, row: &Comparison) -> String 
 
 fn too_wide(state: &RunState, judgement: &Judgement, row: &Comparison) -> Reason {
     let rounds = words::count(judgement.rounds as usize, "round");
-    let extent =
-        worst_case(row).map_or("any amount".into(), |worst| format!("up to {}", words::percent(worst)));
+    let extent = worst_case(row)
+        .filter(|&worst| worst < NO_BOUND)
+        .map_or("any amount".into(), |worst| format!("up to {}", words::percent(worst)));
     let cause = format!(
         "after {rounds}, {} may be worse by {extent}, and the tolerance is {}",
         subject(state, judgement, row),

@@ -13,7 +13,7 @@ pub fn markdown(overview: &Overview, all: &[Series]) -> String {
     let sign = headline.outcome.map_or("⚪", sign);
     let mut blocks =
         vec![format!("{sign} **{}:** {}", headline.word(), escaped(&headline.reason)), steps(&headline.next)];
-    blocks.extend(overview.open().take(MAX_LISTED).flat_map(open));
+    blocks.extend(overview.open().take(MAX_LISTED).flat_map(|one| open(one, all)));
     let suspects = text::suspects(all);
     blocks.push(list(&suspects[..suspects.len().min(MAX_LISTED)]));
     let left_out = [
@@ -33,7 +33,7 @@ fn list(items: &[String]) -> String {
     items.iter().flat_map(|item| ["- ".into(), escaped(item), "\n".into()]).collect()
 }
 
-fn open(regression: &Regression) -> [String; 3] {
-    let heading = format!("**Open: {}**", escaped(&text::loss(regression.largest())));
-    [heading, list(&text::grounds(regression)), steps(&regression.next_steps())]
+fn open(regression: &Regression, all: &[Series]) -> [String; 3] {
+    let heading = format!("**Open: {}**", escaped(&text::loss(regression.largest(), all)));
+    [heading, list(&text::grounds(regression, all)), steps(&regression.next_steps())]
 }

@@ -110,22 +110,25 @@ pub fn suspect(series: &Series) -> Option<String> {
     ))
 }
 
-/// As in "parse" or "parse: peak memory".
-pub fn name(series: &Series) -> String {
+/// As in "parse" or "parse: peak memory". It has its suite's name if `all`, which is in the order of suites, has others.
+pub fn name(series: &Series, all: &[Series]) -> String {
+    let is_plain =
+        !series.dirty && [all.first(), all.last()].into_iter().flatten().all(|end| end.suite == series.suite);
+    let title = if is_plain { series.label.into() } else { title(series) };
     match series.metric {
-        MetricId::Wall => title(series),
-        metric => format!("{}: {}", title(series), metric.in_words()),
+        MetricId::Wall => title,
+        metric => format!("{title}: {}", metric.in_words()),
     }
 }
 
 /// As in "parse is slower (+12.1%)".
-pub fn loss(loss: &Loss) -> String {
+pub fn loss(loss: &Loss, all: &[Series]) -> String {
     let size = loss.ratio().map(|ratio| format!(" ({})", words::signed(ratio))).unwrap_or_default();
-    format!("{} is {}{size}", name(loss.series), wording::verdict(loss.series.unit, Verdict::Slower))
+    format!("{} is {}{size}", name(loss.series, all), wording::verdict(loss.series.unit, Verdict::Slower))
 }
 
 /// Its commit, when it came, and what else it has made worse.
-pub fn grounds(regression: &Regression) -> Vec<String> {
+pub fn grounds(regression: &Regression, all: &[Series]) -> Vec<String> {
     let largest = regression.largest();
     let cause = match (regression.culprit(), largest.range) {
         (Some(culprit), _) => Some(format!("it came with {}", described(&culprit))),
@@ -141,7 +144,7 @@ pub fn grounds(regression: &Regression) -> Vec<String> {
     let [before, after] =
         [largest.before, largest.after].map(|value| words::figure(value, largest.series.unit));
     let doubt = if largest.paired { "" } else { "; unpaired, so the machine may be the cause" };
-    let others: Vec<String> = regression.losses[1..].iter().map(|one| name(one.series)).collect();
+    let others: Vec<String> = regression.losses[1..].iter().map(|one| name(one.series, all)).collect();
     let others = (!others.is_empty()).then(|| format!("worse with it: {}", words::some(&others)));
     cause.into_iter().chain([format!("{when}: {before} to {after}{doubt}")]).chain(others).collect()
 }
@@ -170,7 +173,7 @@ pub fn background(overview: &Overview) -> String {
 }
 
 pub fn suspects(all: &[Series]) -> Vec<String> {
-    all.iter().filter_map(|series| Some(format!("{}: {}", name(series), suspect(series)?))).collect()
+    all.iter().filter_map(|series| Some(format!("{}: {}", name(series, all), suspect(series)?))).collect()
 }
 
 fn dim(text: &str) -> String {
@@ -193,7 +196,7 @@ pub fn text(overview: &Overview, all: &[Series], is_named: bool, is_verbose: boo
     };
     let mut blocks =
         vec![[vec![first], text::steps(&headline.next), vec![dim(&background(overview))]].concat()];
-    blocks.extend(overview.open().take(most).map(open));
+    blocks.extend(overview.open().take(most).map(|one| open(one, all)));
     blocks.push(Vec::from_iter(hidden(overview.open().skip(most).count(), "older open regression")));
     let suspects = suspects(all);
     let doubts =
@@ -211,9 +214,9 @@ pub fn text(overview: &Overview, all: &[Series], is_named: bool, is_verbose: boo
     text::join(blocks)
 }
 
-fn open(regression: &Regression) -> Vec<String> {
-    let heading = wrapped(&format!("{} ", style("▲").red().bold()), &inert(&loss(regression.largest())));
-    let grounds = grounds(regression).into_iter().map(|line| wrapped("  ", &inert(&line)));
+fn open(regression: &Regression, all: &[Series]) -> Vec<String> {
+    let heading = wrapped(&format!("{} ", style("▲").red().bold()), &inert(&loss(regression.largest(), all)));
+    let grounds = grounds(regression, all).into_iter().map(|line| wrapped("  ", &inert(&line)));
     [heading].into_iter().chain(grounds).chain(text::steps(&regression.next_steps())).collect()
 }
 
@@ -236,7 +239,8 @@ fn table(all: &[Series]) -> Vec<String> {
     }
     chosen.sort_by_cached_key(|series| std::cmp::Reverse(last_change(series)));
     chosen.truncate(MAX_ROWS);
-    let mut lines = fitted(&chosen.iter().map(|series| row(&name(series), series)).collect::<Vec<_>>(), &[1]);
+    let mut lines =
+        fitted(&chosen.iter().map(|series| row(&name(series, all), series)).collect::<Vec<_>>(), &[1]);
     let others = all.len() - chosen.len();
     lines.extend(
         (others > 0).then(|| dim(&format!("and {others} more series (name a benchmark, or -v lists all)"))),

@@ -1,5 +1,6 @@
 //! What a report says of its gate.
 
+use indexmap::IndexMap;
 use journal::{GateOutcome, RunState};
 use serde::Serialize;
 
@@ -57,6 +58,12 @@ impl<'a> GateReport<'a> {
             unproven: &gate.unproven,
             limits: limits.collect(),
         })
+    }
+
+    pub fn by_remedy(&self) -> IndexMap<&str, Vec<&ReasonReport<'a>>> {
+        let mut all: IndexMap<&str, Vec<_>> = IndexMap::new();
+        self.reasons.iter().for_each(|reason| all.entry(reason.remedy).or_default().push(reason));
+        all
     }
 
     pub fn broken_limits(&self) -> impl Iterator<Item = &LimitReport<'a>> {

@@ -63,6 +63,13 @@ impl<'r> Scan<'r> {
         sets.into_iter().filter_map(|(names, results)| Self::new(report, names, &results)).collect()
     }
 
+    /// Those that say more than a list of figures would. A night's answer is its comparisons.
+    pub fn worth_a_grid(report: &'r Report<'r>) -> Vec<Self> {
+        let mut all = if report.night.is_some() { Vec::new() } else { Self::all(report) };
+        all.retain(|scan| scan.columns.len() > 1 || scan.cells().any(|cell| cell.compared.is_some()));
+        all
+    }
+
     /// `None` if most of the grid would be empty, as when every cell has a name of its own.
     fn new(report: &'r Report<'r>, names: Vec<&'r str>, results: &[&'r BenchmarkResult<'r>]) -> Option<Self> {
         let metric = report.details.shown.first().map_or(MetricId::Wall, shown::metric);

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use serde_json::json;
 
 use crate::support::terminal::at_terminal;
-use crate::support::{Sandbox, caveat, each, list};
+use crate::support::{COST_SUITE, Sandbox, caveat, each, list};
 
 /// Two commits of a Go harness, in which every row takes 1000 ns at first.
 fn harness(after: &[u32], name: &str) -> Sandbox {
@@ -54,6 +54,22 @@ fn of_three_hundred_only_the_changes_show_and_no_two_look_alike() {
     let markdown = sandbox.run("report --format markdown").stdout;
     let (first, folded) = markdown.split_once("<details><summary>298 same").unwrap();
     assert_eq!([first, folded].map(|part| part.matches("| go: ").count()), [2, 298]);
+}
+
+#[test]
+fn a_night_of_a_matrix_opens_with_its_table_and_an_open_gate_gives_each_remedy_once() {
+    let sandbox = Sandbox::with_suite(&(COST_SUITE.to_owned() + "matrix.n = [1, 2, 3, 4, 5]"));
+    sandbox.write(".gitignore", "out");
+    sandbox.costs("10");
+    sandbox.night("", "", 0);
+    sandbox.costs("100");
+    sandbox.night("", "--no-explain", 4);
+    let lines = screen(&sandbox, "report");
+    assert!(lines.len() < 24 && lines.iter().all(|line| !line.starts_with("Median")), "{lines:#?}");
+
+    sandbox.costs("101");
+    let open = sandbox.run("compare HEAD~1 -r 1");
+    assert_eq!(open.exits(6).says("any amount").stdout.matches("to fix:").count(), 1, "{}", open.stdout);
 }
 
 #[test]

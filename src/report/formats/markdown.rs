@@ -23,7 +23,7 @@ use crate::words;
 const MAX_UNFOLDED: usize = 20;
 
 pub fn markdown(report: &Report) -> String {
-    let scans = Scan::all(report);
+    let scans = Scan::worth_a_grid(report);
     let mut blocks =
         vec![headline(report.outcome, report.reason()), list(causes(report)), steps(&report.next)];
     if let Some(search) = &report.bisection {

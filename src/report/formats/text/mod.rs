@@ -4,6 +4,7 @@ mod comparisons;
 mod figures;
 
 use std::collections::{HashMap, HashSet};
+use std::fmt::Display;
 
 use console::{StyledObject, measure_text_width, style};
 pub use figures::BARS;
@@ -12,6 +13,7 @@ use journal::{Severity, SideRole};
 use super::tables;
 use crate::public_names::Named;
 use crate::report::circumstances;
+use crate::report::gate::{GateReport, ReasonReport};
 use crate::report::model::Report;
 use crate::report::outcome::{NextStep, Outcome};
 use crate::report::provenance::SurvivorReport;
@@ -91,7 +93,6 @@ fn first_of(report: &Report, mut all: Vec<Vec<String>>, noun: &str) -> Vec<Strin
 /// The outcome, its causes, and what to do.
 pub(super) fn opening(report: &Report, next: &[NextStep]) -> Vec<String> {
     let mut lines = vec![headline(report.outcome, report.reason())];
-    let note = |mark: StyledObject<&str>, text: &str| wrapped(&format!("  {mark} "), &inert(text));
     let survivors = report.survivors.iter().skip(1).map(SurvivorReport::sentence);
     let owed = (report.owed_hooks.iter())
         .map(|owed| format!("the {} hook `{}` never ran, and is owed", owed.hook.name(), owed.command));
@@ -109,24 +110,35 @@ pub(super) fn opening(report: &Report, next: &[NextStep]) -> Vec<String> {
             "note",
         ));
     }
-    if let Some(gate) = &report.gate {
-        let reasons = gate.reasons.iter().map(|reason| {
-            let cause = (!report.headline.contains(reason.cause))
-                .then(|| note(style("?").yellow().bold(), reason.cause));
-            let remedy = wrapped(&format!("  {} ", style("to fix:").dim()), &inert(reason.remedy));
-            cause.into_iter().chain([remedy]).collect()
-        });
-        // After a failure, the reasons repeat it.
-        lines.extend(first_of(
-            report,
-            reasons.filter(|_| report.outcome <= Outcome::Regressed).collect(),
-            "reason",
-        ));
-        let unproven = gate.unproven.iter().map(|what| vec![note(style("· not proven:").dim(), what)]);
-        lines.extend(first_of(report, unproven.collect(), "gap"));
-    }
+    lines.extend(report.gate.iter().flat_map(|gate| what_is_open(report, gate)));
     lines.extend(circumstances::exit_code_hint(report).map(|hint| format!("  {hint}")));
     lines.extend(steps(next));
+    lines
+}
+
+fn note(mark: impl Display, text: &str) -> String {
+    wrapped(&format!("  {mark} "), &inert(text))
+}
+
+/// What a gate could not show, with each remedy once.
+fn what_is_open(report: &Report, gate: &GateReport) -> Vec<String> {
+    let mut lines = Vec::new();
+    // After a failure, the reasons repeat it.
+    let reasons = gate.by_remedy().into_iter().filter(|_| report.outcome <= Outcome::Regressed);
+    let remedies = reasons.map(|(remedy, reasons)| {
+        // The table has the rows that are inconclusive.
+        let is_untold = |one: &&ReasonReport| {
+            !report.headline.contains(one.cause) && (one.id != "inconclusive" || report.details.is_verbose)
+        };
+        let causes = reasons
+            .into_iter()
+            .filter(is_untold)
+            .map(|one| vec![note(style("?").yellow().bold(), one.cause)]);
+        [first_of(report, causes.collect(), "reason"), vec![note(style("to fix:").dim(), remedy)]].concat()
+    });
+    lines.extend(first_of(report, remedies.collect(), "kind"));
+    let unproven = gate.unproven.iter().map(|what| vec![note(style("· not proven:").dim(), what)]);
+    lines.extend(first_of(report, unproven.collect(), "gap"));
     lines
 }
 
@@ -147,7 +159,7 @@ pub(super) fn findings(report: &Report) -> Vec<Vec<String>> {
         blocks.push(comparisons::bisection(report, bisection));
         return blocks;
     }
-    let scans = Scan::all(report);
+    let scans = Scan::worth_a_grid(report);
     blocks.extend(scans.iter().map(|scan| comparisons::grid(report, scan)));
     blocks.push(comparisons::table(report, &scans));
     blocks.extend([tables::observation(report), tables::iterations(report)]);
