@@ -140,6 +140,26 @@ pub fn of_identical(state: &RunState, pair: Pair, threshold: f64) -> Option<Judg
     })
 }
 
+/// The metrics that had one value throughout each side of the pair.
+pub fn constants(state: &RunState, pair: Pair) -> HashSet<&str> {
+    let is_constant = |(id, column): (BenchmarkId, Column)| {
+        let measured = &state.benchmarks[id];
+        let values = [column.values(&measured.samples), column.values(&measured.duets)].concat();
+        values.len() > 1 && values.iter().all(|value| value.total_cmp(&values[0]).is_eq())
+    };
+    let is_on_both = |metric: &SharedMetric| {
+        [pair.baseline, pair.candidate].into_iter().zip(metric.columns).all(is_constant)
+    };
+    shared_metrics(state, pair).into_iter().filter(is_on_both).map(|metric| metric.id.name()).collect()
+}
+
+/// The interval to show. That of a test allows for noise that few rounds may have missed, but a constant has none.
+pub fn shown_interval(comparison: &Comparison, constants: &HashSet<&str>) -> Option<(f64, f64)> {
+    let is_exact =
+        comparison.verdict != Verdict::Inconclusive && constants.contains(comparison.metric.as_str());
+    comparison.ratio.filter(|_| is_exact).map(|ratio| (ratio, ratio)).or(comparison.interval)
+}
+
 /// The comparison of wall times, which every judgement has.
 pub fn of_wall(judgement: &Judgement) -> Option<&Comparison> {
     judgement.comparisons.iter().find(|one| MetricId::of(&one.metric) == MetricId::Wall)

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::wording;
 use crate::analysis::bisect::{self, Sought, Standing};
+use crate::analysis::comparison;
 use crate::{public_names, words};
 
 #[derive(Serialize)]
@@ -108,6 +109,10 @@ impl BisectionStep<'_> {
 fn step<'a>(state: &'a RunState, group: &Group) -> BisectionStep<'a> {
     let (against, side) = bisect::sides(state, group);
     let shown = bisect::deciding(state, group);
+    // The row may be any pair's, and is shown as exact only if its metric is a constant in all.
+    let constants =
+        group.pairs.iter().map(|&pair| comparison::constants(state, pair)).reduce(|all, own| &all & &own);
+    let estimate = shown.and_then(|one| Some((one.ratio?, comparison::shown_interval(one, &constants?))));
     let described = state.commits.get(state.plan.commit(side));
     BisectionStep {
         commit: state.plan.commit(side),
@@ -115,8 +120,8 @@ fn step<'a>(state: &'a RunState, group: &Group) -> BisectionStep<'a> {
         author: described.map(|one| one.author.as_str()),
         against: state.plan.commit(against),
         standing: bisect::standing(state, group),
-        estimate: shown.and_then(|one| Some((one.ratio?, one.interval))),
+        estimate,
         is_confirmation: group.purpose == Purpose::BisectConfirm,
-        change: shown.and_then(|one| Some(wording::change(one.ratio?, one.interval))),
+        change: estimate.map(|(ratio, bounds)| wording::change(ratio, bounds)),
     }
 }

@@ -42,6 +42,7 @@ pub enum Mark {
     Duets,
     WithoutQueueing,
     Paired,
+    Means,
     Identical,
 }
 
@@ -58,6 +59,7 @@ impl Mark {
             Self::Duets => "duets",
             Self::WithoutQueueing => "net",
             Self::Paired => "paired",
+            Self::Means => "means",
             Self::Identical => "identical",
         }
     }
@@ -67,6 +69,7 @@ impl Mark {
             Self::Duets => "the change was measured with both sides sharing one CPU",
             Self::WithoutQueueing => "the change leaves out time spent waiting for a CPU",
             Self::Paired => "the change was measured round by round, and the medians are noisier",
+            Self::Means => "the change is that of the means, which the medians do not bear out",
             Self::Identical => "both sides used the same files",
         }
     }
@@ -88,6 +91,7 @@ impl<'r> Row<'r> {
             Method::Identical => Err(Mark::Identical),
             Method::Duets if comparison.metric != MetricId::PeakMemory || !agree => Err(Mark::Duets),
             _ if agree => Ok(show(head)),
+            Method::Unpaired => Err(Mark::Means),
             _ if comparison.adjusted_rounds > 0 && comparison.metric == MetricId::Wall => {
                 Err(Mark::WithoutQueueing)
             }

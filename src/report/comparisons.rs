@@ -34,8 +34,8 @@ pub struct ComparisonResult<'a> {
     pub candidate: String,
     pub metric: MetricId<'a>,
     pub ratio: Option<f64>,
-    pub low: Option<f64>,
-    pub high: Option<f64>,
+    low: Option<f64>,
+    high: Option<f64>,
     pub paired: bool,
     #[serde(with = "public_names")]
     pub method: Method,
@@ -56,6 +56,9 @@ pub struct ComparisonResult<'a> {
 
     #[serde(skip)]
     pub pair: Pair,
+    /// The interval that people are shown, which for a constant is a point.
+    #[serde(skip)]
+    pub bounds: Option<(f64, f64)>,
     #[serde(skip)]
     pub unit: &'a str,
     #[serde(skip)]
@@ -106,10 +109,18 @@ impl<'a> ComparisonResult<'a> {
                 metrics::columns(&MetricId::JUDGED, &state.benchmarks[judged.pair.candidate].samples);
             let units: HashMap<&str, &str> = columns.map(|column| (column.id.name(), column.unit)).collect();
             let unbounded: HashSet<&String> = gate::unbounded(state, judged).map(|one| &one.metric).collect();
+            let constants = comparison::constants(state, judged.pair);
             let needs_verdict = state.plan.settings.require_verdict;
             judged.comparisons.iter().map(move |one| Self {
                 is_blocking: unbounded.contains(&one.metric) || (needs_verdict && gate::is_open(one)),
-                ..Self::new(state, judged, method, one, units.get(one.metric.as_str()).unwrap_or(&""))
+                ..Self::new(
+                    state,
+                    judged,
+                    method,
+                    one,
+                    units.get(one.metric.as_str()).unwrap_or(&""),
+                    comparison::shown_interval(one, &constants),
+                )
             })
         };
         judgements.into_iter().flat_map(of).collect()
@@ -121,10 +132,12 @@ impl<'a> ComparisonResult<'a> {
         method: Method,
         comparison: &'a Comparison,
         unit: &'a str,
+        bounds: Option<(f64, f64)>,
     ) -> Self {
         let metric = MetricId::of(&comparison.metric);
         let candidate = state.plan.label(judgement.pair.candidate);
-        let predicate = wording::predicate(judgement, comparison, unit);
+        let predicate =
+            wording::predicate(judgement, &Comparison { interval: bounds, ..comparison.clone() }, unit);
         let gating_wall = comparison::of_wall(judgement).filter(|wall| wall.gating);
         let is_change = matches!(comparison.verdict, Verdict::Slower | Verdict::Faster);
         let follows = |wall: &Comparison| {
@@ -158,6 +171,7 @@ impl<'a> ComparisonResult<'a> {
             uneven: comparison.uneven,
             rounds_needed: comparison.needs.map(|needs| needs.0),
             pair: judgement.pair,
+            bounds,
             unit,
             better: comparison.better,
             worsening: bisect::worsening(comparison),
@@ -182,6 +196,6 @@ impl<'a> ComparisonResult<'a> {
 
     /// As in "+4.2% to +6.0%"; `None` for a constant, and without a ratio.
     pub fn interval(&self) -> Option<String> {
-        wording::interval(self.ratio?, self.low.zip(self.high))
+        wording::interval(self.ratio?, self.bounds)
     }
 }

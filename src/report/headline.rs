@@ -110,6 +110,11 @@ fn passed(report: &Report, table: &ComparisonTable) -> String {
     let count = measured.map(|result| &result.planned.title).collect::<HashSet<_>>().len();
     match &report.results[..] {
         [] => "no benchmark falls to this shard".into(),
+        results if report.kind == RunKind::Backfill => {
+            let commits: HashSet<&str> =
+                results.iter().filter(|one| one.summary.is_some()).map(|one| one.side).collect();
+            format!("{} measured for history", words::count(commits.len(), "commit"))
+        }
         _ if gating().next().is_none() => format!("{} measured", words::count(count, "benchmark")),
         _ => fastest(report, table).unwrap_or_else(|| format!("{}; nothing gates", tally(gating()))),
     }
@@ -132,8 +137,9 @@ fn fastest(report: &Report, table: &ComparisonTable) -> Option<String> {
             best.comparison.change()
         ));
     }
-    let is_behind =
-        |row: &&Row| row.comparison.low.zip(best.comparison.high).is_some_and(|(low, high)| low > high);
+    let is_behind = |row: &&Row| {
+        row.comparison.bounds.zip(best.comparison.bounds).is_some_and(|((low, _), (_, high))| low > high)
+    };
     let winner = match best.comparison.verdict {
         Verdict::Faster if others.iter().all(is_behind) => &best.name,
         _ if rivals.iter().all(|row| row.comparison.verdict == Verdict::Slower) => base,
@@ -173,6 +179,9 @@ fn unclean(report: &Report) -> Option<String> {
 fn next_steps(report: &Report, run: &str) -> Vec<NextStep> {
     let mut steps = Vec::new();
     match report.outcome {
+        Outcome::Passed if report.kind == RunKind::Backfill => {
+            steps.push(NextStep::new("see what changed, and at which commit", "runproof history"));
+        }
         Outcome::Passed => steps.extend(after_bisection(report)),
         Outcome::Regressed => steps.extend(after_regression(report, run)),
         Outcome::Undecided => steps.push(to_decide(report)),

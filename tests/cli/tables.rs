@@ -5,7 +5,7 @@ use std::fmt::Write;
 use serde_json::json;
 
 use crate::support::terminal::at_terminal;
-use crate::support::{COST_SUITE, Sandbox, caveat, each, list};
+use crate::support::{COST_SUITE, Sandbox, caveat, comparison, each, list, number};
 
 /// Two commits of a Go harness, in which every row takes 1000 ns at first.
 fn harness(after: &[u32], name: &str) -> Sandbox {
@@ -70,6 +70,18 @@ fn a_night_of_a_matrix_opens_with_its_table_and_an_open_gate_gives_each_remedy_o
     sandbox.costs("101");
     let open = sandbox.run("compare HEAD~1 -r 1");
     assert_eq!(open.exits(6).says("any amount").stdout.matches("to fix:").count(), 1, "{}", open.stdout);
+}
+
+#[test]
+fn a_constant_has_no_interval_however_few_the_rounds() {
+    let sandbox = Sandbox::with_suite(COST_SUITE);
+    sandbox.costs("10");
+    sandbox.costs("90");
+    let report = sandbox.run("compare HEAD~1 -r 6 --json").exits(4).json();
+    let cost = comparison(&report, "cost");
+    assert!(number(&cost["low"]) < number(&cost["high"]) - 0.1, "{cost}");
+    assert!(cost["sentence"].as_str().unwrap().ends_with("is worse: +800%"), "{cost}");
+    assert!(screen(&sandbox, "report").contains(&"job: cost 10 90 +800% worse".into()));
 }
 
 #[test]

@@ -28,7 +28,7 @@ pub fn tone(one: &ComparisonResult) -> Tone {
 
 fn shape(one: &ComparisonResult) -> Shape {
     match one.ratio.filter(|&ratio| ratio > 0.0) {
-        Some(ratio) => Shape::Change { ratio, interval: one.low.zip(one.high), threshold: one.threshold },
+        Some(ratio) => Shape::Change { ratio, interval: one.bounds, threshold: one.threshold },
         None => Shape::Nothing,
     }
 }
@@ -37,8 +37,14 @@ fn axis(table: &ComparisonTable) -> Axis {
     let all = || table.rows.iter().map(|row| row.comparison);
     let ratios = all().filter_map(|one| one.ratio).filter(|&ratio| ratio > 0.0).chain([1.0]);
     let (low, high) = axis::extent(ratios).unwrap_or((1.0, 1.0));
-    let ends = all()
-        .flat_map(|one| [one.low, one.high, Some(1.0 + one.threshold), Some(1.0 / (1.0 + one.threshold))]);
+    let ends = all().flat_map(|one| {
+        [
+            one.bounds.map(|ends| ends.0),
+            one.bounds.map(|ends| ends.1),
+            Some(1.0 + one.threshold),
+            Some(1.0 / (1.0 + one.threshold)),
+        ]
+    });
     let ends = ends.flatten().map(|end| end.clamp(low / MAX_REACH, high * MAX_REACH));
     Axis::of_ratios(axis::extent(ends.chain([low, high])).unwrap_or((low, high)))
 }
