@@ -135,6 +135,9 @@ def make_benches(folder, pages):
     tools = ["-L", "text", "short,a much longer text", "-n", "echo", "-n", "printf", "echo {text}", "printf '{text}'"]
     report(project, pages / "words.html", "bench", "-r", "8", *tools)
     report(project, pages / "rivals.html", "bench", "-r", "8", "sleep 0.04", "sleep 0.01", "sleep 0.02")
+    report(project, pages / "rivals-300.html", "bench", "-r", "1", *(f"true {number}" for number in range(300)))
+    report(project, pages / "long-scan.html", "bench", "-r", "1", "-P", "n", "1000000", "1000040", "true {n}")
+    report(project, pages / "undecided.html", "bench", "-r", "2", "--fail-on", "slower", "true", "true 1", exits=6)
     report(project, pages / "large.html", "bench", "-r", "10000", "true")
     report(project, pages / "stopped.html", "bench", "--deadline", "1s", "echo halfway; sleep 9", exits=1)
 
@@ -187,6 +190,12 @@ def use_history(browser, pages):
     page.clock.set_fixed_time(time.time() + 5 * DAY)
     page.reload()
     expect(page.locator("[data-due]")).to_be_visible()
+
+    page = browser.new_page(viewport=PHONE, has_touch=True)
+    page.goto((pages / "site/index.html").as_uri())
+    page.locator(".regression .plot").tap(position={"x": 2, "y": 50})
+    page.locator(".cursor a", has_text="Change number 0").tap()
+    expect(page).to_have_title(re.compile("^Passed"))
 
     page = browser.new_page(java_script_enabled=False)
     page.goto((pages / "history.html").as_uri() + "#costs.benchmarksort")

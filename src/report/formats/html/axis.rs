@@ -8,8 +8,8 @@ use crate::words;
 
 /// The most steps between the ticks of an axis.
 const STEPS: f64 = 5.0;
-/// The least distance between two ticks at the values of a scan, as a part of the axis.
-const MIN_TICK_GAP: f64 = 0.1;
+/// The letters that the labels of a scan's values may fill. A phone shows every other label.
+const SCAN_LETTERS: f64 = 56.0;
 const DAY: f64 = 86_400.0;
 
 pub struct Axis {
@@ -120,8 +120,10 @@ impl Axis {
         let [linear, logarithmic] = [false, true].map(|kind| Self::unlabelled((low, high), kind));
         let is_geometric = low > 0.0 && widest_gap(&logarithmic) * 1.1 < widest_gap(&linear);
         let mut axis = if is_geometric { logarithmic } else { linear };
+        let min_gap =
+            values.iter().map(|(_, label)| label.len() + 1).fold(4, usize::max) as f64 / SCAN_LETTERS;
         for (value, label) in values {
-            if axis.ticks.last().is_none_or(|last| axis.place(*value) - axis.place(last.0) >= MIN_TICK_GAP) {
+            if axis.ticks.last().is_none_or(|last| axis.place(*value) - axis.place(last.0) >= min_gap) {
                 axis.ticks.push((*value, label.clone()));
             }
         }

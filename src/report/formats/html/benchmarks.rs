@@ -204,7 +204,7 @@ fn histograms(results: &[&BenchmarkResult], all: Vec<Vec<f64>>, unit: &str, capt
     });
     let axis = Axis::linear(axis::extent(ends)?, unit, 0.02);
     let row = |(position, (result, values)): (usize, (&&BenchmarkResult, Vec<f64>))| Row {
-        label: if results.len() > 1 { name(result, results).into() } else { String::new() },
+        label: if results.len() > 1 { name(result, results).into() } else { "median".into() },
         figure: if values.is_empty() { "—".into() } else { words::figure(summary::median(&values), unit) },
         style: chart::style(position),
         shape: if values.is_empty() { Shape::Nothing } else { Shape::Histogram(values) },

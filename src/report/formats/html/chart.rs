@@ -72,9 +72,11 @@ pub fn thinned(points: &[(f64, f64)]) -> Vec<(f64, f64)> {
 
 /// The labels of a horizontal axis. Where there is little room, the page hides every other one.
 pub fn labels(axis: &Axis, y: &str, offset: i32) -> Markup {
-    let spare = match axis.ticks.len() * (axis.label_length() + 2) {
-        ..=30 => "",
-        31..=48 => " spare-if-narrow",
+    let gaps = axis.ticks.windows(2).map(|two| axis.place(two[1].0) - axis.place(two[0].0));
+    // The length that the axis needs, in letters.
+    let spare = match (axis.label_length() + 1) as f64 / gaps.fold(1.0, f64::min) {
+        ..28.0 => "",
+        28.0..45.0 => " spare-if-narrow",
         _ => " spare-unless-wide",
     };
     // Zero is the label to keep, if there is one.

@@ -59,7 +59,8 @@ fn in_order<'t, 'r>(table: &'t ComparisonTable<'r>) -> Vec<&'t Row<'r>> {
 pub fn chart(table: &ComparisonTable) -> Rows {
     let row = |row: &Row| {
         let one = row.comparison;
-        let figure = format!("{} {}", one.change(), one.word());
+        let interval = one.interval().map(|interval| format!(" ({interval})"));
+        let figure = format!("{}: {}{}", one.word(), one.change(), interval.unwrap_or_default());
         strip::Row { label: row.name.clone(), figure, style: tone(one).class().into(), shape: shape(one) }
     };
     Rows { axis: axis(table), groups: vec![(String::new(), in_order(table).into_iter().map(row).collect())] }

@@ -32,9 +32,9 @@ pub fn html(report: &Report, history: Option<&str>) -> String {
     let scans = Scan::all(report);
     let body = html! {
         (banner.with(&context, &causes(report)))
-        (stopped::section(report))
+        @if stopped::is_stopped(report) { (stopped::section(report)) }
         @if let Some(search) = &report.bisection { (bisection::section(search)) } @else {
-            (scan::sections(report, &scans))
+            @if report.night.is_none() { (scan::sections(report, &scans)) }
             (comparison::section(report, &scans, &groups))
         }
         @for explained in &report.explanations {
@@ -45,6 +45,9 @@ pub fn html(report: &Report, history: Option<&str>) -> String {
                 (flame::graph(explained.whole))
             }
         }
+        @if !stopped::is_stopped(report) { (stopped::passed_over(report)) }
+        // A night's answer is its comparisons, so its own figures come later.
+        @if report.night.is_some() { (scan::sections(report, &scans)) }
         (gate(report))
         (figures(report))
         (caveats(report))
@@ -104,22 +107,15 @@ fn figures(report: &Report) -> Markup {
     }
 }
 
-/// Those that should change nothing that the reader does are folded.
+/// Those that should change what the reader does. The others are part of the provenance.
 fn caveats(report: &Report) -> Markup {
-    let (background, relevant): (Vec<_>, Vec<_>) =
-        report.caveats.iter().partition(|caveat| caveat.is_background);
+    let relevant: Vec<_> = report.caveats.iter().filter(|caveat| !caveat.is_background).collect();
     html! {
-        @if !report.caveats.is_empty() { h2 { "Caveats" } }
         @if !relevant.is_empty() {
+            h2 { "Caveats" }
             ul.card.tall { @for caveat in relevant {
                 li { @if caveat.severity == Severity::Warn { (badge(Tone::Warn, "warning")) " " } (caveat.message) }
             } }
-        }
-        @if !background.is_empty() {
-            details.card {
-                summary { (words::count(background.len(), "note")) " on the background" }
-                ul.tall { @for caveat in background { li { (caveat.message) } } }
-            }
         }
     }
 }
@@ -132,9 +128,16 @@ fn provenance(report: &Report) -> Markup {
         facts.extend(side.commit.map(|commit| ("side", format!("{}: {commit}{dirty}", side.label))));
     }
     facts.extend([("machine", report.details.machine.clone()), ("seed", report.seed.to_string())]);
+    let notes: Vec<_> = report.caveats.iter().filter(|caveat| caveat.is_background).collect();
     html! {
         h2 { "Provenance" }
         div.card { (layout::facts(&facts)) }
+        @if !notes.is_empty() {
+            details.card {
+                summary { (words::count(notes.len(), "note")) " on how it was measured" }
+                ul.tall { @for note in notes { li { (note.message) } } }
+            }
+        }
         @if !stopped::is_stopped(report) { details.card { summary { "Timeline and cleanup" } (stopped::course(report)) } }
     }
 }

@@ -33,6 +33,15 @@ fn figures(result: &BenchmarkResult, metric: MetricId) -> Option<Summary> {
     Some(result.summary.as_ref()?.get(&metric)?.figures)
 }
 
+/// Or why there is none.
+fn median(result: &BenchmarkResult, metric: MetricId, unit: &str) -> String {
+    match figures(result, metric) {
+        Some(one) => words::figure(one.median, unit),
+        None if result.failures.is_empty() => "—".into(),
+        None => "failed".into(),
+    }
+}
+
 fn bar(result: &BenchmarkResult, metric: MetricId) -> Shape {
     figures(result, metric)
         .map_or(Shape::Nothing, |one| Shape::Bar { value: one.median, range: (one.min, one.max) })
@@ -65,11 +74,7 @@ pub fn shoot_out(report: &Report, scans: &[Scan], at_least: usize) -> Option<Fig
     let unit = results.iter().find_map(|result| Some(result.summary.as_ref()?.get(&metric)?.unit))?;
     let row = |result: &&BenchmarkResult| Row {
         label: result.label.clone(),
-        figure: match figures(result, metric) {
-            Some(one) => words::figure(one.median, unit),
-            None if result.failures.is_empty() => "—".into(),
-            None => "failed".into(),
-        },
+        figure: median(result, metric, unit),
         style: chart::style(0),
         shape: bar(result, metric),
     };
@@ -89,7 +94,7 @@ pub fn of_scan(scan: &Scan) -> Option<Figure> {
     lines(scan, unit).or_else(|| {
         let row = |label: String, column: usize, cell: &Cell| Row {
             label,
-            figure: cell.figure(),
+            figure: median(cell.result, scan.metric, unit),
             style: chart::style(column),
             shape: bar(cell.result, scan.metric),
         };
@@ -183,18 +188,15 @@ impl Figure {
     fn card(&self) -> Markup {
         match &self.drawing {
             Drawing::Lines(chart) => html! { div.card.lead { (chart.figure(&self.caption, &html! {})) } },
-            Drawing::Bars(rows) => html! { div.card.tall { (rows.figure(&self.caption)) } },
+            Drawing::Bars(rows) => html! { div.card.lead.tall { (rows.figure(&self.caption)) } },
         }
     }
 }
 
-/// A night's answer is its comparisons, and its own figures follow those.
 pub fn sections(report: &Report, scans: &[Scan]) -> Markup {
     html! {
-        @if report.night.is_none() {
-            @for scan in scans { @if let Some(figure) = of_scan(scan) { (figure.card()) } (grid(scan)) }
-            @if let Some(figure) = shoot_out(report, scans, 2) { (figure.card()) }
-        }
+        @for scan in scans { @if let Some(figure) = of_scan(scan) { (figure.card()) } (grid(scan)) }
+        @if let Some(figure) = shoot_out(report, scans, 2) { (figure.card()) }
     }
 }
 
@@ -203,7 +205,7 @@ fn grid(scan: &Scan) -> Markup {
         html! {
             (cell.figure())
             @if let Some(one) = cell.compared.as_ref().map(|row| row.comparison) {
-                " " span.change.(comparison::tone(one)) title=(one.sentence) { b { (one.change()) } " " (one.word()) }
+                " " span.change.(comparison::tone(one)) title=(one.sentence) { (one.word()) ": " b { (one.change()) } }
                 @if let Some(interval) = one.interval() { br; span.soft { (interval) } }
             }
         }

@@ -17,24 +17,29 @@ pub fn is_stopped(report: &Report) -> bool {
 
 pub fn section(report: &Report) -> Markup {
     let log = report.details.run_folder.as_ref().and_then(|folder| circumstances::log_tail(report, folder));
-    // The commits that a bisection has skipped are no failure of the run, and come after its answer.
-    let failures =
-        html! { @for (benchmark, one) in report.all_failures() { (failure(report, benchmark, one)) } };
     html! {
-        @if is_stopped(report) {
-            h2 { "What happened" }
-            div.tall { (failures) }
-            @for one in &report.survivors { p.card.bad { (one.sentence()) } }
-            @for owed in &report.owed_hooks {
-                p.card.warn { "The " (owed.hook.name()) " hook " code { (owed.command) } " never ran, and is owed." }
-            }
-            div.card {
-                (course(report))
-                @if let Some((name, tail)) = log { h4 { "End of " (name) } pre { (tail) } }
-            }
-        } @else if !failures.0.is_empty() {
-            details.more { summary { (words::count(report.all_failures().count(), "failure")) " along the way" } (failures) }
+        h2 { "What happened" }
+        div.tall { (failures(report)) }
+        @for one in &report.survivors { p.card.bad { (one.sentence()) } }
+        @for owed in &report.owed_hooks {
+            p.card.warn { "The " (owed.hook.name()) " hook " code { (owed.command) } " never ran, and is owed." }
         }
+        div.card {
+            (course(report))
+            @if let Some((name, tail)) = log { h4 { "End of " (name) } pre { (tail) } }
+        }
+    }
+}
+
+/// The failures that did not fail the run, as of the commits that a bisection has skipped.
+pub fn passed_over(report: &Report) -> Markup {
+    let count = report.all_failures().count();
+    html! { @if count > 0 { details.more { summary { (words::count(count, "failure")) " along the way" } (failures(report)) } } }
+}
+
+fn failures(report: &Report) -> Markup {
+    html! {
+        @for (benchmark, one) in report.all_failures() { (failure(report, benchmark, one)) }
         @for snapshot in &report.snapshots {
             div.card.bad {
                 (snapshot.heading())

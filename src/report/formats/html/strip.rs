@@ -61,7 +61,12 @@ impl Shape {
                     @let (low, high) = (1.0 / (1.0 + threshold), 1.0 + threshold);
                     rect.band x=(x(low)) width=(width(low, high)) height="100%" {}
                     (upright("axis", 1.0))
-                    @if let Some((low, high)) = interval { line.interval x1=(x(low)) x2=(x(high)) y1="50%" y2="50%" {} }
+                    @if let Some((low, high)) = interval {
+                        line.interval x1=(x(low)) x2=(x(high)) y1="50%" y2="50%" {}
+                        // Arrows say that it goes on beyond the chart.
+                        @if axis.place(low) < 0.0 { svg y="50%" overflow="visible" { path.bar d="M-7 0l9-6v12z" {} } }
+                        @if axis.place(high) > 1.0 { svg x="100%" y="50%" overflow="visible" { path.bar d="M7 0l-9-6v12z" {} } }
+                    }
                     circle.dot cx=(x(ratio)) cy="50%" r="5" {}
                 }
                 Self::Histogram(ref values) => {
@@ -102,14 +107,14 @@ impl Rows {
         html! {
             figure {
                 figcaption { b { (caption) } }
-                div.rows style=(format!("--overhang:{}px", chart::overhang(&self.axis))) {
+                div.rows.lone[self.groups.iter().map(|(_, rows)| rows.len()).sum::<usize>() == 1] style=(format!("--overhang:{}px", chart::overhang(&self.axis))) {
                     @for (heading, rows) in &self.groups {
                         @if !heading.is_empty() { h4 { (heading) } }
                         @for row in rows {
                             span.label { (row.label) } span.figure { (row.figure) } div.drawn { (row.shape.strip(&self.axis, &row.style)) }
                         }
                     }
-                    div.drawn { (scale(&self.axis)) }
+                    div.drawn.labels { (scale(&self.axis)) }
                 }
             }
         }
