@@ -94,7 +94,9 @@ fn worsening(series: &Series) -> Option<f64> {
 }
 
 fn summary(series: &Series, names_suite: bool, is_regressed: bool) -> Markup {
-    let latest = series.points.last().map(|point| words::figure(point.value, series.unit));
+    // On the paired line, so that it agrees with the trend and the change beside it.
+    let latest =
+        series.points.last().map(|point| words::figure(point.level.unwrap_or(point.value), series.unit));
     html! {
         span.name {
             @if let Some(suite) = series.suite.filter(|_| names_suite) { (suite) ": " }
