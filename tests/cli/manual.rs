@@ -88,7 +88,7 @@ fn each_command_in_the_manual_runs() {
 fn each_link_in_the_manual_leads_somewhere() {
     let link = regex::Regex::new(r"\]\(([^)#]*)(?:#([^)]+))?\)").unwrap();
     let anchor = |heading: &str| {
-        heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-").replace('`', "")
+        heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-").replace(['`', '[', ']'], "")
     };
     for page in pages() {
         for found in link.captures_iter(&fs::read_to_string(&page).unwrap()) {
