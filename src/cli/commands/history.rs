@@ -135,7 +135,9 @@ impl History {
         let store = common.store()?;
         let overview = || Overview::new(&store, history, selected, &series);
         if let Some(folder) = &self.output_dir {
-            page::folder::write(folder, &store, &overview(), &series).map_err(Error::usage)?;
+            let overview = overview();
+            page::folder::write(folder, &store, &overview, page::html(&overview, &series, true))
+                .map_err(Error::usage)?;
             return Ok(Exit::Success);
         }
         deliver(self.output.as_deref(), |out| {

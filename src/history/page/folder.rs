@@ -10,7 +10,6 @@ use crate::engine;
 use crate::files::{self, FileError};
 use crate::history::index::Whole;
 use crate::history::overview::Overview;
-use crate::history::series::Series;
 use crate::report::Report;
 use crate::report::formats::html;
 use crate::report::formats::html::layout::{self, Banner};
@@ -20,7 +19,7 @@ use crate::words;
 const INDEX: &str = "index.html";
 
 /// The index comes last, so that a reader never finds a link that leads nowhere. Nothing is deleted.
-pub fn write(top: &Path, store: &Store, overview: &Overview, all: &[Series]) -> Result<(), FileError> {
+pub fn write(top: &Path, store: &Store, overview: &Overview, index_page: String) -> Result<(), FileError> {
     let save =
         |path: &Path, page: String| files::write_atomically(path, |out| out.write_all(page.as_bytes()));
     let reports = top.join(REPORTS);
@@ -42,7 +41,7 @@ pub fn write(top: &Path, store: &Store, overview: &Overview, all: &[Series]) -> 
             Err(error) => save(&path, summary(run, &format!("Its journal cannot be read: {error}"), &index)),
         }
     })?;
-    save(&top.join(INDEX), super::html(overview, all, true))
+    save(&top.join(INDEX), index_page)
 }
 
 fn summary((head, measured): &Whole, why: &str, index: &str) -> String {
