@@ -214,7 +214,7 @@ fn histograms(results: &[&BenchmarkResult], all: Vec<Vec<f64>>, unit: &str, capt
 }
 
 fn lines(results: &[&BenchmarkResult], all: impl Iterator<Item = Vec<(f64, f64)>>) -> Vec<Line> {
-    let line = |(position, (result, points)): (usize, (&&BenchmarkResult, Vec<(f64, f64)>))| {
+    let line = |(position, (result, points)): (usize, (&&BenchmarkResult, Vec<_>))| {
         let name = if results.len() > 1 { name(result, results) } else { "" };
         (!points.is_empty()).then(|| Line::new(name, chart::style(position), chart::thinned(&points)))
     };
