@@ -308,8 +308,14 @@ fn inputs(tonight: &Tonight, id: BenchmarkId, trees: [&String; 2]) -> String {
     let planned = &plan.benchmarks[id];
     let pinned: Vec<&String> = plan.pinned.iter().map(|file| &file.sha256).collect();
     let threshold = plan.groups.first().map(|group| group.threshold);
-    let rules =
-        (&plan.settings.gate, plan.settings.require_verdict, threshold, &planned.gating, &planned.limits);
+    let rules = (
+        &plan.settings.gate,
+        plan.settings.require_verdict,
+        threshold,
+        &planned.gating,
+        &planned.limits,
+        &planned.rules,
+    );
     let all = (trees, &source.changes, pinned, planned.definition(), rules);
     hex::encode(
         &Sha256::digest(journal::format::named::encode(&all).expect("these types can be encoded"))[..8],
