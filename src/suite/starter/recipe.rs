@@ -149,7 +149,7 @@ impl Recipe {
         if self.entries.iter().any(|entry| entry.harness.is_some()) {
             lines.push("deadline = \"2h\"  # the whole run, build included".into());
             lines.push(
-                "threshold = \"10%\"  # where code lands in memory moves a microbenchmark by less".into(),
+                "threshold = \"10%\"  # a rebuild alone can move a microbenchmark by a few percent".into(),
             );
         } else {
             lines.push("deadline = \"30m\"  # the whole run, build included".into());
