@@ -7,7 +7,9 @@ use std::path::Path;
 use journal::{FailureKind, Nanos, Phase, Status};
 
 use super::failure::FailureReport;
+use super::gate::{GateReport, LimitReport};
 use super::model::{Report, RunKind, Transition};
+use super::provenance::SideReport;
 use crate::public_names::Named;
 use crate::store::RunFolder;
 use crate::{progress, words};
@@ -107,4 +109,33 @@ pub fn exit_code_hint(report: &Report) -> Option<&'static str> {
         |one: &FailureReport| one.kind == FailureKind::ExitCode && ["sample", "warmup"].contains(&one.step);
     (report.kind == RunKind::Bench && report.all_failures().any(|(_, one)| is_ignorable(one)))
         .then_some("If that exit code is as it should be, --ignore-failure accepts it.")
+}
+
+/// The figures beyond their limits that the headline does not name.
+pub fn broken_limits(report: &Report) -> Vec<String> {
+    let broken = report.gate.iter().flat_map(GateReport::broken_limits).map(LimitReport::sentence);
+    broken.filter(|limit| !report.headline.contains(limit)).collect()
+}
+
+/// How long each side's build took, and what it made.
+pub fn builds(report: &Report) -> Vec<String> {
+    let of_side = |side: &SideReport| {
+        let whose = if side.label.is_empty() { String::new() } else { format!(" of {}", side.label) };
+        let how = side.build_reuse.map(|reuse| format!("{reuse} ")).unwrap_or_default();
+        let size = side.artifact_bytes.map(|size| format!(", for {} of artifacts", words::size(size)));
+        Some(format!(
+            "the {how}build{whose} took {}{}",
+            words::time(side.build_ns?),
+            size.unwrap_or_default()
+        ))
+    };
+    report.sides.iter().filter_map(of_side).collect()
+}
+
+pub fn kept_checkouts(report: &Report) -> Vec<String> {
+    report
+        .sides
+        .iter()
+        .filter_map(|side| Some(format!("{} is kept in {}", side.label, side.checkout?)))
+        .collect()
 }

@@ -53,6 +53,14 @@ fn a_limit_needs_no_baseline_and_holds_for_the_head_alone() {
     done.exits(4).says("a of job is 40").says("beyond its limit of 30");
     let report = sandbox.gate("", "--threshold 9000%").exits(4).json();
     assert_eq!(each(&report["gate"]["limits"], "holds"), json!([false, true, true]));
+    sandbox.write("costs", "a=40ms b=1s");
+    for format in ["text", "markdown"] {
+        sandbox
+            .run(&format!("run -r 1 --format {format}"))
+            .exits(4)
+            .says("a of job is 40")
+            .says("b of job is 1");
+    }
     sandbox.write("costs", "a=29ms b=5ms");
     assert_eq!(sandbox.json("run -r 3")["gate"]["outcome"], "passed");
     sandbox.run("run -r 3 --check-history").exits(0);

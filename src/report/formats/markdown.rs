@@ -8,6 +8,7 @@ use crate::analysis::caveats::CaveatReport;
 use crate::metrics::MetricId;
 use crate::public_names::Named;
 use crate::report::bisection::Bisection;
+use crate::report::circumstances;
 use crate::report::comparison_table::{self, ComparisonTable, Row, tally};
 use crate::report::comparisons::{ComparisonResult, Method};
 use crate::report::gate::ReasonReport;
@@ -106,6 +107,7 @@ fn causes(report: &Report) -> Vec<String> {
     }
     let gate = report.gate.iter();
     let others = (report.survivors.iter().map(SurvivorReport::sentence))
+        .chain(circumstances::broken_limits(report))
         .chain(gate.clone().flat_map(|gate| &gate.reasons).map(ReasonReport::sentence))
         .chain(gate.flat_map(|gate| gate.unproven).map(|what| format!("not proven: {what}")))
         .chain(report.night.iter().flat_map(crate::report::night::NightReport::sentences));
@@ -203,7 +205,11 @@ fn about(report: &Report, background: &[&CaveatReport]) -> Vec<String> {
         Some(format!("{label} is commit {commit:.10}{}", if side.dirty { ", with local edits" } else { "" }))
     });
     let suite = report.name.map(|name| format!("the suite is {name}"));
-    let facts = suite.into_iter().chain(sides).chain(background.iter().map(|caveat| caveat.message.clone()));
+    let facts = suite
+        .into_iter()
+        .chain(sides)
+        .chain(circumstances::builds(report))
+        .chain(background.iter().map(|caveat| caveat.message.clone()));
     facts.map(|fact| escaped(&fact)).collect()
 }
 
@@ -212,14 +218,20 @@ fn figures(report: &Report) -> String {
     let row = |result: &BenchmarkResult| {
         let median = |metric| result.median(metric).map_or("—".into(), |figure| escaped(&figure));
         let reported = result.samples.figures().iter();
-        let reported = reported
-            .map(|figure| format!("{} {}", escaped(&figure.name), median(MetricId::of(&figure.name))));
+        let reported = reported.map(|figure| {
+            format!(
+                "{} {}",
+                escaped(MetricId::of(&figure.name).in_words()),
+                median(MetricId::of(&figure.name))
+            )
+        });
         let occasion = result.occasion.as_ref().map(|occasion| format!(" ({})", escaped(occasion)));
         let mut row = vec![
             escaped(&result.label) + &occasion.unwrap_or_default(),
             result.samples.all.len().to_string(),
         ];
-        row.extend([MetricId::Wall, MetricId::Cpu, MetricId::PeakMemory].map(median));
+        let whose = |metric: MetricId| if metric.is_of_client(result.planned) { " (client)" } else { "" };
+        row.extend(MetricId::JUDGED.map(|metric| median(metric) + whose(metric)));
         row.push(reported.collect::<Vec<_>>().join(", "));
         row
     };

@@ -8,7 +8,7 @@ use super::{benchmarks, bisection, comparison, flame, scan, stopped};
 use crate::public_names::Named;
 use crate::report::circumstances;
 use crate::report::formats::tables;
-use crate::report::gate::{GateReport, LimitReport};
+use crate::report::gate::LimitReport;
 use crate::report::model::Report;
 use crate::report::night::NightReport;
 use crate::report::scan::Scan;
@@ -62,9 +62,8 @@ fn causes(report: &Report) -> Markup {
     let alarms = report.night.iter().flat_map(|night| &night.alarms).map(|alarm| {
         html! { p { b { (alarm.heading()) } @for line in alarm.details() { br; (line) } } }
     });
-    let broken = report.gate.iter().flat_map(GateReport::broken_limits).map(LimitReport::sentence);
-    let notes = broken
-        .filter(|limit| !report.headline.contains(limit))
+    let notes = circumstances::broken_limits(report)
+        .into_iter()
         .chain(circumstances::exit_code_hint(report).map(Into::into));
     // After a failure, the reasons repeat it.
     let gate = report.gate.iter().filter(|_| !stopped::is_stopped(report));

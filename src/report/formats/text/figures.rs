@@ -78,6 +78,7 @@ fn figures(report: &Report, result: &BenchmarkResult) -> Vec<Vec<String>> {
     } else {
         String::new()
     };
+    let is_client = result.planned.service.is_some();
     let mut rows = vec![
         row(
             "wall",
@@ -85,11 +86,15 @@ fn figures(report: &Report, result: &BenchmarkResult) -> Vec<Vec<String>> {
             format!("{}   {}", spread(wall, &time), style(bars).cyan()).trim().into(),
         ),
         row(
-            "cpu",
+            if is_client { "client cpu" } else { "cpu" },
             style(time(cpu.median)),
             style(format!("user {}, system {}", time(user.mean), time(system.mean))).dim().to_string(),
         ),
-        row("memory", style(size(memory.median)), style(of_tree).dim().to_string()),
+        row(
+            if is_client { "client memory" } else { "memory" },
+            style(size(memory.median)),
+            style(of_tree).dim().to_string(),
+        ),
     ];
     if !chosen.is_empty() {
         rows.clear();
@@ -113,7 +118,7 @@ fn figures(report: &Report, result: &BenchmarkResult) -> Vec<Vec<String>> {
         let figures = &all[&MetricId::of(&metric.name)].figures;
         let median = inert(&words::figure(figures.median, &metric.unit));
         rows.push(row(
-            &metric.name,
+            MetricId::of(&metric.name).in_words(),
             style(median).bold(),
             spread(figures, &|value| match metric.unit.as_str() {
                 unit @ ("ns" | "bytes") => words::figure(value, unit),

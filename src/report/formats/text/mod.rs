@@ -34,6 +34,8 @@ pub fn summary(report: &Report) -> String {
         format!("{} · cleanup {} · run {}", report.outcome.name(), report.cleanup, inert(report.run_id));
     let mut blocks = vec![opening(report, &report.next)];
     blocks.extend(findings(report));
+    let builds = circumstances::builds(report).into_iter().filter(|_| report.details.is_verbose);
+    blocks.push(builds.chain(circumstances::kept_checkouts(report)).map(|line| inert(&line)).collect());
     blocks.push([caveats(report), vec![in_colour_of(report.outcome, closing).to_string()]].concat());
     join(blocks)
 }
@@ -110,6 +112,10 @@ pub(super) fn opening(report: &Report, next: &[NextStep]) -> Vec<String> {
             "note",
         ));
     }
+    let broken = circumstances::broken_limits(report)
+        .into_iter()
+        .map(|text| vec![note(style("▲").red().bold(), &text)]);
+    lines.extend(first_of(report, broken.collect(), "limit"));
     lines.extend(report.gate.iter().flat_map(|gate| what_is_open(report, gate)));
     lines.extend(circumstances::exit_code_hint(report).map(|hint| format!("  {hint}")));
     lines.extend(steps(next));
