@@ -19,7 +19,7 @@ const ELSEWHERE: [(&str, &str); 7] = [
 fn pages() -> impl Iterator<Item = PathBuf> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let docs = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    docs.chain([root.join("README.md")]).filter(|page| page.is_file())
+    docs.chain([root.join("README.md")]).filter(|page| page.extension() == Some("md".as_ref()))
 }
 
 fn suite() -> String {
