@@ -248,6 +248,10 @@ impl RunState {
     fn move_side(&mut self, side: SideId, to: &Path) {
         let plan = Arc::make_mut(&mut self.plan);
         let from = plan.sides[side].root().to_owned();
+        for (other, state) in plan.sides.iter().zip(&mut self.sides) {
+            state.is_displaced |= other.root() == to;
+        }
+        self.sides[side].is_displaced = false;
         plan.sides[side] = plan.sides[side].moved(to);
         let all = plan.benchmarks.iter_mut().zip(&mut self.benchmarks);
         for (planned, state) in all.filter(|(planned, _)| planned.side == side) {

@@ -94,6 +94,8 @@ pub struct SideState {
     pub build_time: Option<Nanos>,
     /// When that build began and ended.
     pub built_during: Option<(Timestamp, Timestamp)>,
+    /// Whether another side has moved to the path that its checkout had.
+    pub is_displaced: bool,
     pub reuse: Option<Reuse>,
     /// Whether its build must run without the tracer.
     pub is_untraceable: bool,
@@ -298,6 +300,13 @@ impl RunState {
         let files = bindings.flat_map(|(_, state)| &state.binding).flat_map(Binding::files);
         let by_path: BTreeMap<_, _> = files.map(|file| (&file.path, file)).collect();
         by_path.into_values().filter(|file| !self.hook_made.contains(&file.path)).cloned().collect()
+    }
+
+    /// The side's checkout, if the run holds it now.
+    pub fn held_checkout(&self, side: SideId) -> Option<ResourceId> {
+        let checkout = self.plan.sides[side].checkout.as_ref().filter(|_| !self.sides[side].is_displaced)?;
+        let is_it = |held: &Resource| matches!(held, Resource::Checkout(path) if *path == checkout.path);
+        self.unreleased().find(|(_, held)| is_it(held)).map(|(id, _)| id)
     }
 
     /// Whether the side's checkout is one of the store's kept builds.

@@ -4,7 +4,7 @@ use journal::{
     Benchmark, BenchmarkId, Better, Bytes, LimitCheck, MetricLimit, Mode, Reason, RunState, SideId, SideRole,
 };
 
-use super::rules::names;
+use super::rules::fits;
 use crate::metrics::{self, ARTIFACT_SIZE, BUILD_TIME, MetricId, units};
 use crate::stats::summary::median;
 
@@ -84,10 +84,9 @@ impl Checked {
 
 fn of_benchmark(state: &RunState, id: BenchmarkId, limit: &MetricLimit) -> Vec<LimitCheck> {
     let samples = &state.benchmarks[id].samples;
-    let named = metrics::columns(&MetricId::MEASURED, samples)
-        .filter(|column| names(&limit.metric, column.id.name()));
-    let meant =
-        named.filter(|column| column.id.name() == limit.metric || matches!(column.id, MetricId::Reported(_)));
+    let planned = &state.plan.benchmarks[id];
+    let meant = metrics::columns(&MetricId::MEASURED, samples)
+        .filter(|column| fits(planned, &limit.metric, column.id.name()));
     let checks = meant.filter(|column| !column.is_undirected && column.has_one_unit_in(samples)).filter_map(
         |column| {
             let values = Some(column.values(samples)).filter(|values| !values.is_empty())?;

@@ -21,13 +21,19 @@ pub fn names(given: &str, metric: &str) -> bool {
     !given.is_empty() && ends.into_iter().any(|end| is_boundary(metric[end..].chars().next()))
 }
 
+/// A name without `*` stands for a part of an inner benchmark's, and for the whole of any other metric's.
+pub fn fits(benchmark: &Benchmark, given: &str, metric: &str) -> bool {
+    let is_inner = benchmark.microbench.is_some() && benchmark.metrics.iter().all(|own| own.name != metric);
+    given == metric || ((is_inner || given.contains('*')) && names(given, metric))
+}
+
 pub fn is_report_only(benchmark: &Benchmark, metric: &str) -> bool {
-    benchmark.rules.report_only.iter().any(|given| names(given, metric))
+    benchmark.rules.report_only.iter().any(|given| fits(benchmark, given, metric))
 }
 
 /// `None` if the run's own holds.
 pub fn threshold(benchmark: &Benchmark, metric: &str) -> Option<f64> {
-    let named = benchmark.rules.thresholds.iter().find(|(given, _)| names(given, metric));
+    let named = benchmark.rules.thresholds.iter().find(|(given, _)| fits(benchmark, given, metric));
     named.map(|&(_, threshold)| threshold).or(benchmark.rules.threshold)
 }
 

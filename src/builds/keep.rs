@@ -11,18 +11,18 @@ use crate::trace::{self, Content, Use};
 
 /// Folders and files whose content follows from other files, or is only a tool's own bookkeeping.
 const CACHES: [&str; 12] = [
-    "/go-build",
-    "/go/telemetry",
-    "/ccache",
-    "/.ccache",
+    "/go-build/",
+    "/go/telemetry/",
+    "/ccache/",
+    "/.ccache/",
     "/.package-cache",
     "/.global-cache",
     "/registry/index/",
-    "/.git/objects",
-    "/__pycache__",
-    "/.npm/_logs",
-    "/node-compile-cache",
-    "/hsperfdata_",
+    "/.git/objects/",
+    "/__pycache__/",
+    "/.npm/_logs/",
+    "/node-compile-cache/",
+    "/tmp/hsperfdata_",
 ];
 
 /// `trace` is `None` if the build ran untraced, and `time` if it failed. `run` is the run's own folder.
@@ -39,7 +39,16 @@ pub fn keep(
         None => Some("could not be traced".into()),
     };
     record.doubt = record.doubt.or(doubt);
-    let files = tree::scan(slot.path(), &record.files, |within| !Slot::is_own(within))?;
+    let is_search =
+        |used: &Use| !used.is_written && matches!(used.content, Content::Missing | Content::Folder(Some(_)));
+    let searches = trace.iter().flat_map(|trace| &trace.paths).filter(|(_, used)| is_search(used));
+    record
+        .searched
+        .extend(searches.filter_map(|(path, _)| Some(path.as_path().strip_prefix(slot.path()).ok()?.into())));
+    // What cannot be read cannot be vouched for.
+    let Ok(files) = tree::scan(slot.path(), &record.files, |within| !Slot::is_own(within)) else {
+        return slot.forget();
+    };
     let is_stale = |&(name, now): &(&OsText, &Content)| {
         matches!(now, Content::File(file) if file.is_executable)
             && record.files.get(name) == Some(now)
@@ -54,7 +63,7 @@ pub fn keep(
 fn note_outside(outside: &mut Tree, trace: &trace::Record, own: [&Path; 2]) -> Option<String> {
     let mut doubt = trace.escapes.first().cloned();
     let counts = |&(path, used): &(&OsText, &Use)| {
-        let text = path.to_string();
+        let text = format!("{path}/");
         !used.is_temporary
             && own.iter().all(|folder| !path.as_path().starts_with(folder))
             && CACHES.iter().all(|cache| !text.contains(cache))

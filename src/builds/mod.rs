@@ -2,6 +2,7 @@
 //! that wants it takes the slot as a side's checkout. `docs/builds.md` says when one is used again.
 
 mod cache;
+mod incremental;
 mod keep;
 mod recipe;
 mod restore;

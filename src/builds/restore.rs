@@ -5,9 +5,9 @@ use std::path::Path;
 
 use journal::{Build, Checkout, Origin, OsText, Reuse};
 
-use super::recipe;
 use super::slot::{Record, Slot};
 use super::tree::{self, Tree, is_same};
+use super::{incremental, recipe};
 use crate::files::{self, FileError, at};
 use crate::git::Repository;
 use crate::trace::Content;
@@ -25,12 +25,13 @@ pub fn restore(
     let source = incoming(&slot)?;
     let mut last = slot.record().filter(Record::is_of_use).unwrap_or_default();
     let mut now = slot.trim_to(&last.files)?;
-    let (reuse, why) = match (obstacle(&slot, &last, &now, recipe), reason_to_build(&last, &source)) {
-        _ if last.files.is_empty() => (None, None),
-        (Some(obstacle), _) => (None, Some(obstacle)),
-        (None, None) => (last.build_time.map(Reuse::Whole), None),
-        (None, why) => ((build.incremental && last.is_incremental).then_some(Reuse::Incremental), why),
-    };
+    let (reuse, why) =
+        match (obstacle(&slot, &last, [&now, &source], recipe), reason_to_build(&last, &source)) {
+            _ if last.files.is_empty() => (None, None),
+            (Some(obstacle), _) => (None, Some(obstacle)),
+            (None, None) => (last.build_time.map(Reuse::Whole), None),
+            (None, why) => ((build.incremental && last.is_incremental).then_some(Reuse::Incremental), why),
+        };
     if reuse.is_none() {
         slot.forget()?;
         last = Record::default();
@@ -69,10 +70,12 @@ fn is_bookkeeping(name: &OsText) -> bool {
 }
 
 /// Why nothing of the last build can be trusted.
-fn obstacle(slot: &Slot, last: &Record, now: &Tree, recipe: Digest) -> Option<String> {
+fn obstacle(slot: &Slot, last: &Record, [now, source]: [&Tree; 2], recipe: Digest) -> Option<String> {
     if last.recipe != recipe {
         return Some("the command, its variables or the machine changed".into());
     }
+    let shown =
+        |name: &OsText| OsText::from(name.as_path().strip_prefix(slot.name()).unwrap_or(name.as_path()));
     // A file that is as it was checked out can be put back.
     let is_lost = |&(name, built): &(&OsText, &Content)| {
         !is_same(now.get(name), Some(built))
@@ -80,11 +83,10 @@ fn obstacle(slot: &Slot, last: &Record, now: &Tree, recipe: Digest) -> Option<St
             && !is_bookkeeping(name)
     };
     if let Some((name, _)) = last.files.iter().find(is_lost) {
-        let name = name.as_path();
-        return Some(format!(
-            "{} changed after the last build",
-            name.strip_prefix(slot.name()).unwrap_or(name).display()
-        ));
+        return Some(format!("{} changed after the last build", shown(name)));
+    }
+    if let Some(name) = incremental::missed_change(last, source) {
+        return Some(format!("a build tool may miss the change to {}", shown(name)));
     }
     let has_changed = |&(path, then): &(&OsText, &Content)| {
         !is_same(Some(&tree::content(path.as_path(), Some(then))), Some(then))

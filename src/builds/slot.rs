@@ -54,6 +54,8 @@ pub struct Record {
     pub(super) files: Tree,
     /// What all builds since the first have used outside the slot, by absolute path.
     pub(super) outside: Tree,
+    /// The paths in the slot that they have looked for in vain, and the folders there that they have listed.
+    pub(super) searched: BTreeSet<OsText>,
     /// Why that may not be all that they depend on.
     pub(super) doubt: Option<String>,
     /// Set once `source` has been built.

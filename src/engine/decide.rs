@@ -60,14 +60,12 @@ fn build(state: &RunState) -> Action {
     // All checkouts come first, so that a working tree is copied before it can change much.
     for &side in sides.iter().filter(|&&side| !state.sides[side].checked_out) {
         let Some(checkout) = &state.plan.sides[side].checkout else { continue };
-        let resource = Resource::Checkout(checkout.path.clone());
-        let recorded = state.unreleased().any(|(_, held)| *held == resource);
-        return if recorded {
+        return if state.held_checkout(side).is_some() {
             Action::Run(vec![(Task::Checkout(side), 0)])
         } else if checkouts::wants_slot(state, side) {
             followup::bisect::free_slot(state).unwrap_or(Action::Lease(side))
         } else {
-            Event::Acquired(resource).into()
+            Event::Acquired(Resource::Checkout(checkout.path.clone())).into()
         };
     }
     if let Some(&side) = sides.first()

@@ -1,6 +1,6 @@
 //! Retires the sides that are done with: checks their evidence, and then removes their checkouts.
 
-use journal::{Resource, RunState, SideId, StopReason};
+use journal::{RunState, SideId, StopReason};
 
 use super::action::Action;
 
@@ -11,7 +11,6 @@ pub fn next(state: &RunState, is_done: impl Fn(SideId) -> bool) -> Option<Action
         if is_fresh && state.sides[side].ready && !state.sides[side].checked {
             return Some(Action::Check(side));
         }
-        let resource = Resource::Checkout(state.plan.sides[side].checkout.as_ref()?.path.clone());
-        state.unreleased().find(|(_, held)| **held == resource).map(|(id, _)| Action::Discard(id))
+        state.held_checkout(side).map(Action::Discard)
     })
 }

@@ -35,8 +35,10 @@ pub fn spec(state: &RunState, folder: &RunFolder, id: BenchmarkId, step: Step, m
             service.ready.iter_mut().flat_map(|ready| &mut ready.argv).for_each(fill);
             Spec { argv: starter::command(&folder.service(), &service, port, argv), ..spec }
         }
-        Step::StopService if block.is_some_and(|block| block.is_trace) => {
-            Spec { after: After::TerminateSlowly(TIME_TO_SAVE), ..spec }
+        Step::StopService
+            if block.is_some_and(|block| block.is_trace) && !state.benchmarks[id].is_service_untraceable =>
+        {
+            Spec { after: After::TerminateTraced(TIME_TO_SAVE), ..spec }
         }
         Step::Trace | Step::Warmup | Step::Sample | Step::Profile => {
             Spec { service: Some(folder.service().into()), ..spec }

@@ -174,8 +174,8 @@ pub enum After {
     Leave,
     /// They get TERM, and KILL after the grace.
     Terminate,
-    /// The same, with a grace of at least this.
-    TerminateSlowly(Nanos),
+    /// The same, but a tracer or a profiler is spared the KILL for this long, in which it saves what it saw.
+    TerminateTraced(Nanos),
     /// They get this long to finish, and then TERM and KILL.
     Await(Nanos),
 }

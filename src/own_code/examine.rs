@@ -184,10 +184,10 @@ fn conclude(pair: Pair, sides: [&SideView; 2], findings: Findings, has_services:
         .flat_map(|side| &side.problem)
         .map(|problem| format!("{title} could not be traced: {problem}"));
     let escapes = sides.iter().flat_map(|side| &side.records).flat_map(|record| &record.escapes);
-    // The socket leads to the service, which is traced too.
+    // The socket leads to the service, which is traced too, and whose processes end in any order.
     let has_service = sides[1].benchmark.service.is_some();
     let escapes = escapes
-        .filter(|escape| !has_service || *escape != trace::SOCKET)
+        .filter(|escape| !has_service || ![trace::SOCKET, trace::LEFTOVERS].contains(&escape.as_str()))
         .map(|escape| format!("{title} {escape}, which tracing cannot follow"));
     let servers = has_services.then(|| "what a hook or a build left running was not traced".to_owned());
     let unwatched: IndexSet<String> = problems.chain(escapes).chain(servers).collect();

@@ -27,7 +27,9 @@ pub struct FailureReport<'a> {
 impl<'a> FailureReport<'a> {
     pub(super) fn new(state: &RunState, task: Option<Task>, failure: &'a Failure) -> Self {
         let (step, subject) = match task {
-            Some(Task::Benchmark(_, step @ (Step::Sample | Step::Warmup))) => (step.name(), None),
+            Some(Task::Benchmark(_, step @ (Step::Sample | Step::Warmup | Step::StartService))) => {
+                (step.name(), None)
+            }
             Some(Task::Benchmark(_, Step::ShellStart)) => ("shell", Some("the shell".into())),
             Some(Task::Benchmark(_, hook)) => (hook.name(), Some(format!("the {} hook", hook.name()))),
             Some(task @ Task::Checkout(_)) => ("checkout", Some(words::task(state, task))),

@@ -127,7 +127,17 @@ fn a_slowdown_is_found_in_blocks() {
 fn a_twofold_slowdown_is_caught_in_five_rounds_in_a_suite_of_fifty() {
     let machine = || -> Machine { Box::new(|rng, _| (0.02 * normal(rng)).exp()) };
     let is_caught = |state: &RunState| says(Verdict::Slower)(state) && judgement(state).rounds == 5;
-    assert!(rate(&fifty_candidates(""), 100, on(machine, |_| 2.0), is_caught) > 0.98);
+    assert!(rate(&fifty_candidates("-M 5"), 100, on(machine, |_| 2.0), is_caught) > 0.98);
+}
+
+#[test]
+fn a_proven_change_gets_a_few_more_rounds_for_its_size() {
+    let is_precise = |state: &RunState| {
+        let judged = judgement(state);
+        let (low, high) = judged.comparisons[0].interval.unwrap();
+        judged.rounds <= 12 && low > 1.22 && high < 1.38
+    };
+    assert!(rate(&plan("a b"), 100, on(quiet, |_| 1.3), is_precise) > 0.95);
 }
 
 #[test]

@@ -20,11 +20,12 @@ pub fn of_benchmark(table: &BenchmarkTable) -> Result<(Vec<String>, MetricRules)
     let known = gate::known_names(table.metrics.keys().map(|name| name.get_ref().as_str()).chain(of_service));
     // A worker or a microbenchmark tool names its metrics only when it has run.
     if table.worker != Some(true) && table.harness.is_none() {
+        let fits = |given: &str, name: &str| given == name || (given.contains('*') && names(given, name));
         let mut patterns =
             table.report_only.iter().flatten().chain(table.thresholds.keys()).chain(table.limits.keys());
         let unlisted = table.gate.iter().flatten().find(|name| !known.contains(&name.get_ref().as_str()));
         if let Some(name) =
-            unlisted.or_else(|| patterns.find(|given| !known.iter().any(|name| names(given.get_ref(), name))))
+            unlisted.or_else(|| patterns.find(|given| !known.iter().any(|name| fits(given.get_ref(), name))))
         {
             return Err(unknown(name, &known));
         }
@@ -40,7 +41,7 @@ pub fn of_benchmark(table: &BenchmarkTable) -> Result<(Vec<String>, MetricRules)
             .map(|(name, percent)| (text(name), percent.0))
             .collect(),
         report_only: table.report_only.iter().flatten().map(text).collect(),
-        limits: limits(&table.limits)?,
+        limits: limits(&table.limits, |name| table.metrics.get(name).map_or("", |metric| &metric.unit))?,
     };
     Ok((table.gate.iter().flatten().chain(marked).map(text).collect(), rules))
 }
@@ -56,15 +57,23 @@ pub fn of_build(table: &BuildTable) -> Result<Vec<MetricLimit>, Mistake> {
         return Err(Mistake::at(table.command.span(), "this build has no `artifacts` to take the size of")
             .help("add a line such as artifacts = [\"out/shop\"]"));
     }
-    limits(&table.limits)
+    limits(&table.limits, |_| "")
 }
 
-fn limits(table: &LimitsTable) -> Result<Vec<MetricLimit>, Mistake> {
+/// `unit_of` gives the unit that a metric declares.
+fn limits<'a>(table: &LimitsTable, unit_of: impl Fn(&str) -> &'a str) -> Result<Vec<MetricLimit>, Mistake> {
     let mut limits = Vec::new();
     for (name, given) in table {
         let wrong = |problem: String| Mistake::at(name.span(), problem);
-        let (value, unit) = quantity::read(&given.parameter().to_string(), "", "")
-            .map_err(|error| wrong(error.to_string()))?;
+        let text = given.parameter().to_string();
+        let (value, unit) = quantity::read(
+            text.strip_suffix(unit_of(name.get_ref()))
+                .filter(|number| number.trim().parse::<f64>().is_ok())
+                .unwrap_or(&text),
+            "",
+            "",
+        )
+        .map_err(|error| wrong(error.to_string()))?;
         // A bare 30 might mean seconds, and would fail every run as nanoseconds.
         let kinds = [("_ns", "ns", "30ms"), ("_bytes", "bytes", "200MiB")];
         if let Some((.., example)) =

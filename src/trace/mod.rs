@@ -18,4 +18,4 @@ mod tracer;
 
 pub use calls::SOCKET;
 pub use record::{Content, FileState, Record, Use};
-pub use tracer::{Request, take_over};
+pub use tracer::{LEFTOVERS, Request, take_over};

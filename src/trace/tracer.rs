@@ -21,6 +21,8 @@ use crate::linux::sys::ptrace::{self, Stop};
 /// The first argument under which runproof is the tracer.
 const MARK: &str = "--as-tracer";
 
+pub const LEFTOVERS: &str = "leaves processes running";
+
 pub struct Request {
     /// Where to save the record.
     pub record: OsText,
@@ -111,7 +113,7 @@ fn follow(leader: Pid, observer: &mut Observer) -> io::Result<ProcessExit> {
             }
             Stop::Ended(exit) if pid == leader => {
                 if alive.iter().any(|&other| other != leader && Tracee(other).proc("exe").exists()) {
-                    observer.escape("leaves processes running");
+                    observer.escape(LEFTOVERS);
                 }
                 return Ok(exit);
             }

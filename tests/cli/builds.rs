@@ -126,10 +126,32 @@ fn a_program_that_only_an_earlier_build_has_made_is_refused() {
 fn a_bisection_builds_on_two_slots() {
     let sandbox = project("incremental = true", BUILD);
     let culprit = sandbox.shell("git rev-parse HEAD").stdout.trim().to_owned();
-    (0..5).for_each(|number| sandbox.change(&[("note", &number.to_string())]));
-    let report = sandbox.shell("PATH=$PWD/../out/bin:$PATH $RUNPROOF bisect HEAD~6 --json").exits(0).json();
-    assert_eq!(report["first_bad"], culprit);
-    assert_eq!(slots(&sandbox), 2);
+    // Each length leaves other sides in the slots when the suspect is confirmed.
+    for length in 2..=6 {
+        sandbox.change(&[("note", &length.to_string())]);
+        let report = sandbox
+            .shell(&format!("PATH=$PWD/../out/bin:$PATH $RUNPROOF bisect HEAD~{length} --no-explain --json"));
+        assert_eq!(report.exits(0).json()["first_bad"], culprit);
+        assert_eq!(slots(&sandbox), 2);
+    }
+}
+
+#[test]
+fn a_change_that_build_tools_miss_is_built_afresh() {
+    // As a tool would, it takes the first of two files, and only if there is no product yet.
+    let sandbox = project("incremental = true", "[ -e made ] || cat first >made || cat link >made");
+    sandbox.shell("echo 10 >low; echo 100 >high; ln -s low link; touch CMakeLists.txt").exits(0);
+    sandbox.commit();
+    for change in ["ln -sf high link", "cp high first", "echo 100 | tee low >CMakeLists.txt"] {
+        sandbox.run("compare HEAD --runs 1 --fail-on never").exits(0);
+        sandbox.shell(change).exits(0);
+        assert_eq!(
+            reuse(&sandbox.run("compare HEAD --json --no-explain")),
+            json!(["kept", null]),
+            "{change}"
+        );
+        sandbox.shell("git checkout -q .; rm -f first").exits(0);
+    }
 }
 
 #[test]

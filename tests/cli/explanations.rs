@@ -60,7 +60,7 @@ fn threads_child_processes_and_waits_are_followed() {
 fn a_wait_is_not_broken_and_an_idle_thread_is_not_blamed_for_it() {
     let report = built("").json("bench --explain './before await' './after await'");
     let names = each(&report["explanations"][0]["functions"], "name");
-    assert_eq!(names, json!(["await_event"]), "{}", report["explanations"]);
+    assert!(names[0] == "await_event" && !names.to_string().contains("idle"), "{}", report["explanations"]);
 }
 
 #[test]

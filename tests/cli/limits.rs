@@ -33,6 +33,15 @@ fn a_metrics_threshold_comes_before_its_benchmarks_and_that_before_the_suites() 
 }
 
 #[test]
+fn a_declared_metric_is_named_whole_and_may_have_a_limit_in_its_own_unit() {
+    let keys = "metrics.b-io = { regex = 'b=(\\S+)', unit = 'reads', better = 'lower', gate = true }\n\
+        report_only = ['b']\nlimits = { b-io = '2000 reads', '*_ns' = '1min' }";
+    let report = project(["10", "10"], ["10", "900"], keys).gate("", "").exits(4).json();
+    assert_eq!(comparison(&report, "b-io")["gating"], true);
+    assert_eq!(each(&report["gate"]["limits"], "holds"), json!(vec![true; 5]));
+}
+
+#[test]
 fn a_row_that_is_only_reported_has_a_verdict_and_never_fails_the_gate() {
     let report = project(["10", "10"], ["10", "900"], "report_only = ['b*']").gate("", "").exits(0).json();
     assert_eq!(

@@ -60,7 +60,7 @@ fn a_sample_has_the_time_that_its_own_request_took_at_every_level() {
 
 #[test]
 fn a_service_that_dies_fails_its_benchmark_with_its_log() {
-    project("1 1 2", "").run("run -r 5").exits(1).says("lost its service").says("out of answers");
+    project("1 1 2", "").run("run -r 5").exits(1).says("its service died").says("out of answers");
     let never_starts = project("1 1 9", "");
     never_starts.remove("work");
     never_starts
@@ -74,6 +74,7 @@ fn a_service_that_dies_fails_its_benchmark_with_its_log() {
 fn a_service_is_awaited_until_it_listens_or_its_check_passes() {
     project("1 1 99", "service = 'sleep 0.2; exec SERVER serve {port}'").run("run -r 2").exits(0);
     project("1 1 99", "ready = 'SERVER ask {port}'").run("run -r 2").exits(0);
+    project("1 1 99", "ready = 'no-such-program'").run("run").exits(1).says("was not found");
     let elsewhere = project("1 1 99", "service = 'SERVER serve 0'\nready_timeout = '2s'");
     elsewhere.run("run").exits(1).says("and not on {port}");
     assert!(elsewhere.is_deserted());
@@ -84,6 +85,14 @@ fn a_service_that_goes_into_the_background_is_measured_and_called_unproven() {
     let sandbox = project("1 1 999", "service = 'SERVER serve {port} &'\nthreshold = '900%'");
     let report = sandbox.json("compare HEAD --runs 12");
     assert!(report["gate"]["unproven"][0].as_str().unwrap().contains("goes into the background"));
+    assert!(sandbox.is_deserted());
+}
+
+#[test]
+fn a_service_that_ignores_term_is_still_traced() {
+    let sandbox = project("1 1 999", "service = \"trap '' TERM; SERVER serve {port}\"\nthreshold = '900%'");
+    let report = sandbox.json("compare HEAD --runs 6 --grace 20ms");
+    assert_eq!(report["gate"]["unproven"], json!([]));
     assert!(sandbox.is_deserted());
 }
 

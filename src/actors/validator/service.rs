@@ -25,7 +25,7 @@ pub fn not_ready(context: &ValidationContext, id: BenchmarkId, failure: Failure)
 }
 
 pub fn died(context: &ValidationContext, id: BenchmarkId) -> Failure {
-    with_log(context, id, "lost its service, which died or stopped listening".into())
+    with_log(context, id, "its service died, or stopped listening".into())
 }
 
 fn with_log(context: &ValidationContext, id: BenchmarkId, message: String) -> Failure {

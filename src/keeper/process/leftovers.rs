@@ -8,8 +8,9 @@ use nix::unistd::{Pid, getpgid};
 
 use super::children::{self, RECHECK, Reaped};
 use super::event_loop::EventLoop;
-use crate::keeper::protocol::{After, Cutoff, Ending};
+use crate::keeper::protocol::{After, Ending};
 use crate::linux::clock::Moment;
+use crate::linux::process::{self, Handle};
 
 /// The time that a process gets to finish exiting, or to take its name, before it counts as left.
 const LINGER: Nanos = Nanos::from_millis(3);
@@ -40,19 +41,19 @@ pub fn handle(
             | Ending::CutOff,
             _,
         )
-        | (_, After::Terminate) => terminate(events, reaped, task, Nanos::ZERO),
-        (_, After::TerminateSlowly(grace)) => terminate(events, reaped, task, grace),
+        | (_, After::Terminate) => terminate(events, reaped, task),
+        (_, After::TerminateTraced(time)) => {
+            terminate(events, reaped, task);
+            let traced = events.children.remaining(reaped).into_iter().flat_map(process::living_descendants);
+            let handles = traced.filter_map(|pid| Handle::open(process::identify(pid)?).ok()?);
+            handles.for_each(|handle| handle.signal(Signal::SIGKILL));
+            await_end(events, reaped, time);
+        }
         (_, After::Await(time)) => {
-            let until = Moment::now() + time;
-            while !events.leaving
-                && !until.min(events.cutoff.work).has_passed()
-                && !events.children.remaining(reaped).is_empty()
-            {
-                events.idle(until.min(events.cutoff.work));
-            }
+            await_end(events, reaped, time);
             let unfinished = events.children.remaining(reaped);
             remains.left = (!unfinished.is_empty()).then(|| children::describe(&unfinished, false));
-            terminate(events, reaped, task, Nanos::ZERO);
+            terminate(events, reaped, task);
         }
         (_, After::Leave) => {
             let services = events.children.remaining(reaped);
@@ -75,6 +76,16 @@ pub fn handle(
     remains
 }
 
+fn await_end(events: &mut EventLoop, reaped: &mut Reaped, time: Nanos) {
+    let until = Moment::now() + time;
+    while !events.leaving
+        && !until.min(events.cutoff.work).has_passed()
+        && !events.children.remaining(reaped).is_empty()
+    {
+        events.idle(until.min(events.cutoff.work));
+    }
+}
+
 /// Returns the children that are still there after the wait.
 fn wait_for_exits(events: &mut EventLoop, reaped: &mut Reaped, wait: Nanos) -> Vec<Pid> {
     let mut left = events.children.remaining(reaped);
@@ -87,11 +98,10 @@ fn wait_for_exits(events: &mut EventLoop, reaped: &mut Reaped, wait: Nanos) -> V
 }
 
 /// Sends TERM to all that is not spared, and waits until it is gone or the grace is over.
-fn terminate(events: &mut EventLoop, reaped: &mut Reaped, task: Task, min_grace: Nanos) {
+fn terminate(events: &mut EventLoop, reaped: &mut Reaped, task: Task) {
     let began = Moment::now();
     let mut signalled = HashSet::new();
-    let end = |cutoff: Cutoff| cutoff.end_of_grace(began, task).max(cutoff.work.min(began + min_grace));
-    while !events.leaving && Moment::now() < end(events.cutoff) {
+    while !events.leaving && Moment::now() < events.cutoff.end_of_grace(began, task) {
         let remaining = events.children.remaining(reaped);
         if remaining.is_empty() {
             return;

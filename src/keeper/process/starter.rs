@@ -60,7 +60,7 @@ pub fn take_over(arguments: &[OsString]) -> Option<ExitCode> {
         .and_then(|service| await_ready(&request, service));
     let text = match &started {
         Ok(started) => serde_json::to_string(started).ok()?,
-        Err(reason) => format!("has a service that {reason}"),
+        Err(reason) => format!("its service {reason}"),
     };
     Some(if fs::write(file, text).is_ok() && started.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -79,7 +79,7 @@ fn await_ready(request: &Request, mut service: Child) -> Result<Started, String>
         }
         let ports = sockets::listened_on_by(&tree);
         let socket = ports.iter().find(|(port, _)| *port == request.port).map(|&(_, inode)| inode);
-        if if request.ready.is_empty() { socket.is_some() } else { has_passed(&request.ready, &mut check) } {
+        if if request.ready.is_empty() { socket.is_some() } else { has_passed(&request.ready, &mut check)? } {
             return Ok(Started { keeper: keeper.as_raw(), socket });
         }
         if began.elapsed() > request.timeout {
@@ -97,10 +97,14 @@ fn await_ready(request: &Request, mut service: Child) -> Result<Started, String>
 }
 
 /// Keeps one check running until one has passed. What they print would bury the service's own log.
-fn has_passed(argv: &[String], check: &mut Option<Child>) -> bool {
+fn has_passed(argv: &[String], check: &mut Option<Child>) -> Result<bool, String> {
     match check.as_mut().map(Child::try_wait) {
-        Some(Ok(Some(exit))) => check.take().is_some() && exit.success(),
-        Some(_) => false,
+        // That is the shell's code for a program that it cannot find.
+        Some(Ok(Some(exit))) if exit.code() == Some(127) => {
+            Err("has a `ready` whose program was not found".into())
+        }
+        Some(Ok(Some(exit))) => Ok(check.take().is_some() && exit.success()),
+        Some(_) => Ok(false),
         None => {
             *check = Command::new(&argv[0])
                 .args(&argv[1..])
@@ -108,7 +112,7 @@ fn has_passed(argv: &[String], check: &mut Option<Child>) -> bool {
                 .stderr(Stdio::null())
                 .spawn()
                 .ok();
-            false
+            Ok(false)
         }
     }
 }
