@@ -8,6 +8,7 @@ use super::duets;
 use super::layouts::strategy;
 use super::stopping::{self, Budget, Stop, Used};
 use super::strategy::{GroupView, Strategy};
+use crate::analysis::bisect::worsening;
 use crate::analysis::duets::elapsed;
 use crate::analysis::{comparison, coverage, gate, rounds};
 use crate::metrics::MetricId;
@@ -88,9 +89,14 @@ fn sequential_test(view: GroupView, strategy: &dyn Strategy, pair: Pair) -> Opti
         }
         judged
     };
-    // A gate goes on until it has its bound. Without `--budget`, so does any comparison whose verdict is within reach.
+    // A gate goes on until it has its bound. Without `--budget`, so does any comparison whose verdict is within reach,
+    // though in a gate only for a row that looks like a regression.
     let is_worth_more = |judged: &Judgement, limit: Nanos| {
-        let needs = judged.comparisons.iter().filter(|row| gate::is_open(row)).filter_map(|row| row.needs);
+        let may_regress = |row: &Comparison| worsening(row) > 1.0 + row.threshold.unwrap_or(judged.threshold);
+        let open = judged.comparisons.iter().filter(|row| gate::is_open(row));
+        let needs = open
+            .filter(|row| !is_gate || state.plan.settings.require_verdict || may_regress(row))
+            .filter_map(|row| row.needs);
         (is_gate && !gate::is_decided(state, judged))
             || (state.plan.settings.budget.is_none()
                 && !judged.comparisons.iter().any(gate::is_regression)
