@@ -8,6 +8,7 @@ use super::rounds::Round;
 use super::{coverage, duets, gate, queueing, rules};
 use crate::metrics::{self, Column, MetricId};
 use crate::stats::bound;
+use crate::stats::interval::PRIOR_DEVIATION;
 use crate::stats::looks::GATING_SHARE;
 use crate::stats::paired::{self, Change, Estimate, TestParams};
 use crate::stats::summary::mean;
@@ -228,7 +229,8 @@ fn by_round(
     rounds.iter().enumerate().filter_map(both).unzip()
 }
 
-/// Narrows the worse end of the rows that keep a gate undecided, where the noise allows it.
+/// Narrows the worse end of the rows that keep a gate undecided. A pass needs every row to be bounded, so each may
+/// spend the whole of `alpha`: two thirds on the rank test, and one third on one end of the paired interval.
 pub fn narrow(state: &RunState, judgement: &mut Judgement, rounds: &[Round], alpha: f64) {
     let open: HashSet<String> = gate::unbounded(state, judgement).map(|row| row.metric.clone()).collect();
     let shared = if open.is_empty() { Vec::new() } else { shared_metrics(state, judgement.pair) };
@@ -241,17 +243,18 @@ pub fn narrow(state: &RunState, judgement: &mut Judgement, rounds: &[Round], alp
         else {
             continue;
         };
+        let (threshold, alpha) = (row.threshold.unwrap_or(judgement.threshold), alpha * 2.0 / 3.0);
+        let params =
+            TestParams { threshold, error_rate: alpha, share: 1.0, last: false, prior: PRIOR_DEVIATION };
+        let paired = paired::compare_paired(&before, &after, params).interval;
         let sign = if row.better == Better::Lower { 1.0 } else { -1.0 };
         let [before, after] =
             [before, after].map(|values| values.iter().map(|value| sign * value.ln()).collect::<Vec<_>>());
-        match (
-            bound::upper(&before, &after, row.threshold.unwrap_or(judgement.threshold), alpha)
-                .map(|worst| (sign * worst).exp()),
-            row.better,
-        ) {
-            (Some(worst), Better::Lower) => *high = high.min(worst.max(ratio)),
-            (Some(worst), Better::Higher) => *low = low.max(worst.min(ratio)),
-            (None, _) => {}
+        let ranked = bound::upper(&before, &after, threshold, alpha).map(|worst| (sign * worst).exp());
+        if row.better == Better::Lower {
+            *high = ranked.into_iter().chain(paired.map(|ends| ends.1)).fold(*high, f64::min).max(ratio);
+        } else {
+            *low = ranked.into_iter().chain(paired.map(|ends| ends.0)).fold(*low, f64::max).min(ratio);
         }
     }
 }
