@@ -51,7 +51,7 @@ class Project:
     def runproof(self, *arguments: str | Path, exits: tuple[int, ...] = (0,)) -> str:
         return self.call(self.program, *arguments, exits=exits)
 
-    def commit(self, subject: str, author: str = "Kim") -> str:
+    def commit(self, subject: str, author: str = "dev") -> str:
         self.git("add", "--all")
         identity = ["-c", f"user.name={author}", "-c", "user.email=nobody@example.invalid"]
         self.git(*identity, "commit", "--quiet", "--allow-empty", "--message", subject)

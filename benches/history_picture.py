@@ -28,11 +28,11 @@ command = "out/squeeze first 4"
 name = "start-up"
 command = "out/squeeze first 1"
 """
-# By night: a commit's subject and author, and its edit.
+# By night: a commit's subject, and its edit.
 CHANGES = {
-    9: ("Try a second match in fast mode", "Sam", "? 1 : 16", "? 3 : 16"),
-    12: ("Take the first match again", "Sam", "? 3 : 16", "? 1 : 16"),
-    27: ("Search longer match chains", "Kim", "? 1 : 16", "? 1 : 48"),
+    9: ("Try a second match in fast mode", "? 1 : 16", "? 3 : 16"),
+    12: ("Take the first match again", "? 3 : 16", "? 1 : 16"),
+    27: ("Search longer match chains", "? 1 : 16", "? 1 : 48"),
 }
 
 
@@ -45,9 +45,9 @@ def run_nights(project: Project) -> None:
         (project.tree / "NOTES").write_text(f"Day {night}\n")
         project.commit("Update the notes")
         if night in CHANGES:
-            subject, author, old, new = CHANGES[night]
+            subject, old, new = CHANGES[night]
             source.write_text(source.read_text().replace(old, new))
-            project.commit(subject, author)
+            project.commit(subject)
         project.runproof("run", "--check-history", exits=(0, 4, 6))
 
 

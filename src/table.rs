@@ -1,5 +1,8 @@
 //! Lays out rows of text.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use std::collections::HashMap;
 
 use console::{Alignment, measure_text_width, pad_str};
@@ -88,6 +91,9 @@ pub fn piped<Row: AsRef<[String]>>(rows: &[Row], rule: &str) -> String {
 
 /// Text that no Markdown renderer takes for markup, a mention, a link or the edge of a cell.
 pub fn escaped(text: &str) -> String {
+    // GitHub finds mentions and issues in the text as it is shown, so those get a word joiner.
+    static REFERENCE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(@)(\w)|(#)(\d)").expect("the pattern is fixed"));
     let escape = |letter: char| match letter {
         '<' => "&lt;".to_owned(),
         '>' => "&gt;".to_owned(),
@@ -95,7 +101,8 @@ pub fn escaped(text: &str) -> String {
         '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' | '@' | '!' => format!("\\{letter}"),
         _ => letter.into(),
     };
-    words::inert(text).chars().map(escape).collect()
+    let text: String = words::inert(text).chars().map(escape).collect();
+    REFERENCE.replace_all(&text, "$1$3&#8288;$2$4").replace("://", "\\://").replace("www.", "www\\.")
 }
 
 /// A block of commands, behind a fence that none of them can close.

@@ -186,7 +186,7 @@ pub fn machine(host: &Host, label: Option<&str>) -> String {
     format!("{}{count} × {cpu}, {memory}", label.map(|label| format!("{label}: ")).unwrap_or_default())
 }
 
-/// As in `1a2b3c4d5e "Sort twice" by Kim`.
+/// As in `1a2b3c4d5e "Sort twice" by AUTHOR`.
 pub fn commit(id: &str, subject: &str, author: &str) -> String {
     format!("{id:.10} \"{}\" by {author}", clip(subject, 100))
 }

@@ -177,7 +177,7 @@ def use_history(browser, pages):
 
     plot.focus()
     for night in reversed(range(8, 12)):
-        shown = rf'{"1.30" if night >= 9 else "1"} µs.*\n[\d-]+ [\d:]+ UTC\n\w{{10}} "Change number {night}" by Kim'
+        shown = rf'{"1.30" if night >= 9 else "1"} µs.*\n[\d-]+ [\d:]+ UTC\n\w{{10}} "Change number {night}" by dev'
         expect(plot.locator(".cursor")).to_have_text(re.compile(shown))
         page.keyboard.press("ArrowLeft")
     plot.hover(position={"x": 2, "y": 50})

@@ -156,7 +156,7 @@ pub fn result(state: &RunState) -> Option<GateResult> {
             None
         },
         reasons: reasons.into_iter().collect(),
-        unproven: coverage::unproven(state, &pairs),
+        unproven: coverage::unproven(state, &pairs).into_iter().chain(limits.unproven).collect(),
         limits: limits.checks,
     })
 }

@@ -8,7 +8,7 @@ use super::rules::fits;
 use crate::metrics::{self, ARTIFACT_SIZE, BUILD_TIME, MetricId, units};
 use crate::stats::summary::median;
 
-/// A limit is held against the median of at least this many samples, so that one slow start does not decide.
+/// Duets and identical sides take this many samples where there is a limit, so that one slow start does not decide.
 const MIN_SAMPLES: u32 = 5;
 
 pub fn samples_needed(benchmark: &Benchmark) -> u32 {
@@ -42,6 +42,7 @@ pub struct Checked {
     pub checks: Vec<LimitCheck>,
     /// For the limits that have no figure.
     pub reasons: Vec<Reason>,
+    pub unproven: Option<String>,
 }
 
 impl Checked {
@@ -57,6 +58,11 @@ impl Checked {
         let before =
             state.plan.side(SideRole::Baseline).map(|base| of_build(state, base)).unwrap_or_default();
         let size_before = before.into_iter().find(|(metric, ..)| *metric == ARTIFACT_SIZE);
+        if state.plan.mode == Mode::Compare && build.size_threshold.is_some() && size_before.is_none() {
+            checked.unproven = Some(
+                "the base's build names no artifacts, so `size_threshold` has no size to start from".into(),
+            );
+        }
         let growth = size_before.zip(build.size_threshold).map(|((metric, unit, size), threshold)| {
             MetricLimit { metric: metric.into(), value: size * (1.0 + threshold), unit: unit.into() }
         });

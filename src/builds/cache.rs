@@ -24,7 +24,7 @@ pub struct Request {
     pub spared: Vec<String>,
 }
 
-/// Others wait while one of these lives.
+/// Holds the store's lock on its builds.
 pub struct Cache {
     store: Store,
     _lock: File,

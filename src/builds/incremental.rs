@@ -15,13 +15,15 @@ fn is_configuration(path: &Path) -> bool {
         "CMakeLists.txt",
         "CMakePresets.json",
         "Makefile",
+        "makefile",
+        "GNUmakefile",
         "meson.build",
         "meson.options",
         "meson_options.txt",
         "configure",
     ]
     .contains(&&*name)
-        || name.ends_with(".cmake")
+        || [".cmake", ".mk"].iter().any(|ending| name.ends_with(ending))
 }
 
 /// The first such change, by its path in the slot.

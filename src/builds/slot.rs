@@ -62,7 +62,7 @@ pub struct Record {
     pub(super) build_time: Option<Nanos>,
     /// The programs of an earlier build that the latest one has not even looked at.
     pub(super) stale: BTreeSet<OsText>,
-    /// A power cut may have lost what was written in another boot, and left the times.
+    /// After a reboot, file times are not trusted: a power cut may have lost the content.
     pub(super) boot: String,
 }
 

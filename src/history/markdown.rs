@@ -10,7 +10,7 @@ use crate::words;
 
 pub fn markdown(overview: &Overview, all: &[Series]) -> String {
     let headline = &overview.headline;
-    let sign = headline.outcome.map_or("⚪", sign);
+    let sign = headline.colour().map_or(if headline.outcome.is_some() { "🟡" } else { "⚪" }, sign);
     let mut blocks =
         vec![format!("{sign} **{}:** {}", headline.word(), escaped(&headline.reason)), steps(&headline.next)];
     blocks.extend(overview.open().take(MAX_LISTED).flat_map(|one| open(one, all)));

@@ -83,6 +83,10 @@ impl Paired {
 }
 
 impl Measured {
+    pub fn is_build(&self) -> bool {
+        self.title == BUILD
+    }
+
     pub fn is_called(&self, name: &str) -> bool {
         self.name == name || self.title == name
     }

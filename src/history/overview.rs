@@ -13,6 +13,7 @@ use super::selection::Selected;
 use super::series::Series;
 use super::summary::Head;
 use super::timeline::History;
+use crate::public_names::Named;
 use crate::report::outcome::{NextStep, Outcome};
 use crate::report::{Report, RunKind};
 use crate::store::Store;
@@ -47,6 +48,8 @@ pub struct Headline {
     pub outcome: Option<Outcome>,
     pub reason: String,
     pub next: Vec<NextStep>,
+    /// Whether even a pass is no all-clear.
+    pub has_warning: bool,
 }
 
 /// The first release did not record which of its pruned runs were nights.
@@ -61,7 +64,7 @@ impl<'a> Night<'a> {
     }
 
     fn measured(&self) -> impl Iterator<Item = &'a Measured> {
-        self.runs.iter().flat_map(|(_, measured)| measured)
+        self.runs.iter().flat_map(|(_, measured)| measured).filter(|one| !one.is_build())
     }
 
     /// What keeps it from being a whole night, though no run of it has failed.
@@ -129,7 +132,7 @@ impl<'a> Overview<'a> {
             runs,
             regressions: regressions::all(series),
             damaged: &history.damaged,
-            headline: Headline { outcome: None, reason: String::new(), next: Vec::new() },
+            headline: Headline::new(None, String::new(), Vec::new()),
         };
         overview.headline = overview.headline(store, history);
         overview
@@ -161,17 +164,37 @@ impl<'a> Overview<'a> {
 
     fn headline(&self, store: &Store, history: &History) -> Headline {
         let since = self.nights.last().map(|night| night.head().started_ns);
+        let Some(night) = self.last_night() else { return self.without_nights() };
+        let mut headline = self.of_night(night, store);
+        headline.has_warning = self.open().next().is_some();
         let is_newer =
             |id: &&String| Store::time_of(id).is_some_and(|time| Some(time) >= since.map(whole_second));
         if let Some(id) = history.damaged_runs.iter().rfind(is_newer) {
-            return Headline {
-                outcome: Some(Outcome::Failed),
-                reason: format!("run {id} is damaged, and may have been last night"),
-                next: vec![NextStep::new("see what is wrong with it", format!("runproof inspect {id}"))],
+            let before = if night.outcome() == Outcome::Passed {
+                String::new()
+            } else {
+                format!("; before it, {}", headline.reason)
             };
+            headline.reason = format!("run {id} is damaged, and may have been last night{before}");
+            headline.outcome = Some(night.outcome().max(Outcome::Failed));
+            headline
+                .next
+                .insert(0, NextStep::new("see what is wrong with it", format!("runproof inspect {id}")));
+            return headline;
         }
-        let Some(night) = self.last_night() else { return self.without_nights() };
-        let mut headline = self.of_night(night, store);
+        // It is of a commit that is no ancestor of the one that is shown.
+        let newest = history.runs.iter().map(|(head, _)| head).rfind(|head| is_night(head));
+        if let Some(head) =
+            newest.filter(|head| Some(head.started_ns) > since && head.outcome() != Outcome::Passed)
+        {
+            headline.has_warning = true;
+            headline.reason = format!(
+                "{}; a newer night, of another branch, is {}",
+                headline.reason,
+                head.outcome().name()
+            );
+            headline.next.push(NextStep::new("see that night", format!("runproof inspect {}", head.run_id)));
+        }
         if self.due().is_some_and(|due| due < Timestamp::now()) {
             let day = words::timestamp(since.unwrap_or_default()).strftime("%F").to_string();
             if night.outcome() == Outcome::Passed {
@@ -215,7 +238,7 @@ impl<'a> Overview<'a> {
             ),
             _ => (reason, inspect),
         };
-        Headline { outcome: Some(outcome), reason, next }
+        Headline::new(Some(outcome), reason, next)
     }
 
     /// Whether an accepted regression is among those of the benchmarks that regressed in it.
@@ -245,7 +268,7 @@ impl<'a> Overview<'a> {
                 outcome.next_step(&head.run_id),
             ),
         };
-        Headline { outcome: None, reason, next: first.into_iter().chain([start]).collect() }
+        Headline::new(None, reason, first.into_iter().chain([start]).collect())
     }
 }
 
@@ -255,6 +278,15 @@ fn whole_second(time: Timestamp) -> Timestamp {
 }
 
 impl Headline {
+    fn new(outcome: Option<Outcome>, reason: String, next: Vec<NextStep>) -> Self {
+        Self { outcome, reason, next, has_warning: false }
+    }
+
+    /// The outcome whose colour it has. `None` asks for attention.
+    pub fn colour(&self) -> Option<Outcome> {
+        self.outcome.filter(|&outcome| outcome != Outcome::Passed || !self.has_warning)
+    }
+
     /// The word that stands first.
     pub fn word(&self) -> String {
         self.outcome.map_or("Not checked".into(), Outcome::title)

@@ -205,6 +205,11 @@ impl Series<'_> {
         self.points.iter().map(|point| point.value).collect()
     }
 
+    /// On the paired line, so that it agrees with the trend and the change beside it.
+    pub fn latest(&self) -> Option<String> {
+        self.points.last().map(|point| words::figure(point.level.unwrap_or(point.value), self.unit))
+    }
+
     /// Whether the two differ in their metric alone.
     pub fn is_beside(&self, other: &Self) -> bool {
         self.group == other.group
@@ -223,7 +228,8 @@ impl Series<'_> {
         } else {
             format!("-b {}", quoting::word(self.label))
         };
-        (good != bad && !self.dirty).then(|| format!("runproof bisect {good:.12} {bad:.12}{gate} {subject}"))
+        (good != bad && !self.dirty && !first.measured.is_build())
+            .then(|| format!("runproof bisect {good:.12} {bad:.12}{gate} {subject}"))
     }
 
     fn add_bisect_commands(&mut self) {

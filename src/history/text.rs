@@ -44,8 +44,10 @@ pub fn day(point: &Point) -> String {
 fn sparkline(series: &Series) -> String {
     let levels: Vec<f64> = series.points.iter().filter_map(|point| point.level).collect();
     let values = if 2 * levels.len() > series.points.len() { levels } else { series.values() };
-    let bars: Vec<f64> =
-        values.chunks(values.len().div_ceil(SPARKLINE)).map(crate::stats::summary::median).collect();
+    // The newest point stays as it is, since it may be the news.
+    let Some((&newest, earlier)) = values.split_last() else { return String::new() };
+    let stretches = earlier.chunks(earlier.len().div_ceil(SPARKLINE - 1).max(1));
+    let bars: Vec<f64> = stretches.map(crate::stats::summary::median).chain([newest]).collect();
     let (low, high) = bars
         .iter()
         .fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &bar| (low.min(bar), high.max(bar)));
@@ -110,7 +112,7 @@ pub fn suspect(series: &Series) -> Option<String> {
     ))
 }
 
-/// As in "parse" or "parse: peak memory". It has its suite's name if `all`, which is in the order of suites, has others.
+/// As in "parse" or "parse: peak memory". It has its suite's name if several suites are shown.
 pub fn name(series: &Series, all: &[Series]) -> String {
     let is_plain =
         !series.dirty && [all.first(), all.last()].into_iter().flatten().all(|end| end.suite == series.suite);
@@ -188,7 +190,7 @@ fn hidden(count: usize, noun: &str) -> Option<String> {
 pub fn text(overview: &Overview, all: &[Series], is_named: bool, is_verbose: bool) -> String {
     let most = if is_verbose { usize::MAX } else { MAX_LISTED };
     let headline = &overview.headline;
-    let first = match headline.outcome {
+    let first = match headline.colour() {
         Some(outcome) => text::headline(outcome, &headline.reason),
         None => {
             wrapped(&format!("{} ", style(headline.word() + ":").yellow().bold()), &inert(&headline.reason))
@@ -221,8 +223,11 @@ fn open(regression: &Regression, all: &[Series]) -> Vec<String> {
 }
 
 fn row(name: &str, series: &Series) -> Vec<String> {
-    let newest = series.points.last().map(|point| words::figure(point.value, series.unit));
-    vec![inert(name), inert(&newest.unwrap_or_default()), style(sparkline(series)).cyan().to_string()]
+    vec![
+        inert(name),
+        inert(&series.latest().unwrap_or_default()),
+        style(sparkline(series)).cyan().to_string(),
+    ]
 }
 
 /// Those that have changed most recently come first.

@@ -26,6 +26,9 @@ impl<'a> Report<'a> {
     /// `run` is how to name the run in a command, with any flag that is needed to find it.
     pub fn named(mut self, run: &str) -> Self {
         self.next = next_steps(&self, run);
+        for step in self.next.iter_mut().filter(|step| step.command.contains("=...")) {
+            step.action = format!("{}, with the values of --env filled in", step.action);
+        }
         self
     }
 
@@ -225,6 +228,12 @@ fn after_bisection(report: &Report) -> Vec<NextStep> {
 
 fn after_regression(report: &Report, run: &str) -> Vec<NextStep> {
     let invocation = &report.details.invocation;
+    if !report.comparisons.iter().any(|one| one.is_regression) {
+        return vec![NextStep::new(
+            "fix it or raise the limit, and check again",
+            invocation.again(&[], &[]).to_string(),
+        )];
+    }
     if let Some(night) = &report.night {
         let accept =
             NextStep::new("if it is intended, accept it", format!("runproof acknowledge {run} --note WHY"));
@@ -255,6 +264,9 @@ fn to_decide(report: &Report) -> NextStep {
     let open: Vec<&ComparisonResult> = report.comparisons.iter().filter(|one| one.is_blocking).collect();
     if !is_noise || open.is_empty() {
         return NextStep::new("once that is fixed, run it again", invocation.again(&[], &[]).to_string());
+    }
+    if invocation.has("--saved") {
+        return NextStep::new("measure both again, with more samples each", "runproof run --runs 50");
     }
     let needs =
         |one: &&ComparisonResult| one.worth_sampling.unwrap_or((10 * u64::from(one.rounds), LONG_BUDGET));

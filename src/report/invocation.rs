@@ -59,6 +59,10 @@ impl Invocation {
         })
     }
 
+    pub fn has(&self, flag: &str) -> bool {
+        self.options.iter().any(|word| word == flag.as_bytes())
+    }
+
     /// The same command again, by hand, with `added` in the place of the flags `replaced`.
     pub fn again(&self, replaced: &[&str], added: &[&str]) -> Self {
         let (_, mut options) = self.partition(&[replaced, &["--on-failure", "--format"]].concat());

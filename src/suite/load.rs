@@ -15,6 +15,7 @@ use super::shell::Shell;
 use super::values::{Count, MAX_BENCHMARKS};
 use crate::evidence::fingerprint;
 use crate::files::{self, ReadError};
+use crate::metrics::BUILD_TIME;
 
 pub const FILE_NAME: &str = "runproof.toml";
 pub(super) const LARGEST_FILE: u64 = 8 << 20;
@@ -156,7 +157,8 @@ pub(super) fn build(table: &BuildTable, folder: &Path) -> Result<Build, Mistake>
         place: place(folder, table.cwd.as_deref(), &table.env, &Vec::new())?,
         artifacts: table.artifacts.iter().map(|path| path.as_str().into()).collect(),
         leftovers: table.leftovers.0,
-        incremental: table.incremental,
+        // Only a whole build has a time that a limit can judge.
+        incremental: table.incremental && !table.limits.contains_key(BUILD_TIME),
         limits: gating::of_build(table)?,
         size_threshold: table.size_threshold.map(|percent| percent.0),
     })

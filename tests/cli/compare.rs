@@ -146,7 +146,7 @@ fn markdown_keeps_a_users_text_as_text() {
     sandbox.write("runproof.toml", COST_SUITE.replace("\"job\"", r#""a|b `c` <script>\n@d""#));
     sandbox.write("cost", "100");
     let done = sandbox.run("compare HEAD --format markdown");
-    done.exits(4).says(r"| a\|b \`c\` &lt;script&gt;\\n\@d: cost | 10 | 100 | ×10");
+    done.exits(4).says(r"| a\|b \`c\` &lt;script&gt;\\n\@&#8288;d: cost | 10 | 100 | ×10");
 }
 
 #[test]

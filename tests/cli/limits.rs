@@ -70,6 +70,7 @@ fn a_limit_needs_no_baseline_and_holds_for_the_head_alone() {
             .says("a of job is 40")
             .says("b of job is 1");
     }
+    sandbox.run("report latest --format junit").exits(0).says(r#"failures="2""#);
     sandbox.write("costs", "a=29ms b=5ms");
     assert_eq!(sandbox.json("run -r 3")["gate"]["outcome"], "passed");
     sandbox.run("run -r 3 --check-history").exits(0);

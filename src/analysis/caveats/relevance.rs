@@ -1,12 +1,12 @@
 //! Which caveats should change what the reader does. One that is on every run teaches people to read none.
 
-use journal::{Mode, Nanos, RunState};
+use journal::{LimitCheck, Mode, Nanos, RunState};
 
 use super::kinds::Caveat;
 use super::machine::NOTICEABLE;
 
 pub struct Context {
-    /// Whether the run's answer is a set of paired ratios, on which the machine's moods weigh alike.
+    /// Whether the run's answer is a set of paired ratios, whose two sides noise affects equally.
     is_settled_in_pairs: bool,
     /// Whether the run was asked to measure the working tree's edits.
     compares_working_tree: bool,
@@ -16,7 +16,10 @@ pub struct Context {
 impl Context {
     pub fn of(state: &RunState) -> Self {
         let has_answer = match &state.gate {
-            Some(gate) => gate.reasons.iter().all(|reason| reason.id != "inconclusive"),
+            Some(gate) => {
+                gate.reasons.iter().all(|reason| reason.id != "inconclusive")
+                    && gate.limits.iter().all(LimitCheck::holds)
+            }
             None => state.findings.iter().any(|finding| finding.first_bad.is_some()),
         };
         let samples = state.benchmarks.iter().flat_map(|measured| &measured.samples);

@@ -170,6 +170,6 @@ fn told(head: &Head, accepted: &[Accepted], project: Option<&Project>) -> String
     );
     let losses = accepted
         .iter()
-        .filter_map(|one| Some(format!("  {}: {} worse", one.label, words::percent(one.worsening? - 1.0))));
+        .filter_map(|one| Some(format!("  {}: worse by a factor of {:.2}", one.label, one.worsening?)));
     [heading].into_iter().chain(losses).map(|line| words::inert(&line) + "\n").collect()
 }

@@ -12,15 +12,14 @@ use self::links::Links;
 use super::overview::Overview;
 use super::series::Series;
 use crate::report::formats::html::layout::{self, Banner, Tone};
-use crate::report::outcome::Outcome;
+
 use crate::words;
 
 /// `has_reports` says whether each run has a page in the folder beside this one.
 pub fn html(overview: &Overview, all: &[Series], has_reports: bool) -> String {
     let links = Links::new(all, has_reports);
     let headline = &overview.headline;
-    let tone = match headline.outcome {
-        Some(Outcome::Passed) if overview.open().next().is_some() => Tone::Warn,
+    let tone = match headline.colour() {
         Some(outcome) => outcome.into(),
         None if overview.nights.is_empty() => Tone::Plain,
         None => Tone::Warn,

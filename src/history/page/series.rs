@@ -86,7 +86,12 @@ fn described(occasion: &Occasion) -> String {
 
 /// What all its changes come to.
 fn net_ratio(series: &Series) -> Option<f64> {
-    series.findings.of_code().filter_map(|change| change.ratio).reduce(|all, ratio| all * ratio)
+    series
+        .findings
+        .of_code()
+        .filter(|change| !change.is_redefinition())
+        .filter_map(|change| change.ratio)
+        .reduce(|all, ratio| all * ratio)
 }
 
 fn worsening(series: &Series) -> Option<f64> {
@@ -94,9 +99,6 @@ fn worsening(series: &Series) -> Option<f64> {
 }
 
 fn summary(series: &Series, names_suite: bool, is_regressed: bool) -> Markup {
-    // On the paired line, so that it agrees with the trend and the change beside it.
-    let latest =
-        series.points.last().map(|point| words::figure(point.level.unwrap_or(point.value), series.unit));
     html! {
         span.name {
             @if let Some(suite) = series.suite.filter(|_| names_suite) { (suite) ": " }
@@ -104,7 +106,7 @@ fn summary(series: &Series, names_suite: bool, is_regressed: bool) -> Markup {
             @if is_regressed { " " (badge(Tone::Bad, "regressed")) }
         }
         span.sparkline { (sparkline(series).unwrap_or_default()) }
-        span.number { (latest.unwrap_or_default()) }
+        span.number { (series.latest().unwrap_or_default()) }
         span.number.change.bad[is_regressed] { @if let Some(ratio) = net_ratio(series) { (words::signed(ratio)) } @else { span.soft { "none" } } }
     }
 }

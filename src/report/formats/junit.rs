@@ -8,7 +8,9 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use super::trackers::tracked;
 use crate::public_names::Named;
 use crate::report::failure::FailureReport;
+use crate::report::gate::GateReport;
 use crate::report::model::Report;
+use crate::report::outcome::Outcome;
 use crate::report::results::{BenchmarkResult, ResultStatus};
 use crate::words;
 
@@ -59,12 +61,22 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             TestCase::new("gate", failed(NonSuccessKind::Error, reason.id, reason.cause, reason.remedy))
         }));
     }
+    let broken = report.gate.iter().flat_map(GateReport::broken_limits);
+    troubles.extend(broken.map(|limit| {
+        TestCase::new("limit", failed(NonSuccessKind::Failure, "limit", &limit.sentence(), ""))
+    }));
+    let cases: Vec<TestCase> = report.results.iter().map(case).collect();
+    let has_failure = cases.iter().any(|case| matches!(case.status, TestCaseStatus::NonSuccess { .. }));
+    if !matches!(report.outcome, Outcome::Passed | Outcome::Running) && troubles.is_empty() && !has_failure {
+        let status = failed(NonSuccessKind::Error, report.outcome.name(), &report.headline, "");
+        troubles.push(TestCase::new("run", status));
+    }
     for case in &mut troubles {
         case.set_classname(name);
     }
     let mut suite = TestSuite::new(name);
     let mut document = quick_junit::Report::new(report.run_id);
-    suite.add_test_cases(report.results.iter().map(case).chain(troubles));
+    suite.add_test_cases(cases.into_iter().chain(troubles));
     let xml = document.add_test_suite(suite).to_string().map_err(io::Error::other)?;
     // XML forbids these two, and quick-junit removes only the control characters.
     out.write_all(xml.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}").as_bytes())

@@ -67,11 +67,7 @@ pub fn chart(table: &ComparisonTable) -> Rows {
 }
 
 pub fn heading(table: &ComparisonTable) -> String {
-    match (table.head, table.base) {
-        (Some(head), Some(base)) => format!("{head} compared with {base}"),
-        (None, Some(base)) => format!("Compared with {base}"),
-        (_, None) => "Comparisons".into(),
-    }
+    table.caption().unwrap_or("Comparisons".into())
 }
 
 /// Without what the grids of the scans show.
