@@ -78,7 +78,11 @@ fn a_regression_alarms_with_its_commit_until_it_is_acknowledged() {
         assert_eq!(list(&again["results"]).len(), 3);
     }
     sandbox.json("bench -r 1 true");
-    sandbox.run("acknowledge latest --note fine").exits(0).says(&last[..10]).says("job: 50");
+    sandbox
+        .run("acknowledge latest --note fine")
+        .exits(0)
+        .says(&last[..10])
+        .says("job: worse by a factor of 1.5");
     assert_eq!(held(&sandbox.night("", "", 0), "check"), "unchanged");
 }
 

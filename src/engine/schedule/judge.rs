@@ -18,7 +18,9 @@ use crate::stats::paired::TestParams;
 
 /// A change's size is known once its interval reaches no further than this to each side, or than this part of the change.
 const PRECISION: (f64, f64) = (0.05, 0.15);
-const ROUNDS_FOR_SIZE: u32 = 12;
+/// It may take the first number of rounds, and the second if they fit this time.
+const ROUNDS_FOR_SIZE: (usize, usize) = (12, 30);
+const TIME_FOR_SIZE: Nanos = Nanos::from_secs(4);
 
 /// The comparisons that have become final, and those that must sample on beyond their budget.
 pub fn due(view: GroupView, strategy: &dyn Strategy) -> Vec<Event> {
@@ -109,7 +111,7 @@ fn sequential_test(view: GroupView, strategy: &dyn Strategy, pair: Pair) -> Opti
                 && used.time.times(looks::ROUNDS_FOR_SAME as f64 / used.rounds as f64) > budget.time;
             let judged = look(view, strategy, pair, share?, is_short_of_time)?;
             match limit {
-                None if lacks_precision(view, &judged) => return None,
+                None if lacks_precision(view, &judged, used) => return None,
                 _ if !wants_verdict(state, &judged) => judged,
                 Some(limit) => Some(narrowed(judged, share_after))
                     .filter(|judged| !is_worth_more(judged, limit.times(stopping::HOPELESS)))?,
@@ -149,13 +151,13 @@ fn wants_verdict(state: &RunState, judged: &Judgement) -> bool {
 }
 
 /// Whether a change is proven, and a few more rounds are worth taking for its size. A bisection's step needs none.
-fn lacks_precision(view: GroupView, judged: &Judgement) -> bool {
+fn lacks_precision(view: GroupView, judged: &Judgement, used: Used) -> bool {
     let is_vague = |row: &Comparison| {
         row.ratio.zip(row.interval).is_some_and(|(ratio, (low, high))| {
             (high / low).ln() / 2.0 > PRECISION.0.max(PRECISION.1 * ratio.ln().abs())
         })
     };
-    judged.rounds < ROUNDS_FOR_SIZE
+    (used.rounds < ROUNDS_FOR_SIZE.0 || (used.rounds < ROUNDS_FOR_SIZE.1 && used.time < TIME_FOR_SIZE))
         && view.group.purpose != Purpose::BisectStep
         && judged.comparisons.iter().any(|row| {
             row.gating && matches!(row.verdict, Verdict::Slower | Verdict::Faster) && is_vague(row)
