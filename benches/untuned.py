@@ -37,7 +37,7 @@ def jvm(folder: Path, scale: float) -> str:
 
 
 def pipeline(folder: Path, scale: float) -> str:
-    return f"tr a-z A-Z <{programs.text(folder, 3e6 * scale)} | sort --parallel=1 | gzip"
+    return f"sh -c 'tr a-z A-Z <{programs.text(folder, 3e6 * scale)} | sort --parallel=1 | gzip'"
 
 
 def cache_bound(folder: Path, scale: float) -> str:
