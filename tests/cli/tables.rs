@@ -119,7 +119,7 @@ fn a_single_command_is_compared_across_its_list_of_words() {
     let walls: Vec<_> =
         list(&report["comparisons"]).iter().filter(|one| one["metric"] == "wall_ns").collect();
     assert_eq!(each(&json!(walls), "baseline"), json!(["true 1", "true 2"]));
-    assert!(caveat(&report, "different-output").is_none());
+    assert!(!sandbox.run("report").stdout.contains("different output"));
     sandbox.run("report --format markdown").says("| n | true {n} | echo {n} |");
 }
 
@@ -128,9 +128,8 @@ fn a_caveat_that_asks_nothing_of_the_reader_waits_for_verbose() {
     let sandbox = harness(&[2000], "Case");
     let report = sandbox.json("inspect");
     let hardware = caveat(&report, "hardware-profile").unwrap();
-    assert!(caveat(&report, "different-output").is_none());
     let text = sandbox.run("report").stdout;
-    assert!(!text.contains(hardware) && !text.contains("container"), "{text}");
+    assert!([hardware, "container", "different output"].iter().all(|words| !text.contains(words)), "{text}");
     sandbox.run("report -v").says(hardware);
     sandbox.run("bench -r 2 'echo a' 'echo b'").says("print different output");
 }

@@ -10,51 +10,153 @@ use crate::words;
 #[derive(Debug, Clone)]
 pub enum Caveat {
     // About the samples.
-    Leftovers { benchmark: String, left: LeftBehind },
+    Leftovers {
+        benchmark: String,
+        left: LeftBehind,
+    },
     BuildLeftovers(LeftBehind),
-    ExitCodes { benchmark: String, failing: usize, samples: usize, are_mixed: bool },
-    ColdStart { benchmark: String, first: Nanos, median: Nanos, cold_samples: usize, warmups: usize },
-    Drift { benchmark: String, ratio: f64 },
-    DifferentOutput { baseline: String, candidate: String, lengths: [Bytes; 2] },
-    DifferentCorpus { baseline: String, candidate: String },
+    ExitCodes {
+        benchmark: String,
+        failing: usize,
+        samples: usize,
+        are_mixed: bool,
+    },
+    ColdStart {
+        benchmark: String,
+        first: Nanos,
+        median: Nanos,
+        cold_samples: usize,
+        warmups: usize,
+    },
+    Drift {
+        benchmark: String,
+        ratio: f64,
+    },
+    DifferentOutput {
+        baseline: String,
+        candidate: String,
+        lengths: [Bytes; 2],
+        holds_metrics: bool,
+        is_expected: bool,
+    },
+    DifferentCorpus {
+        baseline: String,
+        candidate: String,
+    },
     Unpaired,
     DuetFailed(String),
-    BusyCpus { queued_share: f64 },
-    CounterUnavailable { counters: String, reason: String },
-    NoFigure { metric: String, reason: String },
-    UnknownDirection { unit: String, can_declare: bool },
-    ColdCache { first_round: Bytes, last_round: Bytes },
+    BusyCpus {
+        queued_share: f64,
+    },
+    CounterUnavailable {
+        counters: String,
+        reason: String,
+    },
+    NoFigure {
+        metric: String,
+        reason: String,
+    },
+    UnknownDirection {
+        unit: String,
+        can_declare: bool,
+    },
+    ColdCache {
+        first_round: Bytes,
+        last_round: Bytes,
+    },
 
     // About the run.
-    IdenticalArtifacts { baseline: String, candidate: String, what: &'static str },
-    RebuiltDifferently { side: String, files: String },
-    FilesChanged { files: String },
-    Shell { shell: String, start: Nanos },
-    DirtySource { commit: String, files: usize },
-    UntrackedSource { files: String },
-    UnknownSource { reason: String },
-    Resumed { count: usize, latest: jiff::Timestamp, set_aside: Option<String> },
-    Suspended { rounds: usize },
-    HookFailed { hook: String, kind: FailureKind, message: String },
-    CheckoutLeft { path: String, error: String },
-    ConditionsDiffer { severity: Severity, what: String, then: String, now: String },
-    NewBenchmark { benchmark: String },
-    NewFigures { benchmark: String, figures: String },
-    RemovedBenchmarks { benchmarks: String },
+    IdenticalArtifacts {
+        baseline: String,
+        candidate: String,
+        what: &'static str,
+    },
+    RebuiltDifferently {
+        side: String,
+        files: String,
+    },
+    FilesChanged {
+        files: String,
+    },
+    Shell {
+        shell: String,
+        start: Nanos,
+    },
+    DirtySource {
+        commit: String,
+        files: usize,
+    },
+    UntrackedSource {
+        files: String,
+    },
+    UnknownSource {
+        reason: String,
+    },
+    Resumed {
+        count: usize,
+        latest: jiff::Timestamp,
+        set_aside: Option<String>,
+    },
+    Suspended {
+        rounds: usize,
+    },
+    HookFailed {
+        hook: String,
+        kind: FailureKind,
+        message: String,
+    },
+    CheckoutLeft {
+        path: String,
+        error: String,
+    },
+    ConditionsDiffer {
+        severity: Severity,
+        what: String,
+        then: String,
+        now: String,
+    },
+    NewBenchmark {
+        benchmark: String,
+    },
+    NewFigures {
+        benchmark: String,
+        figures: String,
+    },
+    RemovedBenchmarks {
+        benchmarks: String,
+    },
     NotOwnCode(Reason),
     EditableMoved,
     FirstNight,
-    Regressed { benchmark: String },
-    Substitute { benchmarks: String, accepted: String, used: String, is_gone: bool },
+    Regressed {
+        benchmark: String,
+    },
+    Substitute {
+        benchmarks: String,
+        accepted: String,
+        used: String,
+        is_gone: bool,
+    },
 
     // About the machine.
     Hardware(String),
     VirtualMachine,
-    Container { sign: String },
-    CpuQuota { cpus: f64 },
-    NoisyHost { noise: HostNoise, share: f64 },
-    Swapping { pages: u64 },
-    Overlap { run_id: String },
+    Container {
+        sign: String,
+    },
+    CpuQuota {
+        cpus: f64,
+    },
+    NoisyHost {
+        noise: HostNoise,
+        share: f64,
+    },
+    Swapping {
+        pages: u64,
+    },
+    Overlap {
+        run_id: String,
+    },
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -147,14 +249,19 @@ impl From<Caveat> for CaveatReport {
                 );
                 Self::new(Warn, "drift", ("drift_ratio", format!("{ratio:.3}")), message)
             }
-            Caveat::DifferentOutput { baseline, candidate, lengths } => {
+            Caveat::DifferentOutput { baseline, candidate, lengths, holds_metrics, .. } => {
                 let [before, after] = lengths.map(words::size);
                 let sizes =
                     if lengths[0] == lengths[1] { String::new() } else { format!(" ({before} and {after})") };
                 let message = format!(
                     "{baseline} and {candidate} print different output{sizes}, so they may not do the same work"
                 );
-                Self::new(Warn, "different-output", ("candidate", candidate), message)
+                Self::new(
+                    if holds_metrics { Info } else { Warn },
+                    "different-output",
+                    ("candidate", candidate),
+                    message,
+                )
             }
             Caveat::DifferentCorpus { baseline, candidate } => {
                 let message = format!(

@@ -39,7 +39,8 @@ impl Context {
             // The samples that this spoiled were taken again.
             | Caveat::Suspended { .. } => false,
             Caveat::Leftovers { left, .. } | Caveat::BuildLeftovers(left) => !left.kept,
-            Caveat::DirtySource { .. } => !self.compares_working_tree,
+            Caveat::DifferentOutput { is_expected, .. } => !is_expected,
+Caveat::DirtySource { .. } => !self.compares_working_tree,
             Caveat::Shell { start, .. } => {
                 !self.is_settled_in_pairs
                     && self.shortest_sample.is_some_and(|shortest| *start > shortest.times(NOTICEABLE))

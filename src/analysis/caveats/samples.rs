@@ -71,10 +71,10 @@ fn cold_start(state: &RunState, id: BenchmarkId, walls: &[f64]) -> Option<Caveat
     })
 }
 
-/// Two commands of a scan get one for all their values.
+/// Of two commands of a scan, only the first value's is news.
 fn different_outputs(state: &RunState) -> Vec<Caveat> {
-    let mut by_commands = IndexMap::new();
-    for judged in state.standing_judgements().filter(|judged| !judged.is_identical) {
+    let mut seen = IndexSet::new();
+    let of = |judged: &Judgement| {
         let commands = [judged.pair.baseline, judged.pair.candidate].map(|id| {
             let planned = &state.plan.benchmarks[id];
             (
@@ -82,14 +82,14 @@ fn different_outputs(state: &RunState) -> Vec<Caveat> {
                 if state.plan.mode == Mode::Bench { &planned.name_template } else { &planned.title },
             )
         });
-        if let Some(caveat) = different_output(state, judged) {
-            by_commands.entry(commands).or_insert(caveat);
-        }
-    }
-    by_commands.into_values().collect()
+        different_output(state, judged, seen.contains(&commands)).inspect(|_| {
+            seen.insert(commands);
+        })
+    };
+    state.standing_judgements().filter(|judged| !judged.is_identical).filter_map(of).collect()
 }
 
-fn different_output(state: &RunState, judged: &Judgement) -> Option<Caveat> {
+fn different_output(state: &RunState, judged: &Judgement, is_repeat: bool) -> Option<Caveat> {
     let first = |id: BenchmarkId| state.benchmarks[id].samples.first();
     let before = first(judged.pair.baseline)?.stdout?;
     let candidate = first(judged.pair.candidate)?;
@@ -98,8 +98,10 @@ fn different_output(state: &RunState, judged: &Judgement) -> Option<Caveat> {
     let [of_baseline, of_candidate] = sides.map(|id| &state.plan.benchmarks[id].parameters);
     let is_of_tool = state.plan.benchmarks[judged.pair.candidate].microbench.is_some();
     // Output differs by design if it holds figures, and across a parameter's values.
-    let is_expected = is_of_tool || !candidate.metrics.is_empty() || of_baseline != of_candidate;
-    (before != after && !is_expected).then(|| Caveat::DifferentOutput {
+    let is_expected = is_repeat || is_of_tool || !candidate.metrics.is_empty() || of_baseline != of_candidate;
+    (before != after).then(|| Caveat::DifferentOutput {
+        holds_metrics: !candidate.metrics.is_empty(),
+        is_expected,
         baseline: state.plan.label(judged.pair.baseline),
         candidate: state.plan.label(judged.pair.candidate),
         lengths: [before.length, after.length],
