@@ -24,7 +24,12 @@ pub fn names(given: &str, metric: &str) -> bool {
 /// A name without `*` stands for a part of an inner benchmark's, and for the whole of any other metric's.
 pub fn fits(benchmark: &Benchmark, given: &str, metric: &str) -> bool {
     let is_inner = benchmark.microbench.is_some() && benchmark.metrics.iter().all(|own| own.name != metric);
-    given == metric || ((is_inner || given.contains('*')) && names(given, metric))
+    fits_whole(given, metric) || (is_inner && names(given, metric))
+}
+
+/// For a metric that is no inner benchmark.
+pub fn fits_whole(given: &str, metric: &str) -> bool {
+    given == metric || (given.contains('*') && names(given, metric))
 }
 
 pub fn is_report_only(benchmark: &Benchmark, metric: &str) -> bool {

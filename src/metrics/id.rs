@@ -8,6 +8,7 @@ use serde::{Serialize, Serializer};
 /// A service's figures are stored among those that a workload reports.
 pub const SERVICE_CPU: &str = "service_cpu_ns";
 pub const SERVICE_MEMORY: &str = "service_peak_memory_bytes";
+pub const OF_SERVICE: [&str; 2] = [SERVICE_CPU, SERVICE_MEMORY];
 /// The figures of a build.
 pub const BUILD_TIME: &str = "build_ns";
 pub const ARTIFACT_SIZE: &str = "artifact_bytes";

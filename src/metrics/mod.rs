@@ -5,5 +5,5 @@ mod samples;
 pub mod shown;
 pub mod units;
 
-pub use id::{ARTIFACT_SIZE, BUILD_TIME, MetricId, SERVICE_CPU, SERVICE_MEMORY};
+pub use id::{ARTIFACT_SIZE, BUILD_TIME, MetricId, OF_SERVICE, SERVICE_CPU, SERVICE_MEMORY};
 pub use samples::{Column, columns, reported, values};

@@ -7,7 +7,7 @@ use super::shell::{Shell, ShellError};
 use super::tuning::{Order, Tuning};
 use crate::analysis::gate::{self, UnknownGate};
 use crate::engine::schedule::grouping;
-use crate::metrics::{SERVICE_CPU, SERVICE_MEMORY};
+use crate::metrics::OF_SERVICE;
 
 #[derive(Debug, thiserror::Error)]
 pub enum AssemblyError {
@@ -36,10 +36,7 @@ pub fn assemble(
     // A worker or a microbenchmark tool names its metrics only when it has run.
     if benchmarks.iter().all(|benchmark| benchmark.worker.is_none() && benchmark.microbench.is_none()) {
         let declared = benchmarks.iter().flat_map(|benchmark| &benchmark.metrics);
-        let of_services = benchmarks
-            .iter()
-            .flat_map(|benchmark| &benchmark.service)
-            .flat_map(|_| [SERVICE_CPU, SERVICE_MEMORY]);
+        let of_services = benchmarks.iter().flat_map(|benchmark| &benchmark.service).flat_map(|_| OF_SERVICE);
         gate::check_names(&tuning.gate, declared.map(|metric| metric.name.as_str()).chain(of_services))?;
     }
     let groups = group(&benchmarks, pairs, tuning);

@@ -18,7 +18,7 @@ use super::shell::{self, Shell};
 use super::template::{self, Parameters, fill, fill_command, fill_text};
 use super::values::MAX_BENCHMARKS;
 use crate::actors::validator::pattern;
-use crate::metrics::{MetricId, SERVICE_CPU, SERVICE_MEMORY};
+use crate::metrics::{MetricId, OF_SERVICE};
 use crate::public_names::Name;
 use crate::words;
 
@@ -225,7 +225,7 @@ fn expect(table: &BenchmarkTable, parameters: &Parameters) -> Result<Expect, Mis
 }
 
 fn metric(name: &Spanned<String>, table: &MetricTable) -> Result<Metric, Mistake> {
-    let is_of_service = [SERVICE_CPU, SERVICE_MEMORY].contains(&name.get_ref().as_str());
+    let is_of_service = OF_SERVICE.contains(&name.get_ref().as_str());
     if is_of_service || MetricId::MEASURED.contains(&MetricId::of(name.get_ref())) {
         return Err(Mistake::at(name.span(), format!("`{name}` is measured by runproof itself"))
             .help("choose another name"));

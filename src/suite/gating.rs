@@ -7,8 +7,8 @@ use super::diagnostic::Mistake;
 use super::file::{BenchmarkTable, BuildTable, LimitsTable};
 use crate::actors::validator::quantity;
 use crate::analysis::gate;
-use crate::analysis::rules::names;
-use crate::metrics::{ARTIFACT_SIZE, BUILD_TIME, SERVICE_CPU, SERVICE_MEMORY};
+use crate::analysis::rules::fits_whole;
+use crate::metrics::{ARTIFACT_SIZE, BUILD_TIME, OF_SERVICE};
 
 fn unknown(name: &Spanned<String>, known: &[&str]) -> Mistake {
     Mistake::at(name.span(), format!("there is no metric `{name}`")).suggest(name.get_ref(), known)
@@ -16,16 +16,15 @@ fn unknown(name: &Spanned<String>, known: &[&str]) -> Mistake {
 
 /// The metrics that gate besides the default ones, and all else.
 pub fn of_benchmark(table: &BenchmarkTable) -> Result<(Vec<String>, MetricRules), Mistake> {
-    let of_service = table.service.iter().flat_map(|_| [SERVICE_CPU, SERVICE_MEMORY]);
+    let of_service = table.service.iter().flat_map(|_| OF_SERVICE);
     let known = gate::known_names(table.metrics.keys().map(|name| name.get_ref().as_str()).chain(of_service));
     // A worker or a microbenchmark tool names its metrics only when it has run.
     if table.worker != Some(true) && table.harness.is_none() {
-        let fits = |given: &str, name: &str| given == name || (given.contains('*') && names(given, name));
         let mut patterns =
             table.report_only.iter().flatten().chain(table.thresholds.keys()).chain(table.limits.keys());
         let unlisted = table.gate.iter().flatten().find(|name| !known.contains(&name.get_ref().as_str()));
-        if let Some(name) =
-            unlisted.or_else(|| patterns.find(|given| !known.iter().any(|name| fits(given.get_ref(), name))))
+        if let Some(name) = unlisted
+            .or_else(|| patterns.find(|given| !known.iter().any(|name| fits_whole(given.get_ref(), name))))
         {
             return Err(unknown(name, &known));
         }

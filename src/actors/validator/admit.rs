@@ -10,7 +10,7 @@ use journal::{
 };
 use nix::sys::signal::Signal;
 
-use super::output::Patterns;
+use super::output::{Patterns, TAIL_LINES};
 use super::{inner, service};
 use crate::actors::message::{Observed, ValidationContext};
 use crate::analysis::coverage;
@@ -24,7 +24,6 @@ use crate::own_code::missing;
 use crate::trace::Record;
 use crate::words;
 
-const TAIL_LINES: usize = 12;
 const MAX_LOADED: usize = 32;
 const TERMINAL_REMEDY: &str = "; nobody can answer a prompt here, so allow the command in sudoers with NOPASSWD, or use --cold, which needs no privilege";
 /// The sampler would not have scanned a shorter execution anyway.

@@ -10,6 +10,9 @@ use super::quantity::{self, QuantityError};
 use crate::keeper::protocol::{CAPTURE_LIMIT, Printed};
 use crate::words;
 
+/// How much of its output a failure keeps.
+pub const TAIL_LINES: usize = 12;
+
 #[derive(Debug, thiserror::Error)]
 enum OutputError {
     #[error(transparent)]

@@ -2,12 +2,11 @@
 
 use journal::{BenchmarkId, Better, Failure, FailureKind, Figure, Step, Task};
 
+use super::output::TAIL_LINES;
 use crate::actors::message::ValidationContext;
 use crate::keeper::protocol::ServiceUsage;
 use crate::metrics::{SERVICE_CPU, SERVICE_MEMORY};
 use crate::words;
-
-const TAIL_LINES: usize = 12;
 
 pub fn figures(used: ServiceUsage) -> [Figure; 2] {
     [

@@ -70,7 +70,9 @@ pub fn benchmarks(project: &Project) -> Recipe {
         ))
     };
     let homes: IndexSet<_> = files.iter().filter_map(home).collect();
-    let mut recipe = installed(project, files.iter().any(|file| imports_a_build(project, file)));
+    let names: Vec<Value> =
+        packages(project).into_iter().map(|folder| manifest(project, folder)["name"].take()).collect();
+    let mut recipe = installed(project, files.iter().any(|file| imports_a_build(project, &names, file)));
     for (folder, declared) in &homes {
         let installation = folder
             .ancestors()
@@ -111,10 +113,8 @@ pub fn benchmarks(project: &Project) -> Recipe {
     recipe
 }
 
-/// Whether it imports a package of this project as its users would, and not by its source files.
-fn imports_a_build(project: &Project, file: &Path) -> bool {
-    let names: Vec<Value> =
-        packages(project).into_iter().map(|folder| manifest(project, folder)["name"].take()).collect();
+/// Whether it imports one of these packages of the project as its users would, and not by its source files.
+fn imports_a_build(project: &Project, names: &[Value], file: &Path) -> bool {
     captures(&project.read(file), r#"(?:from|import\(|require\()\s*['"]([^'"]+)"#).iter().any(|import| {
         let is_own = names.iter().filter_map(Value::as_str).any(|name| Path::new(import).starts_with(name));
         let is_output = import.starts_with('.')
